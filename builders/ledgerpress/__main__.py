@@ -1,0 +1,4 @@
+from ledgerpress.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="ledgerpress")

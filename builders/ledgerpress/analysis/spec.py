@@ -1,0 +1,53 @@
+"""What is known about a table before it is computed, read from the comment that opens its SQL file."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+_COLUMN = re.compile(r"\* (\w+): (.*)")
+
+
+@dataclass(frozen=True)
+class TableSpec:
+    """`needs` says what evidence fills the table. `depends` names the relations that its query reads.
+
+    A `private` table quotes transcripts, so it is written out only if the study opts in. `own` marks a
+    study's table; one that has no path to the evidence has `reads_evidence` false.
+    """
+
+    name: str
+    sql: str
+    description: str
+    columns: dict[str, str]
+    depends: tuple[str, ...]
+    needs: str = ""
+    private: bool = False
+    own: bool = False
+    reads_evidence: bool = True
+
+    @property
+    def internal(self) -> bool:
+        return self.name.startswith("_")
+
+
+def parse_spec(name: str, sql: str, depends: tuple[str, ...], own: bool = False) -> TableSpec:
+    """The header is free text, then optional `Needs: ...` and `Private.` lines, then `* column: meaning`."""
+    description: list[str] = []
+    columns: dict[str, str] = {}
+    needs, private = "", False
+    for line in sql.strip().split("\n"):
+        if not line.startswith("--"):
+            break
+        text = line[2:].strip()
+        if column := _COLUMN.fullmatch(text):
+            columns[column[1]] = column[2]
+        elif columns and text:
+            columns[next(reversed(columns))] += f" {text}"
+        elif text.startswith("Needs:"):
+            needs = text.removeprefix("Needs:").strip().rstrip(".")
+        elif text == "Private.":
+            private = True
+        elif text:
+            description.append(text)
+    return TableSpec(name, sql, " ".join(description), columns, depends, needs, private, own)

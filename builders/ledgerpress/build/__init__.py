@@ -1,0 +1,1 @@
+"""What is stale, and in what order to make it."""

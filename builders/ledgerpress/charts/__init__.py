@@ -1,0 +1,1 @@
+"""The figures: one module each, one theme, and byte-stable export."""

@@ -1,0 +1,63 @@
+"""The `ledgerpress` command. Each subcommand imports its workflow only when it runs."""
+
+from __future__ import annotations
+
+import errno
+import importlib
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ledgerpress.cli.options import BAD_INPUT
+from ledgerpress.errors import LedgerpressError
+
+COMMANDS = ("report", "query", "init", "seal", "build", "verify", "serve", "explain", "deposit", "lab")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"ledgerpress.cli.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except LedgerpressError as error:
+            message = str(error)
+        except BrokenPipeError:
+            # The reader, such as `head`, has all it wants. Stop Python flushing into the closed pipe.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(0)
+        except OSError as error:
+            full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+            fix = "Free some space and run it again" if full else "Check the path and its permissions"
+            message = str(LedgerpressError(error.strerror or str(error), fix, error.filename))
+        click.echo(f"error: {message}", err=True)
+        ctx.exit(BAD_INPUT)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "-C",
+    "folder",
+    metavar="DIR",
+    type=click.Path(path_type=Path),
+    default=".",
+    help="The study to act on, in place of the current folder.",
+)
+@click.version_option(package_name="ledgerpress")
+@click.pass_context
+def main(context: click.Context, folder: Path) -> None:
+    """Turn the logs of long AI-agent sessions into a publication that can be checked.
+
+    Exit status: 0 done, 1 the verifier refused, 2 bad usage or input.
+    """
+    context.obj = folder

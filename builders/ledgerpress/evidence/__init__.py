@@ -1,0 +1,1 @@
+"""Seals, hash chains and the project's own ledger format."""

@@ -1,0 +1,63 @@
+"""File access that is safe under faults: whole writes, confined paths and hashes."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from ledgerpress.errors import InputError
+
+PARTIAL_SUFFIX = ".ledgerpress-partial"
+
+
+def sha256_file(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def sha256_bytes(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def write_whole(path: Path, content: bytes | Iterable[bytes]) -> None:
+    """Replace `path` in one step, so that a crash leaves the old file or the new one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    handle, name = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=PARTIAL_SUFFIX)
+    partial = Path(name)
+    try:
+        with os.fdopen(handle, "wb") as stream:
+            stream.writelines([content] if isinstance(content, bytes) else content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.chmod(0o644)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def inside(root: Path, relative: str, named_in: str | Path | None = None) -> Path:
+    """Join a path that came from a file to `root`, refusing one that leads outside it."""
+    path = root / relative
+    if "\0" in relative or not path.resolve().is_relative_to(root.resolve()):
+        raise InputError(
+            f"the path {relative!r} leads outside {root.resolve().name}/",
+            "Use a relative path to a file inside it, with no link to another place",
+            named_in,
+        )
+    return path
+
+
+def read_text(path: Path) -> str:
+    """Read a file that a person may have saved: any BOM, any line ends, or Windows-1252."""
+    content = path.read_bytes()
+    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
+        text = content.decode("utf-16", "replace")
+    else:
+        try:
+            text = content.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = content.decode("cp1252", "replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")

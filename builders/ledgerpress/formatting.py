@@ -1,0 +1,43 @@
+"""How numbers are shown. This is the only place where they are rounded."""
+
+from __future__ import annotations
+
+from decimal import ROUND_HALF_UP, Decimal, localcontext
+
+Number = int | float | Decimal
+
+NOT_AVAILABLE = "not available"
+_MINUS = "−"
+
+
+def number(value: Number | None, places: int = 0) -> str:
+    if value is None:
+        return NOT_AVAILABLE
+    with localcontext(prec=60):
+        rounded = Decimal(str(value)).quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP)
+    return f"{_MINUS if rounded < 0 else ''}{abs(rounded):,f}"
+
+
+def usd(value: Number | None, places: int | None = None) -> str:
+    """Dollars and cents, with more places where cents would show a real cost as nothing."""
+    if value is None:
+        return NOT_AVAILABLE
+    if places is None:
+        size = Decimal(str(value)).copy_abs()
+        places = 1 - size.adjusted() if 0 < size < Decimal("0.01") else 2
+    shown = number(value, places)
+    return f"{_MINUS}${shown[1:]}" if shown.startswith(_MINUS) else f"${shown}"
+
+
+def percent(share: Number | None, places: int = 0) -> str:
+    return NOT_AVAILABLE if share is None else f"{number(Decimal(str(share)) * 100, places)}%"
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def exact(value: Decimal) -> str:
+    """Every significant digit, with no exponent and no trailing zeros."""
+    digits = f"{value:f}"
+    return (digits.rstrip("0").rstrip(".") if "." in digits else digits) if value else "0"

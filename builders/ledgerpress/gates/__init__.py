@@ -1,0 +1,1 @@
+"""The verifier's checks. Each returns findings; none prints."""

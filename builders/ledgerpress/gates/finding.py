@@ -1,0 +1,31 @@
+"""What a gate is, and what it reports."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+Subject = TypeVar("Subject")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """One fault. `file` is relative to the study. A finding that does not `refuse` is only a warning."""
+
+    file: str
+    line: int | None = None
+    message: str
+    expected: str
+    found: str
+    fix: str
+    refuse: bool = True
+
+
+@dataclass(frozen=True)
+class Gate(Generic[Subject]):
+    """A check with a stable `name` and a one-line `summary` of what it refuses."""
+
+    name: str
+    summary: str
+    check: Callable[[Subject], Iterable[Finding]]

@@ -1,0 +1,1 @@
+"""Run context policies over a workload and write their ledgers."""

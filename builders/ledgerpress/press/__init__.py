@@ -1,0 +1,1 @@
+"""Manuscripts and what is made from them: reading edition, PDF, site and report page."""

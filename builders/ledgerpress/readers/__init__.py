@@ -1,0 +1,1 @@
+"""One module per format: recognise a path, yield records."""

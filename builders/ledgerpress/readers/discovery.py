@@ -1,0 +1,79 @@
+"""Find the evidence under the paths that a user names, and hand each source to its reader."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from ledgerpress.errors import InputError
+from ledgerpress.readers.lines import read_head
+from ledgerpress.readers.source import Format, Source
+from ledgerpress.records import Record
+
+# In order of precedence: a sealed run folder claims the Pi session inside it, and CSV is the loosest test.
+_READER_MODULES = ("fold_run", "ledger", "pi", "claude_code", "codex", "opencode", "extract", "results_csv")
+
+
+@dataclass(frozen=True)
+class Found:
+    sources: list[Source]
+    unrecognised: list[Path]
+
+
+@cache
+def formats() -> dict[str, Format]:
+    modules = (importlib.import_module(f"ledgerpress.readers.{name}") for name in _READER_MODULES)
+    return {module.FORMAT.name: module.FORMAT for module in modules}
+
+
+def discover(paths: Sequence[Path]) -> Found:
+    """Recognise every file under `paths`. Raises InputError for a missing path or one with no evidence."""
+    files_under = {path: list(_files(path)) for path in paths}
+    found = recognise(file for files in files_under.values() for file in files)
+    claimed = {file.resolve() for source in found.sources for file in source.files}
+    for path, files in files_under.items():
+        # One stray file among many, as a shell pattern gives, is listed; a folder of them is a mistake.
+        if (path.is_dir() or not claimed) and not any(file.resolve() in claimed for file in files):
+            cause = "no logs were found in this folder" if path.is_dir() else "the format is not recognised"
+            raise InputError(cause, f"Name evidence in one of these formats: {', '.join(formats())}", path)
+    return found
+
+
+def recognise(files: Iterable[Path]) -> Found:
+    unique = sorted({file.resolve(): file for file in files}.values())
+    by_format: dict[str, list[Path]] = {name: [] for name in formats()}
+    for file in unique:
+        head = read_head(file)
+        if name := next((name for name, kind in formats().items() if kind.recognise(file, head)), None):
+            by_format[name].append(file)
+    sources: list[Source] = []
+    claimed: set[Path] = set()
+    for name, kind in formats().items():
+        free = [file for file in by_format[name] if file not in claimed]
+        grouped = list(kind.group(free)) if kind.group else [Source(name, (file,)) for file in free]
+        claimed.update(file for source in grouped for file in source.files)
+        sources += grouped
+    return Found(sources, [file for file in unique if file not in claimed])
+
+
+def read(source: Source, bill_only: bool = False) -> Iterable[Record]:
+    return formats()[source.format].read(source, bill_only)
+
+
+def _files(path: Path) -> Iterator[Path]:
+    """Links inside a folder are not followed: only what the user named is read."""
+    if path.is_file():
+        yield path
+    elif path.is_dir():
+        with os.scandir(path) as entries:
+            for entry in entries:
+                if entry.is_file(follow_symlinks=False):
+                    yield path / entry.name
+                elif entry.is_dir(follow_symlinks=False) and entry.name != ".git":
+                    yield from _files(path / entry.name)
+    else:
+        raise InputError("there is no such file or folder", "Check the path", path)

@@ -1,0 +1,121 @@
+"""JSON Lines as they are really saved: compressed, with a BOM or CRLF, torn or damaged."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import io
+import json
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, TypeVar
+
+import msgspec
+import zstandard
+
+from ledgerpress.errors import InputError
+from ledgerpress.records import Notice
+
+T = TypeVar("T")
+
+MAX_LINE_BYTES = 256 * 2**20
+# Logs compress about tenfold. Any file may expand to the allowance, and a larger one by the ratio.
+EXPANSION_ALLOWANCE_BYTES = 512 * 2**20
+MAX_EXPANSION_RATIO = 200
+HEAD_BYTES = 2**16
+_BUFFER_BYTES = 2**20
+
+_DECOMPRESSION_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile, zstandard.ZstdError)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@contextmanager
+def open_log(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file, decompressing it if its first bytes say gzip or Zstandard, and skip any BOM."""
+    with path.open("rb", buffering=_BUFFER_BYTES) as raw:
+        magic = raw.peek(4)[:4]
+        stream: io.BufferedReader = raw
+        if magic.startswith(b"\x1f\x8b"):
+            stream = io.BufferedReader(gzip.GzipFile(fileobj=raw))
+        elif magic == b"\x28\xb5\x2f\xfd":
+            stream = io.BufferedReader(
+                zstandard.ZstdDecompressor().stream_reader(raw, read_across_frames=True)
+            )
+        if stream.peek(3).startswith(codecs.BOM_UTF8):
+            stream.read(3)
+        yield stream
+
+
+def read_head(path: Path) -> bytes:
+    """The start of a file, for recognising its format."""
+    try:
+        with open_log(path) as stream:
+            return stream.read(HEAD_BYTES)
+    except _DECOMPRESSION_ERRORS:
+        return b""
+
+
+def raw_lines(path: Path, notices: list[Notice], part: int = 0) -> Iterator[tuple[int, bytes]]:
+    """Yield each line that is not blank, with its number and line end. Raises InputError past a limit."""
+    room_bytes = max(EXPANSION_ALLOWANCE_BYTES, MAX_EXPANSION_RATIO * path.stat().st_size)
+    number = 0
+    try:
+        with open_log(path) as stream:
+            while line := stream.readline(MAX_LINE_BYTES + 1):
+                number += 1
+                room_bytes -= len(line)
+                if len(line) > MAX_LINE_BYTES or room_bytes < 0:
+                    raise _over_limit(path, number, len(line))
+                if not line.isspace():
+                    yield number, line
+    except _DECOMPRESSION_ERRORS:
+        message = "the compressed data is cut short or damaged, so nothing from here on was read"
+        notices.append(Notice(kind="damage", message=message, line=number + 1, part=part))
+
+
+def _over_limit(path: Path, number: int, line_bytes: int) -> InputError:
+    if line_bytes > MAX_LINE_BYTES:
+        cause = f"the line is over the limit of {MAX_LINE_BYTES >> 20} MiB"
+        return InputError(cause, "Check that this is a log, with one record on each line", path, number)
+    cause = f"the file expands past the limit of {MAX_EXPANSION_RATIO} times its size"
+    return InputError(cause, "If it is a real log, decompress it first", path, number)
+
+
+def decode(decoder: msgspec.json.Decoder[T], content: bytes | msgspec.Raw) -> T:
+    """Decode JSON, forgiving a lone surrogate, invalid UTF-8 and `10.0` for 10. Raises ValueError."""
+    try:
+        return decoder.decode(content)
+    except ValueError:
+        loose = json.loads(bytes(content).decode("utf-8-sig", "replace"), parse_float=_whole_if_possible)
+        return decoder.decode(_SURROGATE.sub("\ufffd", json.dumps(loose, ensure_ascii=False)))
+
+
+def _whole_if_possible(digits: str) -> int | float:
+    value = float(digits)
+    return int(value) if value.is_integer() else value
+
+
+def read_lines(
+    path: Path, decoder: msgspec.json.Decoder[T], notices: list[Notice], part: int = 0
+) -> Iterator[tuple[int, T]]:
+    """Yield each line's number and record. A line that cannot be read is added to `notices` instead."""
+    for number, line in raw_lines(path, notices, part):
+        try:
+            yield number, decode(decoder, line)
+        except RecursionError:
+            cause = "the JSON is nested past the limit of some hundreds of levels"
+            raise InputError(cause, "Check that this is a log", path, number) from None
+        except ValueError as error:
+            notices.append(_unreadable(error, line, number, part))
+
+
+def _unreadable(error: ValueError, line: bytes, number: int, part: int) -> Notice:
+    if isinstance(error, msgspec.ValidationError):
+        return Notice(kind="damage", message=f"the record is not valid ({error})", line=number, part=part)
+    if line.endswith(b"\n"):
+        return Notice(kind="damage", message="the line is not valid JSON", line=number, part=part)
+    message = "the last line is cut short, as in a log that is still being written"
+    return Notice(kind="torn", message=message, line=number, part=part)

@@ -1,0 +1,379 @@
+"""The vocabulary: the typed rows that every reader yields and the project's own ledger stores.
+
+Unknown is None, never zero. Times are milliseconds since the Unix epoch. A field may be added, with a
+default; none may be removed or change meaning, because sealed ledgers hold them.
+"""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+# The bounds are far above real use and keep every sum inside DuckDB's exact types.
+Count = Annotated[int, Meta(ge=0, le=10**12)]
+Dollars = Annotated[float, Meta(ge=0, le=10**9)]
+Millis = Annotated[int, Meta(ge=0, le=253_402_300_799_999)]
+
+Grade = Literal["recorded", "extract", "reported", "simulated"]
+Outcome = Literal["correct", "partial", "wrong", "abstained"]
+RequestKind = Literal[
+    "conversation",
+    "compaction",
+    "summary",
+    "notes",
+    "cache_warm",
+    "tool",
+    "advisor",
+    "side_question",
+    "other",
+]
+Preceding = Literal["start", "user", "tool_result", "assistant", "injected"]
+Role = Literal["system", "user", "assistant", "tool_result", "injected"]
+ResultStatus = Literal["ok", "error", "refused", "missed", "unchanged"]
+RotationKind = Literal["compaction", "slide", "commit", "stub", "offload"]
+VisibilityState = Literal["visible", "recoverable", "absent"]
+
+MAIN_CONTEXT = "main"
+
+
+class Row(Struct, kw_only=True, tag_field="type", omit_defaults=True, gc=False):
+    """Where a row was read: `line` (from 1) of the source's file number `part` (from 0)."""
+
+    line: Count | None = None
+    part: Count = 0
+
+
+class Notice(Row, kw_only=True, tag="notice"):
+    """What a reader could not read or had to assume. `damage` makes totals a floor.
+
+    The message quotes neither log text nor paths, so it is safe in a redacted ledger.
+    """
+
+    kind: Literal["damage", "torn", "assumption", "unrecognised"]
+    message: str
+    run: str | None = None
+
+
+class Run(Row, kw_only=True, tag="run"):
+    """One session with its sub-agents. A fork is a run of its own and names its `parent_run` if known."""
+
+    run: str
+    client: str
+    grade: Grade = "recorded"
+    arm: str | None = None
+    client_version: str | None = None
+    parent_run: str | None = None
+    started_ms: Millis | None = None
+    wall_clock_ms: Millis | None = None
+    budget_tokens: Count | None = None
+    completed: bool | None = None
+    redacted: bool = False
+    conditions: dict[str, str] | None = None
+
+
+class Context(Row, kw_only=True, tag="context"):
+    """A window other than the main one.
+
+    A branch also sees what `parent` held up to and including position `branched_at`, and shares its
+    positions. A sub-agent starts empty and has positions of its own.
+    """
+
+    run: str
+    context: str
+    kind: Literal["branch", "subagent"]
+    parent: str = MAIN_CONTEXT
+    branched_at: Count | None = None
+
+
+class Event(Row, kw_only=True):
+    """Something that happened in a run.
+
+    `key` is the same wherever the event is repeated (a copied file, a grown log, a fork) and differs
+    otherwise, among events of one type in any run. It holds no text or path. `position` orders the events
+    of a context: a request sees what has a smaller position, and its reply has the same one or a larger.
+    `inherited` marks history that a fork copied.
+    """
+
+    run: str
+    key: str
+    position: Count
+    context: str = MAIN_CONTEXT
+    at_ms: Millis | None = None
+    inherited: bool = False
+
+
+class Request(Event, kw_only=True, tag="request"):
+    """A provider call, timed at its start. With neither tokens nor cost it is an unmetered attempt.
+
+    The four token classes are disjoint; `cache_write_1h` is part of `cache_write` and `reasoning` of
+    `output`. `usd` and its four parts are set only where the format's cost can be trusted; a client's own
+    estimate goes in `client_usd`. `modifier` is one or more of fast, priority, flex, batch, us and so on,
+    sorted and joined by "+". `summed` marks several calls added together, which have no one prompt size.
+    """
+
+    kind: RequestKind = "conversation"
+    model: str | None = None
+    provider: str | None = None
+    modifier: str | None = None
+    input_fresh: Count | None = None
+    cache_read: Count | None = None
+    cache_write: Count | None = None
+    output: Count | None = None
+    cache_write_1h: Count | None = None
+    reasoning: Count | None = None
+    web_searches: Count | None = None
+    usd: Dollars | None = None
+    usd_input_fresh: Dollars | None = None
+    usd_cache_read: Dollars | None = None
+    usd_cache_write: Dollars | None = None
+    usd_output: Dollars | None = None
+    client_usd: Dollars | None = None
+    ended_ms: Millis | None = None
+    status: Literal["ok", "error", "aborted"] = "ok"
+    preceded_by: Preceding | None = None
+    miss_reason: str | None = None
+    summed: bool = False
+    output_is_floor: bool = False
+
+
+class Message(Event, kw_only=True, tag="message"):
+    """Text in the window, without thinking. `user` is a human turn; what a client adds is `injected`.
+
+    `digest` is equal for equal text and `size_bytes` is its UTF-8 length; both outlive redaction. A tool
+    result names the key of its `call`; `ephemeral` marks one that is to be withdrawn after one reply.
+    """
+
+    role: Role
+    text: str | None = None
+    size_bytes: Count | None = None
+    digest: str | None = None
+    call: str | None = None
+    tool: str | None = None
+    status: ResultStatus | None = None
+    ephemeral: bool | None = None
+
+
+class ToolCall(Event, kw_only=True, tag="tool_call"):
+    """A call made by the assistant `message`. `arguments` is JSON text.
+
+    `action` is the verb of a tool that has several; `address` is the file, article or fold it aims at.
+    """
+
+    tool: str
+    message: str | None = None
+    action: str | None = None
+    address: str | None = None
+    arguments: str | None = None
+
+
+class Rotation(Event, kw_only=True, tag="rotation"):
+    """A policy took material out of the window. `duration_ms` is the pause that it caused."""
+
+    kind: RotationKind
+    trigger: str | None = None
+    freed_tokens: Count | None = None
+    duration_ms: Millis | None = None
+
+
+class Note(Event, kw_only=True, tag="note"):
+    """Text that stands in for the messages and notes whose keys it `covers`."""
+
+    kind: Literal["summary", "brief", "notes"]
+    text: str | None = None
+    size_bytes: Count | None = None
+    covers: tuple[str, ...] = ()
+    author: str | None = None
+    rotation: str | None = None
+
+
+class Visibility(Event, kw_only=True, tag="visibility"):
+    """From this position the messages and notes in `subjects` are in `state`, until a later row changes it.
+
+    Each starts out visible. `recoverable` means that the agent has a tool to bring it back whole.
+    """
+
+    subjects: tuple[str, ...]
+    state: VisibilityState
+    cause: Literal["rotation", "withdrawal", "edit", "expansion", "failure"] = "rotation"
+
+
+class Withdrawal(Event, kw_only=True, tag="withdrawal"):
+    """An ephemeral result (`message`) left the window. The position is that of the first `request` without it."""
+
+    request: str
+    message: str
+    size_bytes: Count | None = None
+
+
+class Prefix(Event, kw_only=True, tag="prefix"):
+    """The client's comparison of the next request's prompt with the one before, in characters.
+
+    `allowed_chars` is what could have stayed identical, given where the earliest intended change lies.
+    """
+
+    change: Literal["append", "rewrite", "identical"]
+    chars: Count | None = None
+    identical_chars: Count | None = None
+    previous_chars: Count | None = None
+    allowed_chars: Count | None = None
+
+
+class SettingChange(Event, kw_only=True, tag="setting_change"):
+    """A change that can void the cache: `model`, `thinking`, `tools`, `system`, `service_tier`."""
+
+    setting: str
+    value: str | None = None
+
+
+class Miss(Event, kw_only=True, tag="miss"):
+    """A step was taken without a `fact` that it needed."""
+
+    step: str
+    fact: str
+    kind: str | None = None
+
+
+class OfferedTool(Row, kw_only=True, tag="offered_tool"):
+    """A tool that the model could call, whether or not it did."""
+
+    run: str
+    tool: str
+
+
+class ClientTotal(Row, kw_only=True, tag="client_total"):
+    """The client's own total for a run, or for one `context` or `model` of it. The largest one stands.
+
+    `includes_inherited` says that it also counts the history which a fork copied.
+    """
+
+    run: str
+    context: str | None = None
+    model: str | None = None
+    input_fresh: Count | None = None
+    cache_read: Count | None = None
+    cache_write: Count | None = None
+    output: Count | None = None
+    usd: Dollars | None = None
+    includes_inherited: bool = False
+
+
+class Question(Row, kw_only=True, tag="question"):
+    """An exam question put to one run, or to every run if `run` is None.
+
+    A `value` has one `truth`; `names` asks for `wanted` members of it; a `corrected` value also lists the
+    `stale` ones. `subject` is what the question is about, and `stage` when its material arrived.
+    """
+
+    question: str
+    run: str | None = None
+    channel: str = "exam"
+    kind: Literal["value", "names", "corrected"] = "value"
+    prompt: str | None = None
+    truth: tuple[str, ...] = ()
+    stale: tuple[str, ...] = ()
+    wanted: Count | None = None
+    subject: str | None = None
+    stage: Count | None = None
+
+
+class Answer(Row, kw_only=True, tag="answer"):
+    """A run's answer: its `text` to be graded, or an `outcome` that the evidence already gives.
+
+    `asked_at` and `answered_at` are the positions of the question and the answer in `context`.
+    """
+
+    run: str
+    question: str
+    channel: str = "exam"
+    text: str | None = None
+    outcome: Outcome | None = None
+    stale: bool | None = None
+    context: str = MAIN_CONTEXT
+    asked_at: Count | None = None
+    answered_at: Count | None = None
+
+
+class Score(Row, kw_only=True, tag="score"):
+    """A run's exam totals in one channel, with its recovery record, where the evidence gives only totals."""
+
+    run: str
+    channel: str = "exam"
+    questions: Count | None = None
+    correct: Count | None = None
+    partial: Count | None = None
+    wrong: Count | None = None
+    abstained: Count | None = None
+    stale: Count | None = None
+    peeks: Count | None = None
+    transcript_reads: Count | None = None
+    store_reads: Count | None = None
+    file_reads: Count | None = None
+    recovery_note: str | None = None
+
+
+class RunTotal(Row, kw_only=True, tag="run_total"):
+    """A run's totals, where the evidence has no per-request rows.
+
+    Tokens are the conversation's. `usd` includes `usd_out_of_band`; `requests` includes
+    `out_of_band_requests` where that is known.
+    """
+
+    run: str
+    model: str | None = None
+    requests: Count | None = None
+    out_of_band_requests: Count | None = None
+    unmetered: Count | None = None
+    input_fresh: Count | None = None
+    cache_read: Count | None = None
+    cache_write: Count | None = None
+    output: Count | None = None
+    usd: Dollars | None = None
+    usd_base: Dollars | None = None
+    usd_out_of_band: Dollars | None = None
+    long_context_requests: Count | None = None
+    rotations: Count | None = None
+    cache_breaks: Count | None = None
+    peak_prompt: Count | None = None
+    tool_calls: Count | None = None
+    store_reads: Count | None = None
+    store_writes: Count | None = None
+
+
+Record = (
+    Notice
+    | Run
+    | Context
+    | Request
+    | Message
+    | ToolCall
+    | Rotation
+    | Note
+    | Visibility
+    | Withdrawal
+    | Prefix
+    | SettingChange
+    | Miss
+    | OfferedTool
+    | ClientTotal
+    | Question
+    | Answer
+    | Score
+    | RunTotal
+)
+
+# All that a bill needs. A reader that is asked for the bill alone may leave out every other type.
+BILL_RECORDS = (
+    Notice,
+    Run,
+    Context,
+    Request,
+    Rotation,
+    Withdrawal,
+    SettingChange,
+    ClientTotal,
+    RunTotal,
+    Question,
+    Answer,
+    Score,
+)

@@ -1,0 +1,122 @@
+"""Read a versioned TOML file that people edit by hand, and say where it is wrong."""
+
+from __future__ import annotations
+
+import difflib
+import re
+import tomllib
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from ledgerpress.errors import InputError
+from ledgerpress.files import read_text
+
+T = TypeVar("T")
+
+MAX_SETTINGS_BYTES = 16 * 2**20
+
+
+def load_settings(path: Path, shape: type[T], newest_version: int, shown_as: str | None = None) -> T:
+    """Keys match in any letter case, and fractions are read as exact decimals. Raises InputError."""
+    name = shown_as or str(path)
+    if not path.is_file():
+        raise InputError("there is no such file", "Check the path", name)
+    if path.stat().st_size > MAX_SETTINGS_BYTES:
+        raise InputError("the file is over the 16 MiB limit for settings", "Check the path", name)
+    text = read_text(path)
+    try:
+        table = _match_keys(_parse(text, name), inspect.type_info(shape))
+    except _BadKey as bad:
+        raise InputError(bad.cause, bad.fix, name, _line_of(text, [bad.key])) from None
+    version = table.get("version", 1)
+    if isinstance(version, int) and not 1 <= version <= newest_version:
+        raise InputError(
+            f"the file has format version {version}, and this release reads up to {newest_version}",
+            "Upgrade ledgerpress",
+            name,
+            _line_of(text, ["version"]),
+        )
+    try:
+        return msgspec.convert(table, shape, strict=False)
+    except msgspec.ValidationError as error:
+        cause, _, place = str(error).partition(" - at ")
+        steps = re.findall(r"\w+", place.rpartition("$")[2])
+        where = f" at {place.replace('$.', '')}" if place else ""
+        raise InputError(
+            f"{cause[0].lower()}{cause[1:]}{where}", "Correct the entry", name, _line_of(text, steps)
+        ) from None
+
+
+def _parse(text: str, name: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text, parse_float=Decimal)
+    except RecursionError:
+        raise InputError("the file is nested too deeply", "Flatten it", name) from None
+    except ValueError as error:
+        place = re.search(r" \(at line (\d+), column \d+\)", str(error))
+        line = int(place[1]) if place else None
+        cause = str(error).replace(place[0], "") if place else str(error)
+        written = text.split("\n")[line - 1] if line else ""
+        raise InputError(f"this is not valid TOML ({cause})", _syntax_fix(written), name, line) from None
+
+
+def _syntax_fix(line: str) -> str:
+    if re.search(r"=\s*[“”‘’]", line):
+        return 'Use straight quotes (") in place of typographic ones'
+    if re.search(r"=\s*(\$|\d+,\d)", line):
+        return "Write the number with a decimal point, and with no currency sign or thousands separator"
+    if "\\" in line:
+        return "Write paths with / or put them in single quotes"
+    return "Correct the line"
+
+
+class _BadKey(Exception):
+    def __init__(self, key: str, cause: str, fix: str) -> None:
+        self.key, self.cause, self.fix = key, cause, fix
+
+
+def _match_keys(value: Any, shape: inspect.Type) -> Any:
+    if isinstance(shape, inspect.UnionType):
+        return _match_keys(value, next(t for t in shape.types if not isinstance(t, inspect.NoneType)))
+    if isinstance(shape, inspect.StructType) and isinstance(value, dict):
+        return _match_fields(value, {field.encode_name: field.type for field in shape.fields})
+    if isinstance(shape, inspect.DictType) and isinstance(value, dict):
+        return {key: _match_keys(item, shape.value_type) for key, item in value.items()}
+    if isinstance(shape, inspect.CollectionType) and isinstance(value, list):
+        return [_match_keys(item, shape.item_type) for item in value]
+    if isinstance(shape, inspect.FloatType) and isinstance(value, Decimal):
+        return float(value)
+    return value
+
+
+def _match_fields(table: dict[str, Any], fields: dict[str, inspect.Type]) -> dict[str, Any]:
+    matched: dict[str, Any] = {}
+    for key, item in table.items():
+        name = key.lower().replace("-", "_")
+        if name not in fields:
+            close = difflib.get_close_matches(name, fields, n=1)
+            fix = f"Change it to `{close[0]}`" if close else f"The keys here are {', '.join(fields)}"
+            raise _BadKey(key, f"unknown key `{key}`", fix)
+        if name in matched:
+            raise _BadKey(key, f"`{name}` is given twice, in different spellings", "Keep one")
+        matched[name] = _match_keys(item, fields[name])
+    return matched
+
+
+def _line_of(text: str, steps: list[str]) -> int | None:
+    """Follow keys and array indices down the text. TOML parsers keep no positions, so this is a search."""
+    lines = text.split("\n")
+    found: int | None = None
+    for at, step in enumerate(steps):
+        if step.isdigit():
+            continue
+        key = re.compile(rf"^[^#]*?(?<![\w-]){re.escape(step)}[\"']?\s*[=.\]]", re.IGNORECASE)
+        hits = [n for n in range(found or 0, len(lines)) if key.match(lines[n])]
+        index = int(steps[at + 1]) if steps[at + 1 : at + 2] and steps[at + 1].isdigit() else 0
+        if hits:
+            found = hits[index if index < len(hits) else 0]
+    return None if found is None else found + 1

@@ -1,0 +1,197 @@
+"""`study.toml`, typed and validated, and the places that a study keeps things."""
+
+from __future__ import annotations
+
+import datetime
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from ledgerpress.errors import InputError
+from ledgerpress.files import inside
+from ledgerpress.records import Count, Grade
+from ledgerpress.settings import load_settings
+
+STUDY_VERSION = 1
+
+# Names end up in file names and in manuscript expressions.
+Name = Annotated[str, Meta(pattern=r"\A[A-Za-z][A-Za-z0-9_-]{0,79}\Z")]
+Text = Annotated[str, Meta(min_length=1)]
+
+
+class Section(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
+    """Unknown keys are refused, so that a misspelt rule cannot be ignored in silence."""
+
+
+class Author(Section, kw_only=True):
+    name: Text
+    affiliation: str | None = None
+    orcid: str | None = None
+
+
+class External(Section, kw_only=True):
+    """Evidence that may not be redistributed. `file` defaults to the last part of the URL."""
+
+    url: Text
+    sha256: Annotated[str, Meta(pattern=r"\A[0-9a-fA-F]{64}\Z")]
+    file: str | None = None
+    arm: str | None = None
+    credit: str | None = None
+
+
+class Arm(Section, kw_only=True):
+    """`id` is the arm as the evidence spells it, where that differs from its name here."""
+
+    label: str | None = None
+    id: str | None = None
+
+
+class NamedRun(Section, kw_only=True):
+    """`id` is the run as the evidence spells it. `arm` moves it to another arm."""
+
+    id: str | None = None
+    label: str | None = None
+    arm: str | None = None
+
+
+class Excluded(Section, kw_only=True):
+    run: Text
+    reason: Text
+
+
+class Selection(Section, kw_only=True):
+    """A figure or scene drawn for some runs only. Empty lists select everything."""
+
+    chart: Name | None = None
+    arms: tuple[str, ...] = ()
+    runs: tuple[str, ...] = ()
+    grade: Grade | None = None
+    channel: str | None = None
+    title: str | None = None
+
+
+class Reprice(Section, kw_only=True):
+    """A counterfactual bill: the same tokens under another card file, model or date."""
+
+    rates: str | None = None
+    model: str | None = None
+    date: datetime.date | None = None
+
+
+class Exam(Section, kw_only=True):
+    """Paths, from the study's folder, of the questions and of answers that are already graded."""
+
+    questions: str | None = None
+    answers: str | None = None
+
+
+class Tools(Section, kw_only=True):
+    """Which calls count as what, as `tool` or `tool:action`. None keeps the defaults for known clients."""
+
+    peek: tuple[str, ...] | None = None
+    transcript_read: tuple[str, ...] | None = None
+    store_read: tuple[str, ...] | None = None
+    store_write: tuple[str, ...] | None = None
+    file_read: tuple[str, ...] | None = None
+
+
+class Retired(Section, kw_only=True):
+    phrase: Text
+    reason: Text
+    instead: str | None = None
+
+
+class Companion(Section, kw_only=True):
+    """The column `value` is never printed without the column `needs` of the same row beside it."""
+
+    value: Text
+    needs: Text
+    reason: str | None = None
+
+
+class Required(Section, kw_only=True):
+    statement: Text
+    where: tuple[Literal["paper", "story"], ...] = ("paper",)
+    reason: str | None = None
+
+
+class Wording(Section, kw_only=True):
+    """Edits to the list of ratio and rank words that may stand only inside a claim."""
+
+    add: tuple[str, ...] = ()
+    remove: tuple[str, ...] = ()
+
+
+class Allowed(Section, kw_only=True):
+    """A privacy or cost finding that the authors accept, by the `finding` id that `verify` prints."""
+
+    finding: Text
+    reason: Text
+
+
+class Config(Section, kw_only=True):
+    version: int = STUDY_VERSION
+    title: str = "Untitled study"
+    subtitle: str | None = None
+    description: str | None = None
+    authors: tuple[Author, ...] = ()
+    date: datetime.date | None = None
+    license: str | None = None
+    doi: str | None = None
+    url: str | None = None
+    keywords: tuple[str, ...] = ()
+    model: str | None = None
+    priced_on: datetime.date | None = None
+    budget_tokens: Count | None = None
+    quote_transcripts: bool = False
+    external: tuple[External, ...] = ()
+    arms: dict[Name, Arm] = field(default_factory=dict)
+    runs: dict[Name, NamedRun] = field(default_factory=dict)
+    excluded: tuple[Excluded, ...] = ()
+    figures: dict[Name, Selection] = field(default_factory=dict)
+    reprice: dict[Name, Reprice] = field(default_factory=dict)
+    exam: Exam = Exam()
+    tools: Tools = Tools()
+    retired: tuple[Retired, ...] = ()
+    companion: tuple[Companion, ...] = ()
+    required: tuple[Required, ...] = ()
+    wording: Wording = Wording()
+    allow: tuple[Allowed, ...] = ()
+
+
+CONFIG_FILE = "study.toml"
+SEALED_DIR = "data/sealed"
+EXTERNAL_DIR = "data/external"
+WITHDRAWN_DIR = "data/withdrawn"
+RATES_FILE = "data/rates.toml"
+DERIVED_DIR = "data/derived"
+RECEIPT_FILE = "data/receipt.json"
+FIGURES_DIR = "figures"
+OWN_TABLES_DIR = "builders/tables"
+OWN_CHARTS_DIR = "builders/charts"
+PAPER_FILE = "paper/paper.md"
+STORY_FILE = "site/story.md"
+CACHE_DIR = ".ledgerpress"
+
+
+@dataclass(frozen=True)
+class Study:
+    root: Path
+    config: Config
+
+    def path(self, relative: str) -> Path:
+        """A path inside the study. One that leads outside, by `..` or by a link, is refused."""
+        return inside(self.root, relative)
+
+
+def load_study(folder: Path) -> Study:
+    root = folder.resolve()
+    if not (root / CONFIG_FILE).is_file():
+        raise InputError(
+            f"there is no {CONFIG_FILE} here",
+            "Name a study with -C DIR, or start one with `ledgerpress init DIR LOGS`",
+            folder,
+        )
+    return Study(root, load_settings(inside(root, CONFIG_FILE), Config, STUDY_VERSION, CONFIG_FILE))

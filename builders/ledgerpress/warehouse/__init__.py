@@ -1,0 +1,1 @@
+"""Records to Parquet to DuckDB, with each event counted once."""
