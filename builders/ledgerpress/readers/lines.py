@@ -8,7 +8,7 @@ import io
 import json
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TypeVar
@@ -99,17 +99,29 @@ def _whole_if_possible(digits: str) -> int | float:
 
 
 def read_lines(
-    path: Path, decoder: msgspec.json.Decoder[T], notices: list[Notice], part: int = 0
+    path: Path,
+    decoder: msgspec.json.Decoder[T],
+    notices: list[Notice],
+    part: int = 0,
+    ignore: Callable[[bytes], bool] | None = None,
 ) -> Iterator[tuple[int, T]]:
-    """Yield each line's number and record. A line that cannot be read is added to `notices` instead."""
+    """Yield each line's number and record. A line that cannot be read is added to `notices` instead.
+
+    `ignore` is asked about each such line, and excuses one of a type that the reader has no use for.
+    """
     for number, line in raw_lines(path, notices, part):
         try:
             yield number, decode(decoder, line)
         except RecursionError:
-            cause = "the JSON is nested past the limit of some hundreds of levels"
-            raise InputError(cause, "Check that this is a log", path, number) from None
+            raise too_deep(path, number) from None
         except ValueError as error:
-            notices.append(_unreadable(error, line, number, part))
+            if not (ignore and ignore(line)):
+                notices.append(_unreadable(error, line, number, part))
+
+
+def too_deep(path: Path, number: int | None) -> InputError:
+    cause = "the JSON is nested past the limit of some hundreds of levels"
+    return InputError(cause, "Check that this is a log", path, number)
 
 
 def _unreadable(error: ValueError, line: bytes, number: int, part: int) -> Notice:

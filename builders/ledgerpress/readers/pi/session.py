@@ -1,0 +1,363 @@
+"""One session's tree of entries and its bill: requests, rotations, withdrawals and setting changes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ledgerpress.readers.pi import fold_entries as fold
+from ledgerpress.readers.pi.entries import Body, Entry, Usage, epoch_ms, is_set, load, text_of
+from ledgerpress.readers.pi.relatives import Elsewhere, began_unnumbered, parent_of
+from ledgerpress.readers.pi.usage import meter
+from ledgerpress.readers.source import measure
+from ledgerpress.records import (
+    MAIN_CONTEXT,
+    Context,
+    Notice,
+    Preceding,
+    Record,
+    Request,
+    RequestKind,
+    Rotation,
+    Run,
+    SettingChange,
+    Withdrawal,
+)
+
+# Entries take the even positions. The odd ones are for what happens just before a request and has no entry.
+POSITIONS_PER_ENTRY = 2
+_STREAMED_COMPACTIONS = ("compaction_end", "auto_compaction_end")
+
+
+class Settings(Struct, frozen=True, gc=False):
+    """What can void the cache. `system` and `tools` are the keys of the entries that last changed them."""
+
+    model: str | None = None
+    provider: str | None = None
+    thinking: str | None = None
+    system: str | None = None
+    tools: str | None = None
+
+
+class Peek(Struct, frozen=True, gc=False):
+    """An ephemeral result that is still in the window."""
+
+    message: str
+    size_bytes: int
+    answered: bool = False
+
+
+class Step(Struct, gc=False):
+    """An entry's place in the tree, and the state of its branch once the entry is applied."""
+
+    key: str
+    line: int
+    position: int
+    parent_position: int
+    context: str
+    timestamp: str | int | None
+    preceding: Preceding
+    settings: Settings
+    last_sent: Settings | None
+    peeks: tuple[Peek, ...]
+    # What the entry did, for the transcript.
+    withdrawn: tuple[str, ...] = ()
+    fold_entry: fold.FoldEntry | None = None
+
+
+class Session:
+    def __init__(self, header: Entry, line: int, index: int, elsewhere: Elsewhere) -> None:
+        self.header = header
+        self.run = header.id or "unnamed"
+        self.header_position = (index + 1) * POSITIONS_PER_ENTRY
+        self._run = Run(
+            run=self.run,
+            client="pi",
+            parent_run=parent_of(header),
+            started_ms=epoch_ms(header.timestamp),
+            line=line,
+        )
+        self.records: list[Record] = [self._run]
+        # Only a named parent makes older entries inherited: unforked files hold some too.
+        is_fork = header.parent_session or header.branched_from
+        self._forked_ms = (self._run.started_ms or 0) if is_fork else 0
+        self._elsewhere = elsewhere
+        self._ids_are_stable = not began_unnumbered(header)
+        self._repeats: Counter[str] = Counter()
+        self._said: set[str] = set()
+        self._has_withdrawn = False
+        settings = Settings(thinking=header.thinking_level)
+        self._root = Step("", line, 0, 0, MAIN_CONTEXT, None, "start", settings, None, ())
+        self._last = self._root
+        self._steps: dict[str, Step] = {}
+        self._tips = {MAIN_CONTEXT: self._root}
+
+    def notice(self, kind: Literal["damage", "assumption", "unrecognised"], message: str, line: int) -> None:
+        """Damage is reported on every line, and anything else once."""
+        if kind == "damage" or message not in self._said:
+            self._said.add(message)
+            self.records.append(Notice(kind=kind, message=message, run=self.run, line=line))
+
+    def place(self, step: Step) -> dict[str, Any]:
+        """The fields that every event of an entry shares."""
+        at_ms = epoch_ms(step.timestamp)
+        return {
+            "run": self.run,
+            "key": step.key,
+            "position": step.position,
+            "context": step.context,
+            "at_ms": at_ms,
+            "inherited": at_ms is not None and at_ms < self._forked_ms,
+            "line": step.line,
+        }
+
+    def add(self, entry: Entry, line: int, index: int) -> Step | None:
+        """Take the next entry. Returns None for one that only repeats another."""
+        if entry.type != "message" and not self._adopt(entry):
+            return None
+        step = self._attach(entry, line, (index + 1) * POSITIONS_PER_ENTRY)
+        if step is None:
+            return None
+        message = entry.message
+        if entry.type != "message":
+            self._add_other(entry, step)
+        elif message is None:
+            self.notice("damage", "the message entry holds no message", line)
+        elif message.role == "assistant":
+            self._add_reply(message, step)
+        else:
+            self._add_input(message, step)
+        return step
+
+    def _adopt(self, entry: Entry) -> bool:
+        """Turn a stream's final events into entries, and refuse those that repeat a message."""
+        if entry.type == "message_end" and entry.message:
+            entry.type = "message"
+            return (
+                self.run,
+                entry.message.role,
+                entry.message.timestamp,
+            ) not in self._elsewhere.saved_messages
+        if entry.type in _STREAMED_COMPACTIONS and is_set(entry.result):
+            entry.type = "streamed_compaction"
+            return not self._elsewhere.saved_messages
+        return entry.id is not None or entry.timestamp is not None or entry.usage is not None
+
+    def _attach(self, entry: Entry, line: int, position: int) -> Step | None:
+        steps, name, parent_id = self._steps, entry.id, entry.parent_id
+        timestamp: str | int | None = entry.timestamp
+        if name in steps and steps[name].timestamp == timestamp:
+            return None
+        if name and timestamp and self._ids_are_stable and timestamp not in self._elsewhere.unnumbered_times:
+            key = f"pi:{name}@{timestamp}"
+        else:
+            timestamp = timestamp or (entry.message.timestamp if entry.message else None)
+            key = self._key_without_id(entry, timestamp)
+        if isinstance(parent_id, str):
+            # A parent that was lost to damage is taken to have followed the entry before it.
+            parent = steps.get(parent_id) or steps.setdefault(parent_id, self._last)
+        else:
+            parent = self._root if parent_id is None else self._last
+        context = parent.context
+        if self._tips[context] is not parent:
+            context = f"branch-{len(self._tips)}"
+            self.records.append(
+                Context(
+                    run=self.run,
+                    context=context,
+                    kind="branch",
+                    parent=parent.context,
+                    branched_at=parent.position,
+                    line=line,
+                )
+            )
+        self._last = self._tips[context] = step = Step(
+            key,
+            line,
+            position,
+            parent.position,
+            context,
+            timestamp,
+            parent.preceding,
+            parent.settings,
+            parent.last_sent,
+            parent.peeks,
+        )
+        if name:
+            steps[name] = step
+        return step
+
+    def _key_without_id(self, entry: Entry, timestamp: str | int | None) -> str:
+        """A key from what a copy keeps: times, and for a message its role, call, model and usage."""
+        facts: list[object] = [entry.type, timestamp or self.run]
+        if message := entry.message:
+            usage = message.usage or Usage()
+            facts = [message.timestamp or facts[1], message.role.replace("hookMessage", "custom")]
+            facts += [message.tool_call_id, message.model]
+            facts += [usage.input, usage.cache_read, usage.cache_write, usage.output]
+        digest = measure(repr(facts))[1]
+        self._repeats[digest] += 1
+        return f"pi:{digest}.{self._repeats[digest]}"
+
+    def _add_reply(self, message: Body, step: Step) -> None:
+        ended_ms = epoch_ms(step.timestamp)
+        started_ms = message.timestamp
+        stop_reason, usage = message.stop_reason, message.usage
+        request = Request(
+            run=self.run,
+            key=step.key,
+            position=step.position,
+            context=step.context,
+            at_ms=started_ms if isinstance(started_ms, int) else ended_ms,
+            inherited=ended_ms is not None and ended_ms < self._forked_ms,
+            line=step.line,
+            model=message.model,
+            provider=message.provider,
+            ended_ms=ended_ms,
+            preceded_by=step.preceding,
+        )
+        if message.response_id and usage:
+            # Local servers draw their ids from a small range, so the id alone would merge distinct calls.
+            prompt = usage.input + usage.cache_read + usage.cache_write
+            request.key = f"pi:{message.response_id}+{prompt}+{usage.output}"
+        if stop_reason == "error" or stop_reason == "aborted":
+            request.status = "error" if stop_reason == "error" else "aborted"
+        else:
+            step.preceding = "assistant"
+        settings = step.settings
+        thinking = message.thinking_level or settings.thinking
+        if (
+            message.model != settings.model
+            or message.provider != settings.provider
+            or thinking != settings.thinking
+        ):
+            step.settings = replace(
+                settings, model=message.model, provider=message.provider, thinking=thinking
+            )
+        if meter(request, usage) and step.last_sent is not step.settings:
+            self._add_setting_changes(step)
+        if step.peeks:
+            self._withdraw(step, request)
+        self.records.append(request)
+
+    def _add_setting_changes(self, step: Step) -> None:
+        """Compare with the last metered request, so that a setting changed and changed back is no change."""
+        before, now = step.last_sent, step.settings
+        step.last_sent = now
+        if before is None:
+            return
+        changes = (
+            ("model", (before.model, before.provider) != (now.model, now.provider), now.model),
+            ("thinking", before.thinking != now.thinking, now.thinking),
+            ("system", before.system != now.system, None),
+            ("tools", before.tools != now.tools, None),
+        )
+        for setting, changed, value in changes:
+            if changed:
+                place = self.place(step) | {"key": f"{step.key}/{setting}", "position": step.position - 1}
+                self.records.append(SettingChange(**place, setting=setting, value=value))
+
+    def _withdraw(self, step: Step, request: Request) -> None:
+        """The log never says so, but a result leaves once any assistant message has followed it."""
+        leaving = [peek for peek in step.peeks if peek.answered]
+        step.peeks = tuple(replace(peek, answered=True) for peek in step.peeks if not peek.answered)
+        step.withdrawn = tuple(peek.message for peek in leaving)
+        for peek in leaving:
+            self._has_withdrawn = True
+            place = self.place(step) | {"key": f"{step.key}/{peek.message}", "at_ms": request.at_ms}
+            self.records.append(
+                Withdrawal(**place, request=request.key, message=peek.message, size_bytes=peek.size_bytes)
+            )
+
+    def _add_input(self, message: Body, step: Step) -> None:
+        role = message.role
+        if role == "toolResult":
+            if step.preceding != "user":
+                step.preceding = "tool_result"
+            if message.usage is not None:
+                self._add_side_call(step, "tool", message.usage, message.model, message.provider)
+            if message.tool_name in fold.FOLD_TOOLS and fold.is_ephemeral(message):
+                step.peeks += (Peek(step.key, measure(text_of(load(message.content)))[0]),)
+        elif role == "user" or (role == "bashExecution" and not message.exclude_from_context):
+            step.preceding = "user"
+        elif role == "system":
+            if is_set(message.sections) or is_set(message.content):
+                step.settings = replace(step.settings, system=step.key)
+            if is_set(message.tools_added) or is_set(message.tools_removed):
+                step.settings = replace(step.settings, tools=step.key)
+        elif role in ("custom", "hookMessage") and step.preceding != "user":
+            step.preceding = "injected"
+
+    def _add_other(self, entry: Entry, step: Step) -> None:
+        match entry.type:
+            case "custom":
+                self._add_custom(entry, step)
+            case "compaction" | "streamed_compaction":
+                self._add_side_call(step, "compaction", entry.usage)
+                self.records.append(Rotation(**self.place(step), kind="compaction"))
+            case "branch_summary":
+                self._add_side_call(step, "summary", entry.usage)
+            case "usage":
+                kind: RequestKind = "cache_warm" if entry.kind == "cache_warm" else "other"
+                self._add_side_call(step, kind, entry.usage, entry.model, entry.provider)
+            case "model_change":
+                step.settings = replace(step.settings, model=entry.model_id, provider=entry.provider)
+            case "thinking_level_change":
+                step.settings = replace(step.settings, thinking=entry.thinking_level)
+            case "custom_message" if step.preceding != "user":
+                step.preceding = "injected"
+
+    def _add_side_call(
+        self,
+        step: Step,
+        kind: RequestKind,
+        usage: Usage | None,
+        model: str | None = None,
+        provider: str | None = None,
+    ) -> None:
+        """A call outside the conversation. One that names no model takes the branch's latest."""
+        request = Request(
+            **self.place(step),
+            kind=kind,
+            model=model or step.settings.model,
+            provider=provider if model else step.settings.provider,
+        )
+        metered = meter(request, usage)
+        # A compaction's usage can be two calls added together, and a tool's any number.
+        request.summed = metered and kind in ("compaction", "tool")
+        if metered or kind != "tool":
+            self.records.append(request)
+
+    def _add_custom(self, entry: Entry, step: Step) -> None:
+        try:
+            step.fold_entry = found = fold.fold_entry(entry)
+        except ValueError as error:
+            if fold.is_event(entry):
+                self.notice("damage", f"the pi-fold event is not valid ({error})", step.line)
+            else:
+                message = "a pi-fold record has an unknown shape, so what it folded is taken to be visible"
+                self.notice("unrecognised", message, step.line)
+            return
+        if isinstance(found, fold.FoldEvent):
+            self._add_fold_event(found, step)
+        elif isinstance(found, fold.FoldState) and is_set(found.clips):
+            self.notice("assumption", "tool results that pi-fold clipped are taken to be whole", step.line)
+
+    def _add_fold_event(self, event: fold.FoldEvent, step: Step) -> None:
+        if event.seq == 1 and (step.peeks or self._has_withdrawn):
+            step.peeks = ()
+            message = "Pi restarted, which is taken to bring withdrawn results back, as in pi-fold 2.0"
+            self.notice("assumption", message, step.line)
+        if isinstance(event, fold.Capacity):
+            self._run.budget_tokens = event.budget_tokens or self._run.budget_tokens
+        elif isinstance(event, fold.Commit) and event.freed_something:
+            self.records.append(
+                Rotation(
+                    **self.place(step), kind="commit", trigger=event.trigger, freed_tokens=event.freed_tokens
+                )
+            )
+        elif isinstance(event, fold.BriefWritten) and event.usage is not None:
+            self._add_side_call(step, "summary", event.usage, event.model, event.provider)
