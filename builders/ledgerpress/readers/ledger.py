@@ -42,7 +42,9 @@ def _read(source: Source, bill_only: bool) -> Iterator[Record]:
     notices: list[Notice] = []
     for index, (number, line, fault) in enumerate(follow_chain(raw_lines(path, notices))):
         try:
-            if (index == 0 and _is_header(line, path, number, intact=fault is None)) or (bill_only and line.startswith(_NOT_IN_A_BILL)):
+            if (index == 0 and _is_header(line, path, number, intact=fault is None)) or (
+                bill_only and line.startswith(_NOT_IN_A_BILL)
+            ):
                 record = None
             else:
                 record = _record(line, number)
@@ -68,9 +70,7 @@ def _is_header(line: bytes, path: Path, number: int, intact: bool) -> bool:
         return False
     # A later version may chain its lines differently, so its number is believed without the hash.
     if isinstance(header.version, int) and header.version > LEDGER_VERSION:
-        cause = (
-            f"the ledger has format version {header.version}, and this release reads up to {LEDGER_VERSION}"
-        )
+        cause = f"the ledger has format version {header.version}; this release reads up to {LEDGER_VERSION}"
         raise InputError(cause, "Upgrade ledgerpress", path, number)
     if intact and header.version != LEDGER_VERSION:
         raise InputError("the header gives no valid version", 'Write "version":1 in it', path, number)
