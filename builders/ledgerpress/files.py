@@ -52,7 +52,10 @@ def inside(root: Path, relative: str, named_in: str | Path | None = None) -> Pat
 
 def read_text(path: Path) -> str:
     """Read a file that a person may have saved: any BOM, any line ends, or Windows-1252."""
-    content = path.read_bytes()
+    return decode_text(path.read_bytes())
+
+
+def decode_text(content: bytes) -> str:
     if content.startswith((b"\xff\xfe", b"\xfe\xff")):
         text = content.decode("utf-16", "replace")
     else:

@@ -9,14 +9,16 @@ import json
 import re
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 import zstandard
 
 from ledgerpress.errors import InputError
+from ledgerpress.readers import streams
 from ledgerpress.records import Notice
 
 T = TypeVar("T")
@@ -26,52 +28,65 @@ MAX_LINE_BYTES = 256 * 2**20
 EXPANSION_ALLOWANCE_BYTES = 512 * 2**20
 MAX_EXPANSION_RATIO = 200
 HEAD_BYTES = 2**16
-_BUFFER_BYTES = 2**20
+MAX_DAMAGED_LINES = 100_000
+# Each line is charged this much more than its size, so that a flood of tiny ones is refused as quickly.
+_LINE_OVERHEAD_BYTES = 128
+_BUFFER_BYTES = 2**17
+# A frame, and the skippable one that pzstd puts first.
+_ZSTANDARD_MAGIC = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
 
-_DECOMPRESSION_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile, zstandard.ZstdError)
+DECOMPRESSION_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile, zstandard.ZstdError)
+_QUOTED_VALUE = re.compile(r"(?<=value) ['\"].*['\"]", re.DOTALL)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @contextmanager
-def open_log(path: Path) -> Iterator[IO[bytes]]:
-    """Open a file, decompressing it if its first bytes say gzip or Zstandard, and skip any BOM."""
-    with path.open("rb", buffering=_BUFFER_BYTES) as raw:
-        magic = raw.peek(4)[:4]
-        stream: io.BufferedReader = raw
+def open_log(path: Path) -> Iterator[io.BufferedReader[Any]]:
+    """Open a file as UTF-8 with no BOM, decompressing it if its first bytes say gzip or Zstandard."""
+    try:
+        opened = io.BufferedReader(io.FileIO(path), _BUFFER_BYTES)
+    except OSError as error:
+        raise InputError(
+            f"the file cannot be opened ({error.strerror})", "Check its permissions", path
+        ) from None
+    with opened:
+        magic = opened.peek(4)[:4]
+        stream: io.BufferedReader[Any] = opened
         if magic.startswith(b"\x1f\x8b"):
-            stream = io.BufferedReader(gzip.GzipFile(fileobj=raw))
-        elif magic == b"\x28\xb5\x2f\xfd":
-            stream = io.BufferedReader(
-                zstandard.ZstdDecompressor().stream_reader(raw, read_across_frames=True)
-            )
-        if stream.peek(3).startswith(codecs.BOM_UTF8):
+            stream = streams.from_gzip(gzip.GzipFile(fileobj=opened))
+        elif magic in _ZSTANDARD_MAGIC:
+            stream = streams.from_zstandard(opened)
+        start = stream.peek(3)[:3]
+        if start == codecs.BOM_UTF8:
             stream.read(3)
+        elif start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            stream = streams.from_utf16(stream)
         yield stream
 
 
 def read_head(path: Path) -> bytes:
     """The start of a file, for recognising its format."""
-    try:
-        with open_log(path) as stream:
-            return stream.read(HEAD_BYTES)
-    except _DECOMPRESSION_ERRORS:
-        return b""
+    head = b""
+    with suppress(*DECOMPRESSION_ERRORS), open_log(path) as stream:
+        while len(head) < HEAD_BYTES and (piece := stream.read1(HEAD_BYTES - len(head))):
+            head += piece
+    return head
 
 
 def raw_lines(path: Path, notices: list[Notice], part: int = 0) -> Iterator[tuple[int, bytes]]:
     """Yield each line that is not blank, with its number and line end. Raises InputError past a limit."""
-    room_bytes = max(EXPANSION_ALLOWANCE_BYTES, MAX_EXPANSION_RATIO * path.stat().st_size)
     number = 0
     try:
         with open_log(path) as stream:
-            while line := stream.readline(MAX_LINE_BYTES + 1):
-                number += 1
-                room_bytes -= len(line)
-                if len(line) > MAX_LINE_BYTES or room_bytes < 0:
-                    raise _over_limit(path, number, len(line))
+            room_bytes = max(EXPANSION_ALLOWANCE_BYTES, MAX_EXPANSION_RATIO * path.stat().st_size)
+            for number, line in enumerate(iter(partial(stream.readline, MAX_LINE_BYTES + 1), b""), 1):
+                size_bytes = len(line)
+                room_bytes -= size_bytes + _LINE_OVERHEAD_BYTES
+                if size_bytes > MAX_LINE_BYTES or room_bytes < 0:
+                    raise _over_limit(path, number, size_bytes)
                 if not line.isspace():
                     yield number, line
-    except _DECOMPRESSION_ERRORS:
+    except DECOMPRESSION_ERRORS:
         message = "the compressed data is cut short or damaged, so nothing from here on was read"
         notices.append(Notice(kind="damage", message=message, line=number + 1, part=part))
 
@@ -90,7 +105,12 @@ def decode(decoder: msgspec.json.Decoder[T], content: bytes | msgspec.Raw) -> T:
         return decoder.decode(content)
     except ValueError:
         loose = json.loads(bytes(content).decode("utf-8-sig", "replace"), parse_float=_whole_if_possible)
-        return decoder.decode(_SURROGATE.sub("\ufffd", json.dumps(loose, ensure_ascii=False)))
+        return decoder.decode(without_surrogates(loose))
+
+
+def without_surrogates(value: object) -> str:
+    """JSON text in which each lone surrogate, which UTF-8 cannot hold, is the replacement character."""
+    return _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False))
 
 
 def _whole_if_possible(digits: str) -> int | float:
@@ -109,14 +129,23 @@ def read_lines(
 
     `ignore` is asked about each such line, and excuses one of a type that the reader has no use for.
     """
+    decode_strictly = decoder.decode
     for number, line in raw_lines(path, notices, part):
         try:
-            yield number, decode(decoder, line)
-        except RecursionError:
-            raise too_deep(path, number) from None
-        except ValueError as error:
-            if not (ignore and ignore(line)):
-                notices.append(_unreadable(error, line, number, part))
+            record = decode_strictly(line)
+        except (ValueError, RecursionError):
+            try:
+                record = decode(decoder, line)
+            except RecursionError:
+                raise too_deep(path, number) from None
+            except ValueError as error:
+                if not (ignore and ignore(line)):
+                    notices.append(_unreadable(error, line, number, part))
+                if len(notices) > MAX_DAMAGED_LINES:
+                    cause = f"the file is over the limit of {MAX_DAMAGED_LINES:,} lines that cannot be read"
+                    raise InputError(cause, "Check that this is a log", path, number) from None
+                continue
+        yield number, record
 
 
 def too_deep(path: Path, number: int | None) -> InputError:
@@ -126,8 +155,18 @@ def too_deep(path: Path, number: int | None) -> InputError:
 
 def _unreadable(error: ValueError, line: bytes, number: int, part: int) -> Notice:
     if isinstance(error, msgspec.ValidationError):
-        return Notice(kind="damage", message=f"the record is not valid ({error})", line=number, part=part)
+        return Notice(
+            kind="damage",
+            message=f"the record is not valid ({without_values(error)})",
+            line=number,
+            part=part,
+        )
     if line.endswith(b"\n"):
         return Notice(kind="damage", message="the line is not valid JSON", line=number, part=part)
     message = "the last line is cut short, as in a log that is still being written"
     return Notice(kind="torn", message=message, line=number, part=part)
+
+
+def without_values(error: ValueError) -> str:
+    """Why a record is not valid, and where in it. Notices outlive redaction, so they quote nothing."""
+    return _QUOTED_VALUE.sub("", str(error))

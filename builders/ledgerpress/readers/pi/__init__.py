@@ -30,7 +30,7 @@ def read(source: Source, bill_only: bool) -> Iterator[Record]:
                 yield from session.records
             header = entry if entry.type == "session" else _stand_in_header(path)
             session = Session(header, line, index, elsewhere)
-            transcript = None if bill_only else Transcript(session)
+            transcript = None if bill_only else Transcript(session, path)
             if header is entry:
                 continue
             session.notice("assumption", "the header is missing, so the run is named after its file", line)

@@ -126,7 +126,7 @@ def is_foreign(line: bytes) -> bool:
     """Whether a line is of a type that is not read, and so is free to give a known key another shape."""
     try:
         return decode(_TYPED, line).type not in _TYPES_READ
-    except ValueError:
+    except (ValueError, RecursionError):
         return False
 
 

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ledgerpress.readers.lines import without_values
 from ledgerpress.readers.pi import fold_entries as fold
 from ledgerpress.readers.pi.entries import Body, Entry, Usage, epoch_ms, is_set, load, text_of
 from ledgerpress.readers.pi.relatives import Elsewhere, began_unnumbered, parent_of
@@ -101,7 +102,7 @@ class Session:
             self._said.add(message)
             self.records.append(Notice(kind=kind, message=message, run=self.run, line=line))
 
-    def place(self, step: Step) -> dict[str, Any]:
+    def place(self, step: Step, **instead: object) -> dict[str, Any]:
         """The fields that every event of an entry shares."""
         at_ms = epoch_ms(step.timestamp)
         return {
@@ -112,6 +113,7 @@ class Session:
             "at_ms": at_ms,
             "inherited": at_ms is not None and at_ms < self._forked_ms,
             "line": step.line,
+            **instead,
         }
 
     def add(self, entry: Entry, line: int, index: int) -> Step | None:
@@ -257,7 +259,7 @@ class Session:
         )
         for setting, changed, value in changes:
             if changed:
-                place = self.place(step) | {"key": f"{step.key}/{setting}", "position": step.position - 1}
+                place = self.place(step, key=f"{step.key}/{setting}", position=step.position - 1)
                 self.records.append(SettingChange(**place, setting=setting, value=value))
 
     def _withdraw(self, step: Step, request: Request) -> None:
@@ -267,7 +269,7 @@ class Session:
         step.withdrawn = tuple(peek.message for peek in leaving)
         for peek in leaving:
             self._has_withdrawn = True
-            place = self.place(step) | {"key": f"{step.key}/{peek.message}", "at_ms": request.at_ms}
+            place = self.place(step, key=f"{step.key}/{peek.message}", at_ms=request.at_ms)
             self.records.append(
                 Withdrawal(**place, request=request.key, message=peek.message, size_bytes=peek.size_bytes)
             )
@@ -336,7 +338,7 @@ class Session:
             step.fold_entry = found = fold.fold_entry(entry)
         except ValueError as error:
             if fold.is_event(entry):
-                self.notice("damage", f"the pi-fold event is not valid ({error})", step.line)
+                self.notice("damage", f"the pi-fold event is not valid ({without_values(error)})", step.line)
             else:
                 message = "a pi-fold record has an unknown shape, so what it folded is taken to be visible"
                 self.notice("unrecognised", message, step.line)

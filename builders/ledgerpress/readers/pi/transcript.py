@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
@@ -10,6 +12,7 @@ from ledgerpress.readers.pi import canon
 from ledgerpress.readers.pi import fold_entries as fold
 from ledgerpress.readers.pi.entries import Body, Entry, load, text_of
 from ledgerpress.readers.pi.folds import Folds
+from ledgerpress.readers.pi.geometry import Geometry
 from ledgerpress.readers.pi.session import POSITIONS_PER_ENTRY, Session, Step
 from ledgerpress.readers.pi.window import Changes, Item, Window
 from ledgerpress.readers.source import measure
@@ -30,7 +33,8 @@ _ROLES: dict[str, Role] = {
 class Transcript:
     """Adds to a session's records. The window is a fact of the branch, and the text a fact of the entry."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, path: Path) -> None:
+        self._geometry = Geometry(path)
         self._session = session
         self._fold_records: dict[str, fold.Fold] = {}
         self._windows: dict[str, Window] = {}
@@ -49,14 +53,15 @@ class Transcript:
 
     def _window_at(self, position: int) -> Window:
         """Replay the path from the root, to start a branch where its parent stood."""
-        path = []
-        while position in self._history:
-            path.append(self._history[position])
-            position = path[-1][1].parent_position
         window = Window(Folds(self._fold_records))
-        for entry, step in reversed(path):
+        for entry, step in reversed(list(self._back_from(position))):
             self._move(window, entry, step)
         return window
+
+    def _back_from(self, position: int) -> Iterator[tuple[Entry, Step]]:
+        while position in self._history:
+            yield self._history[position]
+            position = self._history[position][1].parent_position
 
     def _add_text(self, entry: Entry, step: Step) -> None:
         event = step.fold_entry
@@ -76,6 +81,9 @@ class Transcript:
                     chars=event.chars,
                     identical_chars=event.identical_chars,
                     previous_chars=event.previous_chars,
+                    allowed_chars=self._geometry.allowed_chars(
+                        event, step, self._back_from(step.parent_position)
+                    ),
                 )
             )
 
@@ -110,7 +118,7 @@ class Transcript:
             if address and tool in canon.CANON_TOOLS:
                 address = canon.address_of(address, self._session.header.cwd, self._articles)
             call = ToolCall(
-                **self._session.place(step) | {"key": f"{step.key}/{number}"},
+                **self._session.place(step, key=f"{step.key}/{number}"),
                 tool=tool,
                 message=step.key,
                 action=_string(arguments, "action"),
@@ -231,7 +239,7 @@ class Transcript:
 
     def _message(self, step: Step, key: str, role: Role, text: str) -> Message:
         size_bytes, digest = measure(text)
-        place = self._session.place(step) | {"key": key}
+        place = self._session.place(step, key=key)
         return Message(**place, role=role, text=text, size_bytes=size_bytes, digest=digest)
 
     def _note(self, step: Step, text: str, **fields: Any) -> Note:
@@ -240,10 +248,11 @@ class Transcript:
     def _visibility(
         self, step: Step, changes: Changes, cause: Cause, position: int | None = None
     ) -> list[Record]:
-        place = self._session.place(step) | {"position": position or step.position}
         return [
             Visibility(
-                **place | {"key": f"{step.key}/{cause}/{state}"},
+                **self._session.place(
+                    step, key=f"{step.key}/{cause}/{state}", position=position or step.position
+                ),
                 subjects=tuple(keys),
                 state=state,
                 cause=cause,

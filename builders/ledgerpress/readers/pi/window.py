@@ -46,7 +46,7 @@ class Window:
     def rebrief(self, key: str) -> list[str]:
         """Give a key to each brief that is new or rewritten, and return the ids of their folds."""
         earlier, self.briefs = self.briefs, {}
-        fresh = []
+        fresh: list[str] = []
         for fold in self.folds.folds():
             brief = self.folds.brief(fold)
             if fold.id in earlier and earlier[fold.id][1] == brief:
