@@ -1,0 +1,112 @@
+"""What a session remembered: exams, stores, misses and what each rotation dropped.
+
+The tables are in `sql/memory/`. These are the steps under them that must understand text.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pkgutil import resolve_name
+from typing import Any
+
+from ledgerpress.analysis.step import Step, Workspace
+
+
+def _lazily(function: str) -> Callable[[Workspace], list[dict[str, Any]]]:
+    """Import a step when it runs, so that a plain bill does not wait for patterns it never uses."""
+    return lambda workspace: resolve_name(f"{__name__}.{function}")(workspace)
+
+
+def _counts(*names: str) -> dict[str, str]:
+    return dict.fromkeys(names, "BIGINT")
+
+
+def _texts(*names: str) -> dict[str, str]:
+    return dict.fromkeys(names, "VARCHAR")
+
+
+def _flags(*names: str) -> dict[str, str]:
+    return dict.fromkeys(names, "BOOLEAN")
+
+
+def _list_of(fields: dict[str, str]) -> str:
+    return "STRUCT(" + ", ".join(f'"{name}" {sql_type}' for name, sql_type in fields.items()) + ")[]"
+
+
+_TRANSCRIPT = ("_window_items", "_window_changes", "log_contexts", "log_rotations", "_attempts", "_runs")
+_PLACE = {"file": "VARCHAR", "line": "BIGINT"}
+
+STEPS: tuple[Step, ...] = (
+    Step(
+        "_answers",
+        "Each run's answer to each question, from the study's graded file, the evidence or the transcript, "
+        "graded against the question's truth where no outcome is given.",
+        ("log_questions", "log_answers", *_TRANSCRIPT),
+        _texts("run", "channel", "question", "kind", "prompt", "subject", "outcome", "context")
+        | _counts("stage", "wanted", "asked_at", "answered_at")
+        | {"truth": "VARCHAR[]", "named": "VARCHAR[]", "stale": "BOOLEAN"}
+        | _PLACE,
+        _lazily("answers:graded_answers"),
+    ),
+    Step(
+        "_tool_classes",
+        "What each tool and action counts as, by [tools] in study.toml or else the defaults.",
+        ("log_tool_calls", "log_offered_tools"),
+        _texts("tool", "action", "counts_as", "on_memory_file")
+        | _flags("may_read_transcript", "may_read_file"),
+        _lazily("tools:tool_classes"),
+    ),
+    Step(
+        "_recovery",
+        "The calls of each class that a run made between its questions and its answers.",
+        ("_answers", "_recovery_counts"),
+        _texts("run", "channel")
+        | _counts("peeks", "transcript_reads", "store_reads", "file_reads", "unread_commands"),
+        _lazily("scores:recovery"),
+    ),
+    Step(
+        "_run_scores",
+        "The exam score of each run that has exactly one channel.",
+        ("exam_scores",),
+        _texts("run") | _counts("questions", "correct", "partial", "wrong", "abstained") | _texts("recovery"),
+        _lazily("scores:run_scores"),
+    ),
+    Step(
+        "_carriage",
+        "Where the truth was at each answering request, and the briefs that held the names involved.",
+        ("_answers", *_TRANSCRIPT),
+        _texts("run", "channel", "question", "carriage")
+        | _counts("request", "briefs", "carriage_line", "truth_request", "rotations_since")
+        | _flags("seated", "pulled")
+        | {
+            "links": _list_of(
+                _texts("link", "kind")
+                | _flags("visible")
+                | _counts("brief", "request", "covers_first_request", "covers_last_request")
+                | _PLACE
+            )
+        },
+        _lazily("carriage:carriage"),
+    ),
+    Step(
+        "_audits",
+        "What left the window at each rotation, what its summary kept, and what was fetched again.",
+        _TRANSCRIPT,
+        _texts("run", "key")
+        | _counts("messages", "paths", "identifiers", "numbers", "strings_refetched")
+        | _counts("paths_kept", "identifiers_kept", "numbers_kept")
+        | {
+            "recoverable": "BOOLEAN",
+            "refetches": "VARCHAR[]",
+            "faced": _list_of(_counts("compactions", "strings") | _flags("kept")),
+            "quoted": _list_of(_texts("kind", "text") | _flags("refetched") | _PLACE),
+            "user_messages": _list_of(
+                _counts("position", "size_bytes", "strings", "strings_kept")
+                | _texts("text")
+                | _flags("kept", "refetched")
+                | _PLACE
+            ),
+        },
+        _lazily("audit:audits"),
+    ),
+)

@@ -1,0 +1,144 @@
+"""What a study declares about its exam: the questions file, and answers that are already graded."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any, Literal
+
+from ledgerpress.errors import InputError
+from ledgerpress.records import Answer, Count, Question
+from ledgerpress.settings import load_settings
+from ledgerpress.study import CONFIG_FILE, Section, Study, Text
+
+EXAM_VERSION = 1
+EXAM_FILE = "data/exam.toml"
+
+
+class Entry(Section, kw_only=True, frozen=True):
+    id: Text | int
+    truth: Any
+    stale: Any = ()
+    kind: Literal["value", "names", "corrected"] | None = None
+    prompt: Text | None = None
+    wanted: Count | None = None
+    subject: Text | None = None
+    stage: Count | None = None
+    channel: Text = "exam"
+    run: Text | None = None
+
+
+class ExamFile(Section, kw_only=True, frozen=True):
+    version: int = EXAM_VERSION
+    question: tuple[Entry, ...] = ()
+
+
+def questions_file(study: Study) -> str | None:
+    if study.config.exam.questions is not None:
+        return study.config.exam.questions
+    # Loose logs have no study, and whatever lies in the working folder is not theirs.
+    is_study = (study.root / CONFIG_FILE).is_file()
+    return EXAM_FILE if is_study and (study.root / EXAM_FILE).is_file() else None
+
+
+def exam_files(study: Study) -> list[str]:
+    """The exam's inputs that exist, from the study's root."""
+    names = (questions_file(study), study.config.exam.answers)
+    return [name for name in names if name is not None and study.path(name).is_file()]
+
+
+def declared_questions(study: Study, run_ids: Mapping[str, str | None]) -> list[Question]:
+    """`run_ids` maps each id or name of a run to its id, or to None if it is excluded. Raises InputError."""
+    name = questions_file(study)
+    if name is None:
+        return []
+    questions: dict[tuple[str | None, str, str], Question] = {}
+    for entry in load_settings(study.path(name), ExamFile, EXAM_VERSION, name).question:
+        question = _question(entry, name)
+        if entry.run is not None:
+            question.run = _run_id(entry.run, run_ids, name, None)
+            if question.run is None:
+                continue
+        key = (question.run, question.channel, question.question.lower())
+        if questions.setdefault(key, question) is not question:
+            raise InputError(f"question {entry.id} is declared twice", "Give each its own id", name)
+    return list(questions.values())
+
+
+def _question(entry: Entry, file: str) -> Question:
+    def refuse(cause: str, fix: str) -> InputError:
+        return InputError(f"question {entry.id} {cause}", fix, file)
+
+    truth, stale = _values(entry.truth), _values(entry.stale)
+    if not truth or stale is None:
+        raise refuse(
+            f"has an empty or unreadable `{'stale' if truth else 'truth'}`",
+            "Write text in quotes, a number, or a list of them",
+        )
+    kind = entry.kind or ("corrected" if stale else "value" if entry.wanted is None else "names")
+    if (kind == "corrected") != bool(stale):
+        raise refuse(
+            f"is of kind {kind} and has {'a' if stale else 'no'} `stale` value",
+            "List stale values for corrected questions, and only for them",
+        )
+    if {value.lower() for value in truth} & {value.lower() for value in stale}:
+        raise refuse("has one value as both `truth` and `stale`", "Remove it from one of them")
+    if entry.wanted is not None and kind != "names":
+        raise refuse(f"is of kind {kind} and has `wanted`", 'Remove `wanted`, or set kind = "names"')
+    if entry.wanted is not None and not 1 <= entry.wanted <= len(truth):
+        raise refuse(
+            f"wants {entry.wanted} names, and its truth has {len(truth)}",
+            f"Set `wanted` between 1 and {len(truth)}",
+        )
+    return Question(
+        question=str(entry.id),
+        channel=entry.channel,
+        kind=kind,
+        prompt=entry.prompt,
+        truth=truth,
+        stale=stale,
+        wanted=entry.wanted,
+        subject=entry.subject,
+        stage=entry.stage,
+    )
+
+
+def _values(written: Any) -> tuple[str, ...] | None:
+    values = written if isinstance(written, list | tuple) else [written]
+    if any(isinstance(value, dict | list) or not str(value).strip() for value in values):
+        return None
+    texts = (f"{value:f}" if isinstance(value, Decimal) else str(value).strip() for value in values)
+    return tuple(dict.fromkeys(texts))
+
+
+def declared_answers(study: Study, run_ids: Mapping[str, str | None]) -> list[Answer]:
+    """The rows of `[exam] answers`. Raises InputError."""
+    name = study.config.exam.answers
+    if name is None:
+        return []
+    from ledgerpress.readers.results_csv import FORMAT
+    from ledgerpress.readers.source import Source
+
+    path = study.path(name)
+    if not path.is_file():
+        raise InputError("there is no such file", f"Correct `answers` under [exam] in {CONFIG_FILE}", name)
+    rows = [row for row in FORMAT.read(Source(FORMAT.name, (path,)), False) if isinstance(row, Answer)]
+    if not rows:
+        raise InputError("the file holds no answers", "Give it the columns run, question and outcome", name)
+    answers = []
+    for row in rows:
+        if (run := _run_id(row.run, run_ids, name, row.line)) is not None:
+            row.run = run
+            answers.append(row)
+    return answers
+
+
+def _run_id(written: str, run_ids: Mapping[str, str | None], file: str, line: int | None) -> str | None:
+    if written not in run_ids:
+        raise InputError(
+            f"the evidence has no run {written!r}",
+            'Use an id or a name from `ledgerpress query "SELECT run, name FROM runs"`',
+            file,
+            line,
+        )
+    return run_ids[written]

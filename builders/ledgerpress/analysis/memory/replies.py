@@ -1,0 +1,183 @@
+"""Find where a transcript asks each question, and what the agent answered."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ledgerpress.analysis.memory.matching import flat, places, plain, unescaped
+from ledgerpress.analysis.memory.transcript import Item, Transcript
+from ledgerpress.records import Question
+
+# What may stand before an id at the start of a line: bullets, numbering, heading and table marks, a word.
+_OPENS_LINE = re.compile(r"[\s>#|+•\[({\"'-]*(?:\d+[.)]\s+)?[\[(\"']?(?:(?:question|answer|item|for)\s+)?#?")
+_MARKS_LABEL = re.compile(r"[\])\"']?\s?[:=]")
+_SEPARATOR = re.compile(r"[\])\"']?[ \t]*(?:->|=>|[:=|→–—]|[.)-](?=\s))?[ \t]*")
+_NUMBERED = re.compile(r"^[ \t>#|(]*(?:(?:question|answer|q|a) ?)?(\d{1,4}) ?(?:[.):|](?=\s))", re.MULTILINE)
+_CONTINUES = re.compile(r"\s+\S|[-+•]\s|\d+[.)]\s|a(?:nswer)?:")
+
+
+@dataclass(frozen=True)
+class Reply:
+    """`text` is empty where the agent replied and passed over the question."""
+
+    asked: Item
+    answered: Item
+    text: str
+
+
+def find_replies(transcript: Transcript, questions: Sequence[Question]) -> dict[int, Reply]:
+    """Replies by the index of their question. The branch on which the run ended is searched first."""
+    search = _Search(questions)
+    replies: dict[int, Reply] = {}
+    for context in transcript.conversations():
+        if len(replies) == len(questions):
+            break
+        path = transcript.along(transcript.items, context)
+        for index, reply in search.along(path, skip=set(replies)):
+            # An exam that a fork copied was its parent's.
+            if not reply.answered.copied:
+                replies[index] = reply
+    return replies
+
+
+class _Search:
+    def __init__(self, questions: Sequence[Question]) -> None:
+        self.ids = [flat(question.question) for question in questions]
+        self.prompts = [flat(question.prompt or "").rstrip("?.! ") for question in questions]
+        self.asked: dict[str, list[int]] = {}
+        self.labelled: dict[str, dict[int, str]] = {}
+
+    def along(self, path: list[Item], skip: set[int]) -> Iterator[tuple[int, Reply]]:
+        waiting = set(range(len(self.ids))) - skip
+        # Some harnesses put questions in a tool result. So does an agent that reads its own transcript.
+        for roles in (("user", "injected"), ("tool_result",)):
+            asks = defaultdict(list)
+            for at, item in enumerate(path):
+                if waiting and item.role in roles and item.text:
+                    for index in waiting.intersection(self._asked_in(item)):
+                        asks[index].append(at)
+            for index, places_asked in asks.items():
+                waiting.discard(index)
+                replies = [reply for at in places_asked if (reply := self._reply(index, path, at))]
+                if replies:
+                    yield index, next((reply for reply in replies if reply.text), replies[0])
+
+    def _asked_in(self, item: Item) -> list[int]:
+        """The questions that a message asks, in its own order."""
+        if item.key not in self.asked:
+            text = plain(unescaped(item.text or ""))
+            line = " ".join(text.split())
+            found = []
+            for index, (name, prompt) in enumerate(zip(self.ids, self.prompts, strict=True)):
+                if prompt and (place := next(places(prompt, line), None)):
+                    found.append((place[0], index))
+                # A bare number opens a line in any list, so it takes the prompt to find that question.
+                elif not name.isdigit() and name in line and next(_labels(name, text), None):
+                    found.append((line.find(name), index))
+            self.asked[item.key] = [index for _, index in sorted(found)]
+        return self.asked[item.key]
+
+    def _reply(self, index: int, path: list[Item], at: int) -> Reply | None:
+        ask = path[at]
+        together = self._asked_in(ask)
+        turns = _turns(path, at)
+        first = next(turns, [])
+        if not first:
+            return None
+        # Within a turn the last word stands. A question in a tool result has no turn of its own to end.
+        in_order = first if ask.role == "tool_result" else first[::-1]
+        for message in in_order:
+            if (text := self._labelled_in(message, together).get(index)) is not None:
+                return Reply(ask, message, text)
+        spoken = [message for message in in_order if (message.text or "").strip()]
+        if len(together) == 1 and spoken:
+            return Reply(ask, spoken[0], spoken[0].text or "")
+        for message in spoken:
+            if numbered := _numbered(plain(message.text or ""), len(together)):
+                return Reply(ask, message, numbered.get(together.index(index) + 1, ""))
+        # An agent that stopped short is often told to go on.
+        for message in reversed(next(turns, [])):
+            if (text := self._labelled_in(message, together).get(index)) is not None:
+                return Reply(ask, message, text)
+        answering = next((message for message in in_order if self._labelled_in(message, together)), None)
+        return Reply(ask, answering or in_order[0], "")
+
+    def _labelled_in(self, message: Item, together: list[int]) -> dict[int, str]:
+        """The text that follows each question's id, or its repeated prompt, up to the next one's."""
+        key = f"{message.key} {together}"
+        if key not in self.labelled:
+            text = plain(message.text or "")
+            labels = sorted(label for index in together for label in self._labels_of(index, text))
+            ends = [start for start, _, _ in labels[1:]] + [len(text)]
+            answers = {}
+            for (_, end, index), until in zip(labels, ends, strict=False):
+                if answer := _answer_in(text[end:until], self.prompts[index]):
+                    answers[index] = answer
+            self.labelled[key] = answers
+        return self.labelled[key]
+
+    def _labels_of(self, index: int, text: str) -> list[tuple[int, int, int]]:
+        spans = list(_labels(self.ids[index], text))
+        if not spans:
+            spans = [(_line_start(text, start), end) for start, end in places(self.prompts[index], text)]
+        return [(start, end, index) for start, end in spans]
+
+
+def _turns(path: list[Item], asked_at: int) -> Iterator[list[Item]]:
+    """The assistant's messages after a question, split where the user speaks."""
+    turn: list[Item] = []
+    for at in range(asked_at + 1, len(path)):
+        if path[at].role == "assistant":
+            turn.append(path[at])
+        elif path[at].role == "user" and turn:
+            yield turn
+            turn = []
+    if turn:
+        yield turn
+
+
+def _line_start(text: str, at: int) -> int:
+    return text.rfind("\n", 0, at) + 1
+
+
+def _labels(name: str, text: str) -> Iterator[tuple[int, int]]:
+    """Where an id labels what follows: it opens a line, or a colon comes after it."""
+    for start, end in places(name, text):
+        opening = _line_start(text, start)
+        if name.isdigit():
+            numbered = _NUMBERED.match(text, opening)
+            if numbered and numbered.start(1) == start:
+                yield opening, end
+        elif _OPENS_LINE.fullmatch(text, opening, start):
+            yield opening, end
+        elif _MARKS_LABEL.match(text, end):
+            yield start, end
+
+
+def _numbered(text: str, questions: int) -> dict[int, str]:
+    labels = [found for found in _NUMBERED.finditer(text) if 1 <= int(found[1]) <= questions]
+    ends = [found.start() for found in labels[1:]] + [len(text)]
+    return {
+        int(found[1]): _answer_in(text[found.end() : end], "")
+        for found, end in zip(labels, ends, strict=False)
+    }
+
+
+def _answer_in(section: str, prompt: str) -> str:
+    """The rest of a label's line and the list below it; or, under a bare label, the paragraph below it."""
+    if prompt:
+        section = section.replace(prompt, "", 1)
+    section = section.lstrip("?")
+    separator = _SEPARATOR.match(section)
+    first, _, below = section[separator.end() if separator else 0 :].partition("\n")
+    if not re.search(r"\w", first) or first.rstrip().endswith(":"):
+        return f"{first}\n{below.strip().partition(chr(10) * 2)[0]}".strip()
+    lines = [first]
+    for line in below.split("\n"):
+        if not _CONTINUES.match(line):
+            break
+        lines.append(line)
+    return "\n".join(lines).strip()

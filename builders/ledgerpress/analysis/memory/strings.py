@@ -1,0 +1,70 @@
+"""The exact strings of a text: paths, identifiers and numbers, which a paraphrase cannot stand in for."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from ledgerpress.analysis.memory.matching import unescaped
+
+KINDS = ("path", "identifier", "number")
+
+_SHORTEST_IDENTIFIER = 5
+_FEWEST_DIGITS = 3
+# Anything longer is encoded data, which nobody expects a summary to keep.
+_LONGEST = 200
+
+_EXTENSIONS = (
+    "c|cc|cfg|conf|cpp|cs|css|csv|go|h|hpp|html|ini|ipynb|java|jpg|js|json|jsonl|jsx|kt|lock|lua|md|mjs|pdf"
+    "|php|png|proto|py|rb|rs|rst|scss|sh|sql|svg|swift|toml|ts|tsx|txt|vue|xml|yaml|yml"
+)
+_TOKEN = re.compile(r"(?:~?/|\.{1,2}/|(?<!\w)\.)?\w(?:[\w./@+-]|://|(?<=\d),(?=\d{3}\b))*", re.ASCII)
+_IS_PATH = re.compile(rf".*/.*\.[A-Za-z]\w{{0,7}}|.*/.*[A-Za-z].*/.+|[.~]+/.+|[^/]*\w\.(?:{_EXTENSIONS})")
+_IS_NUMBER = re.compile(r"\d[\d.,/-]*")
+_IS_IDENTIFIER = re.compile(r"[a-z][A-Z]|\w_|_\w|[A-Za-z]-?\d|\d-?[A-Za-z]")
+_LINE_NUMBERS = re.compile(r"^ *\d+(?:→|\t|\| ?|: )", re.MULTILINE)
+_ARGUMENT_NAMES = re.compile(r'"\w+":')
+
+
+def exact_strings(text: str) -> set[str]:
+    words = set(_LINE_NUMBERS.sub("", unescaped(text)).split())
+    return set().union(*(_in_word(w) if len(w) <= _LONGEST else _in_word.__wrapped__(w) for w in words))
+
+
+def argument_strings(arguments: str) -> set[str]:
+    """The exact strings in a call's JSON arguments, whose names belong to the tool and not to the task."""
+    return exact_strings(_ARGUMENT_NAMES.sub('": ', arguments))
+
+
+def kind_of(string: str) -> str:
+    if _IS_NUMBER.fullmatch(string):
+        return "number"
+    return "path" if "/" in string or "." in string else "identifier"
+
+
+def shorter_forms(string: str) -> list[str]:
+    """What a path also spells out: `lib/a.c` and `a.c`, for `/repo/lib/a.c`."""
+    return [string[at + 1 :] for at, character in enumerate(string) if character == "/"]
+
+
+@lru_cache(maxsize=2**18)
+def _in_word(word: str) -> tuple[str, ...]:
+    if word.isalpha() and word[1:].islower():
+        return ()
+    found = []
+    for match in _TOKEN.findall(word):
+        token = match.rstrip("./@+-:")
+        if len(token) > _LONGEST:
+            continue
+        if _IS_NUMBER.fullmatch(token) or not _IS_PATH.fullmatch(token):
+            parts = [token] if _IS_NUMBER.fullmatch(token) else re.split(r"[./@+:,~]", token)
+            found += [part for part in parts if _is_exact(part)]
+        else:
+            found.append(token)
+    return tuple(found)
+
+
+def _is_exact(part: str) -> bool:
+    if _IS_NUMBER.fullmatch(part):
+        return sum(character.isdigit() for character in part) >= _FEWEST_DIGITS
+    return len(part) >= _SHORTEST_IDENTIFIER and bool(_IS_IDENTIFIER.search(part)) and bool(part.strip("_-"))

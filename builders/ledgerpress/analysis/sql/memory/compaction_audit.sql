@@ -1,0 +1,47 @@
+-- One row for each compaction or other rotation: the user's messages and the exact strings (paths, identifiers and
+-- numbers) that left the window, how many its summary or briefs kept, and what it cost to fetch the rest again. This
+-- is a check of inclusion, not of meaning: a faithful paraphrase counts as lost, and a string in a false sentence as kept.
+-- Needs: unredacted transcripts with rotations; what was kept is unknown where the client hides its summary.
+-- * rotation: its number in the run, as in rotations
+-- * kind: compaction, slide, commit, stub or offload
+-- * request: the first request after it
+-- * messages: messages that left the window
+-- * user_messages: those that the user wrote
+-- * user_messages_kept: those that the summary repeats word for word
+-- * strings: distinct exact strings that nothing older in the window still holds
+-- * strings_kept: those that the summary holds
+-- * fidelity: strings_kept over strings
+-- * paths: the strings that are paths
+-- * paths_kept: those that the summary holds
+-- * identifiers: the strings that are identifiers
+-- * identifiers_kept: those that the summary holds
+-- * numbers: the strings that are numbers
+-- * numbers_kept: those that the summary holds
+-- * recoverable: whether the agent had a tool to bring back all that left
+-- * strings_refetched: lost strings that a tool later brought back
+-- * refetches: tool results that did so: recalls, and results whose new strings were mostly lost ones
+-- * usd_refetch: what those results cost to write and carry, as in tool_costs
+-- * file: the evidence that holds the rotation
+-- * line: its line
+WITH costs AS (
+    SELECT f.run, f.key, total(c.usd) AS usd
+    FROM (SELECT run, key, unnest(refetches) AS result FROM _audits) AS f
+    LEFT JOIN _tool_costs AS c ON c.run = f.run AND c.key = f.result
+    GROUP BY f.run, f.key
+)
+SELECT
+    run, r.arm, r.grade, t.rotation, t.kind, t.request, messages,
+    len(a.user_messages) AS user_messages,
+    if(paths_kept IS NULL, NULL, len(list_filter(a.user_messages, lambda message: message.kept))) AS user_messages_kept,
+    paths + identifiers + numbers AS strings,
+    paths_kept + identifiers_kept + numbers_kept AS strings_kept,
+    share(strings_kept, strings) AS fidelity,
+    paths, paths_kept, identifiers, identifiers_kept, numbers, numbers_kept, recoverable, strings_refetched,
+    len(a.refetches) AS refetches,
+    if(len(a.refetches) = 0, money(0), costs.usd) AS usd_refetch,
+    t.file, t.line
+FROM _keyed_rotations AS t
+JOIN _runs AS r USING (run)
+LEFT JOIN _audits AS a USING (run, key)
+LEFT JOIN costs USING (run, key)
+ORDER BY r.place, t.rotation

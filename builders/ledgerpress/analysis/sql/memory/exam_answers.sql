@@ -1,0 +1,32 @@
+-- The question-by-run grid: one row for each answer, with where its truth was at the answering request. Carriage is
+-- a search for the exact text, so a paraphrase is not seen. The margins are exam_scores and exam_questions.
+-- Needs: graded answers, or questions that the transcripts answer; carriage needs unredacted transcripts too.
+-- * channel: the part of the exam
+-- * question: the question's id
+-- * ordinal: its place among the channel's questions, oldest material first
+-- * stage: when its material arrived
+-- * outcome: correct, partial, wrong or abstained; unknown where the answer was redacted or no truth is declared
+-- * stale: whether the answer was a value that had since been corrected
+-- * request: the answering request
+-- * truth_request: the first request that was shown the truth
+-- * rotations_since: rotations between those two
+-- * carriage: raw (in a visible message), brief (in a visible brief, summary or notes), recoverable (folded, archived
+--   or stored), absent, or not_attributed (too short a value to trace)
+-- * carriage_line: the line that carried it
+-- * seated: whether one brief or summary held its subject together with enough of the truth for a full answer
+-- * pulled: for a wrong set of names, whether two of them share a brief or summary that lacks the subject
+-- * file: the evidence, or the graded file, that holds the answer
+-- * line: its line
+WITH answers AS (
+    SELECT a.*, r.arm, r.grade, r.place, min(a.stage) OVER (PARTITION BY r.grade, a.channel, a.question) AS first_stage
+    FROM _answers AS a
+    JOIN _runs AS r USING (run)
+)
+SELECT
+    run, arm, grade, channel, question,
+    -- Shorter ids first, so that q2 comes before q10.
+    dense_rank() OVER (PARTITION BY grade, channel ORDER BY first_stage, length(question), question) AS ordinal,
+    stage, outcome, stale, request, truth_request, rotations_since, carriage, carriage_line, seated, pulled, file, line
+FROM answers
+LEFT JOIN _carriage USING (run, channel, question)
+ORDER BY place, channel, ordinal

@@ -1,0 +1,33 @@
+-- One row for each time that a step was taken without a fact that it needed.
+-- Needs: a ledger that records misses, as the lab's long task does.
+-- * miss: its number in the run, from 1
+-- * request: the request at which it happened
+-- * step: the step, as the ledger names it
+-- * fact: the fact, as the ledger names it
+-- * kind: the kind of fact
+-- * rotations_before: rotations in the run before that request
+-- * file: the evidence that records it
+-- * line: its line
+WITH placed AS (
+    SELECT m.*, a.request
+    FROM (FROM log_misses WHERE NOT copied) AS m
+    ASOF LEFT JOIN (
+        SELECT run, context, position, max(request) AS request FROM _attempts WHERE request IS NOT NULL GROUP BY ALL
+    ) AS a ON a.run = m.run AND a.context = m.context AND a.position <= m.position
+),
+rotated AS (
+    SELECT run, request, (sum(count(*)) OVER (PARTITION BY run ORDER BY request))::BIGINT AS rotations
+    FROM rotations
+    WHERE request IS NOT NULL
+    GROUP BY run, request
+)
+SELECT
+    m.run, r.arm, r.grade,
+    row_number() OVER (PARTITION BY m.run ORDER BY m.request, m.position, m.line, m.key) AS miss,
+    m.request, m.step, m.fact, m.kind,
+    if(m.request IS NULL, NULL, coalesce(rotated.rotations, 0)) AS rotations_before,
+    m.file, m.line
+FROM placed AS m
+JOIN _runs AS r ON r.run = m.run
+ASOF LEFT JOIN rotated ON rotated.run = m.run AND rotated.request <= m.request
+ORDER BY r.place, miss

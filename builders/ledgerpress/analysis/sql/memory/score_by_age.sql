@@ -1,0 +1,38 @@
+-- One row for each arm, channel and quarter of the stages that its questions span: the score by the age of the
+-- material. A quarter with no question has no row.
+-- Needs: graded answers to questions that declare their stage.
+-- * channel: the part of the exam
+-- * age_band: 1 for the oldest quarter, up to 4 for the newest
+-- * first_stage: the earliest stage asked about in it
+-- * last_stage: the latest
+-- * runs: runs that answered
+-- * questions: their answers, in all
+-- * correct: answers that were right in full
+-- * partial: answers that were right in part, or hedged; they score zero
+-- * wrong: answers that gave something else
+-- * abstained: questions that were declined or passed over
+-- * score: correct over questions
+WITH banded AS (
+    SELECT *, 1 + 4 * (stage - min(stage) OVER exam) // (max(stage) OVER exam - min(stage) OVER exam + 1) AS age_band
+    FROM exam_answers
+    WHERE stage IS NOT NULL AND outcome IS NOT NULL
+    WINDOW exam AS (PARTITION BY grade, channel)
+)
+SELECT
+    arm,
+    grade,
+    channel,
+    age_band,
+    min(stage) AS first_stage,
+    max(stage) AS last_stage,
+    count(DISTINCT run) AS runs,
+    count(*) AS questions,
+    count(*) FILTER (outcome = 'correct') AS correct,
+    count(*) FILTER (outcome = 'partial') AS partial,
+    count(*) FILTER (outcome = 'wrong') AS wrong,
+    count(*) FILTER (outcome = 'abstained') AS abstained,
+    share(correct, questions) AS score
+FROM banded
+JOIN (SELECT run, place FROM _runs) USING (run)
+GROUP BY arm, grade, channel, age_band
+ORDER BY min(min(place)) OVER (PARTITION BY arm, grade), channel, age_band
