@@ -21,7 +21,7 @@ def usage(fresh=0, read=0, write=0, output=0, priced=True):
 
 
 class PiLog:
-    """Each method appends an entry, one second after the last, and returns its id. Entry n is on line n + 1."""
+    """Each method appends an entry, a second after the last, and returns its id. The header is line 1."""
 
     def __init__(self, session="session-a", model="claude-opus-4-5", version=3, start_ms=START_MS, **header):
         self.session, self.model, self.version, self.now_ms = session, model, version, start_ms

@@ -105,7 +105,7 @@ class _Typed(Shape):
 ENTRY = msgspec.json.Decoder(Entry)
 _TYPED = msgspec.json.Decoder(_Typed)
 _ANYTHING: msgspec.json.Decoder[Any] = msgspec.json.Decoder()
-_TYPES_READ = frozenset(
+TYPES_READ = frozenset(
     {
         "session",
         "message",
@@ -125,7 +125,7 @@ _TYPES_READ = frozenset(
 def is_foreign(line: bytes) -> bool:
     """Whether a line is of a type that is not read, and so is free to give a known key another shape."""
     try:
-        return decode(_TYPED, line).type not in _TYPES_READ
+        return decode(_TYPED, line).type not in TYPES_READ
     except (ValueError, RecursionError):
         return False
 

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
+from xxhash import xxh3_128_hexdigest
 
 from ledgerpress.readers.lines import without_values
 from ledgerpress.readers.pi import fold_entries as fold
-from ledgerpress.readers.pi.entries import Body, Entry, Usage, epoch_ms, is_set, load, text_of
+from ledgerpress.readers.pi.entries import TYPES_READ, Body, Entry, Usage, epoch_ms, is_set, load, text_of
 from ledgerpress.readers.pi.relatives import Elsewhere, began_unnumbered, parent_of
 from ledgerpress.readers.pi.usage import meter
 from ledgerpress.readers.source import measure
@@ -87,12 +87,13 @@ class Session:
         self._forked_ms = (self._run.started_ms or 0) if is_fork else 0
         self._elsewhere = elsewhere
         self._ids_are_stable = not began_unnumbered(header)
-        self._repeats: Counter[str] = Counter()
+        self._repeats: dict[str, int] = {}
         self._said: set[str] = set()
         self._has_withdrawn = False
         settings = Settings(thinking=header.thinking_level)
         self._root = Step("", line, 0, 0, MAIN_CONTEXT, None, "start", settings, None, ())
         self._last = self._root
+        self.passed_over: dict[str, int] = {}
         self._steps: dict[str, Step] = {}
         self._tips = {MAIN_CONTEXT: self._root}
 
@@ -117,10 +118,11 @@ class Session:
         }
 
     def add(self, entry: Entry, line: int, index: int) -> Step | None:
-        """Take the next entry. Returns None for one that only repeats another."""
-        if entry.type != "message" and not self._adopt(entry):
+        """Take the next entry. Returns None for one that repeats another or has no effect."""
+        position = (index + 1) * POSITIONS_PER_ENTRY
+        if entry.type != "message" and not self._adopt(entry, position):
             return None
-        step = self._attach(entry, line, (index + 1) * POSITIONS_PER_ENTRY)
+        step = self._attach(entry, line, position)
         if step is None:
             return None
         message = entry.message
@@ -134,8 +136,8 @@ class Session:
             self._add_input(message, step)
         return step
 
-    def _adopt(self, entry: Entry) -> bool:
-        """Turn a stream's final events into entries, and refuse those that repeat a message."""
+    def _adopt(self, entry: Entry, position: int) -> bool:
+        """Turn a stream's final events into entries, and pass over the types that are not read."""
         if entry.type == "message_end" and entry.message:
             entry.type = "message"
             return (
@@ -146,10 +148,22 @@ class Session:
         if entry.type in _STREAMED_COMPACTIONS and is_set(entry.result):
             entry.type = "streamed_compaction"
             return not self._elsewhere.saved_messages
-        return entry.id is not None or entry.timestamp is not None or entry.usage is not None
+        if entry.type in TYPES_READ:
+            return True
+        if entry.id:
+            # It stands for its parent, so that a label or an unknown type neither starts nor ends a branch.
+            self._steps.setdefault(entry.id, self._parent(entry))
+            self.passed_over[entry.id] = position
+        return False
+
+    def _parent(self, entry: Entry) -> Step:
+        if isinstance(entry.parent_id, str):
+            # A parent that was lost to damage is taken to have followed the entry before it.
+            return self._steps.setdefault(entry.parent_id, self._last)
+        return self._root if entry.parent_id is None else self._last
 
     def _attach(self, entry: Entry, line: int, position: int) -> Step | None:
-        steps, name, parent_id = self._steps, entry.id, entry.parent_id
+        steps, name = self._steps, entry.id
         timestamp: str | int | None = entry.timestamp
         if name in steps and steps[name].timestamp == timestamp:
             return None
@@ -158,11 +172,7 @@ class Session:
         else:
             timestamp = timestamp or (entry.message.timestamp if entry.message else None)
             key = self._key_without_id(entry, timestamp)
-        if isinstance(parent_id, str):
-            # A parent that was lost to damage is taken to have followed the entry before it.
-            parent = steps.get(parent_id) or steps.setdefault(parent_id, self._last)
-        else:
-            parent = self._root if parent_id is None else self._last
+        parent = self._parent(entry)
         context = parent.context
         if self._tips[context] is not parent:
             context = f"branch-{len(self._tips)}"
@@ -194,15 +204,23 @@ class Session:
 
     def _key_without_id(self, entry: Entry, timestamp: str | int | None) -> str:
         """A key from what a copy keeps: times, and for a message its role, call, model and usage."""
-        facts: list[object] = [entry.type, timestamp or self.run]
-        if message := entry.message:
-            usage = message.usage or Usage()
-            facts = [message.timestamp or facts[1], message.role.replace("hookMessage", "custom")]
-            facts += [message.tool_call_id, message.model]
-            facts += [usage.input, usage.cache_read, usage.cache_write, usage.output]
-        digest = measure(repr(facts))[1]
-        self._repeats[digest] += 1
-        return f"pi:{digest}.{self._repeats[digest]}"
+        message = entry.message
+        if message is None:
+            facts = f"{timestamp or self.run} {entry.type}"
+        elif usage := message.usage:
+            facts = (
+                f"{message.timestamp or timestamp or self.run} {message.tool_call_id or message.model} "
+                f"{usage.input} {usage.cache_read} {usage.cache_write} {usage.output}"
+            )
+        else:
+            role = "custom" if message.role == "hookMessage" else message.role
+            facts = f"{message.timestamp or timestamp or self.run} {message.tool_call_id or role}"
+        key = "pi:" + xxh3_128_hexdigest(facts.encode())
+        if key in self._repeats:
+            self._repeats[key] += 1
+            return f"{key}.{self._repeats[key]}"
+        self._repeats[key] = 1
+        return key
 
     def _add_reply(self, message: Body, step: Step) -> None:
         ended_ms = epoch_ms(step.timestamp)

@@ -181,7 +181,10 @@ class Transcript:
         return records
 
     def _compact(self, window: Window, entry: Entry, step: Step) -> list[Record]:
-        kept_from = window.positions.get(entry.first_kept_entry_id or "", step.position)
+        first_kept = entry.first_kept_entry_id or ""
+        kept_from = window.positions.get(first_kept) or self._session.passed_over.get(
+            first_kept, step.position
+        )
         if entry.first_kept_entry_id is None and entry.first_kept_entry_index is not None:
             kept_from = self._session.header_position + entry.first_kept_entry_index * POSITIONS_PER_ENTRY
         window.compacted_at, window.kept_from = step.position, min(kept_from, step.position)
