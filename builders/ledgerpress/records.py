@@ -6,6 +6,7 @@ default; none may be removed or change meaning, because sealed ledgers hold them
 
 from __future__ import annotations
 
+import hashlib
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -152,6 +153,12 @@ class Message(Event, kw_only=True, tag="message"):
     tool: str | None = None
     status: ResultStatus | None = None
     ephemeral: bool | None = None
+
+
+def measure(text: str) -> tuple[int, str]:
+    """The `size_bytes` and `digest` of a message's text."""
+    content = text.encode("utf-8", "replace")
+    return len(content), hashlib.sha256(content).hexdigest()[:32]
 
 
 class ToolCall(Event, kw_only=True, tag="tool_call"):

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ledgerpress.records import Record
+from ledgerpress.records import measure as measure
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,3 @@ class Format:
     read: Callable[[Source, bool], Iterable[Record]]
     group: Callable[[Sequence[Path]], Iterable[Source]] | None = None
     copyable: bool = True
-
-
-def measure(text: str) -> tuple[int, str]:
-    """The `size_bytes` and `digest` of a message's text."""
-    content = text.encode("utf-8", "replace")
-    return len(content), hashlib.sha256(content).hexdigest()[:32]

@@ -1,0 +1,176 @@
+"""DuckDB over the packs. Each `log_` relation is made when it is first named, with every row in it once."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import duckdb
+import msgspec
+
+from ledgerpress.errors import InputError
+from ledgerpress.readers.source import Source
+from ledgerpress.warehouse.cache import PackCache
+from ledgerpress.warehouse.ingest import Packed, ingest, size_bytes
+from ledgerpress.warehouse.packing import Depth
+from ledgerpress.warehouse.relations import RELATIONS, Relation
+
+_SQL = Path(__file__).with_name("sql")
+_FILE_COLUMNS = {
+    "source": "BIGINT",
+    "part": "BIGINT",
+    "file": "VARCHAR",
+    "preference": "BIGINT",
+    "given_arm": "VARCHAR",
+    "given_model": "VARCHAR",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A source, the names that its files go by, and what the user said of it."""
+
+    source: Source
+    names: tuple[str, ...]
+    arm: str | None = None
+    model: str | None = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read. Relations outside the bill are read at `depth`, and only if they are named.
+
+    `eager` says that they will be, which saves reading twice. Text is cached only if `cache_holds_text`.
+    """
+
+    depth: Depth = Depth.TEXT
+    eager: bool = False
+    cache: Path | None = None
+    cache_holds_text: bool = False
+    executor: Executor | None = None
+
+
+class Warehouse:
+    def __init__(self, entries: Sequence[Entry], reading: Reading, excluded: Sequence[str], scratch: Path):
+        # The longest version of a log that has grown speaks for the rest.
+        self._entries = sorted(entries, key=lambda entry: (-size_bytes(entry.source), entry.names))
+        self._reading = reading
+        self._scratch = scratch
+        self._packed: dict[Depth, Packed] = {}
+        self._made: set[str] = set()
+        self.connection = _connect(scratch, reading.cache)
+        self.store("_excluded", {"run": "VARCHAR"}, [{"run": run} for run in excluded])
+
+    def store(self, name: str, columns: Mapping[str, str], rows: Sequence[Mapping[str, Any]]) -> None:
+        """Make a table of Python rows. They travel as one JSON value, so text can never become SQL."""
+        query = _sql("from_rows", name=name)
+        shape = msgspec.json.encode([dict(columns)]).decode()
+        self.connection.execute(query, {"rows": msgspec.json.encode(rows).decode(), "shape": shape})
+
+    def make(self, name: str) -> None:
+        if name in self._made:
+            return
+        relation = RELATIONS[name]
+        if name != "log_runs":
+            self.make("log_runs")
+        self._make_raw(relation)
+        if name == "log_runs":
+            self.connection.execute(_sql("runs"))
+        else:
+            template = "events" if relation.is_event else "facts"
+            fields = {"identity": relation.identity, "prefer": relation.prefer}
+            self.connection.execute(_sql(template, name=relation.name, **fields))
+        if name in ("log_run_totals", "log_scores"):
+            self._refuse_contradictions(relation)
+        self._made.add(name)
+
+    def _make_raw(self, relation: Relation) -> None:
+        depth = Depth.BILL if relation.in_bill and not self._reading.eager else self._reading.depth
+        files = [pack / f"{relation.name}.parquet" for pack in self._read(depth).packs]
+        stored = {"source": "BIGINT", "ordinal": "BIGINT", **relation.columns}
+        if paths := [_quoted(str(file)) for file in files if file.exists()]:
+            rows = f"read_parquet([{', '.join(paths)}], hive_partitioning = false)"
+        else:
+            nulls = ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in stored.items())
+            rows = f"(SELECT {nulls} LIMIT 0)"
+        columns = ", ".join(f'{_shown(relation, name)} AS "{name}"' for name in stored)
+        self.connection.execute(
+            _sql("raw", name=relation.name, columns=columns, rows=rows, depth=depth.value)
+        )
+
+    def _read(self, depth: Depth) -> Packed:
+        if depth not in self._packed:
+            reading = self._reading
+            may_cache = depth is not Depth.TEXT or reading.cache_holds_text
+            cache = PackCache(reading.cache) if reading.cache and may_cache else None
+            sources = [entry.source for entry in self._entries]
+            packed = self._packed[depth] = ingest(sources, depth, self._scratch, cache, reading.executor)
+            # Identical sources share a number, and the first of them stands for it.
+            first = {number: rank for rank, number in reversed(list(enumerate(packed.numbers)))}
+            rows = [
+                dict(zip(_FILE_COLUMNS, (number, part, name, rank, entry.arm, entry.model), strict=True))
+                for number, rank in first.items()
+                for entry in [self._entries[rank]]
+                for part, name in enumerate(entry.names)
+            ]
+            self.store(f"_files_{depth.value}", _FILE_COLUMNS, rows)
+        return self._packed[depth]
+
+    def _refuse_contradictions(self, relation: Relation) -> None:
+        facts = ", ".join(name for name in relation.columns if name not in ("line", "part"))
+        query = _sql("contradictions", name=relation.name, identity=relation.identity, facts=facts)
+        for run, files in self.connection.execute(query).fetchall():
+            raise InputError(
+                f"the run {run!r} has other totals in {files[1]}",
+                "Keep one of the two; `ledgerpress seal --withdraw` takes a file out of a study",
+                files[0],
+            )
+
+
+@contextmanager
+def open_warehouse(
+    entries: Sequence[Entry], reading: Reading, excluded: Sequence[str] = ()
+) -> Iterator[Warehouse]:
+    # Workers on other machines can reach the cache folder, but not this machine's temporary one.
+    parent = reading.cache.parent if reading.executor and reading.cache else None
+    if parent:
+        parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="ledgerpress-", dir=parent) as scratch:
+        warehouse = Warehouse(entries, reading, excluded, Path(scratch))
+        try:
+            yield warehouse
+        finally:
+            warehouse.connection.close()
+
+
+def _connect(scratch: Path, cache: Path | None) -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(config={"autoinstall_known_extensions": False})
+    folders = ", ".join(_quoted(str(folder)) for folder in (scratch, cache) if folder)
+    connection.execute(_sql("connect", spill=_quoted(str(scratch / "spill")), folders=folders))
+    return connection
+
+
+def _shown(relation: Relation, column: str) -> str:
+    stored = f'stored."{column}"'
+    if relation.columns.get(column) == "DOUBLE":
+        # Through its digits, a total stays exact however large; one request's cost is exact without.
+        return f"{stored}{'' if relation.is_event else '::VARCHAR'}::DECIMAL(38, 12)"
+    return (
+        f"coalesce({stored}, given_model)"
+        if column == "model" and relation.name != "client_totals"
+        else stored
+    )
+
+
+def _quoted(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _sql(template: str, /, **fields: str) -> str:
+    return Template((_SQL / f"{template}.sql").read_text(encoding="utf-8")).substitute(fields)

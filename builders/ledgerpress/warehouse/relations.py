@@ -1,0 +1,87 @@
+"""How each type of record is laid out as a relation, and what makes two of its rows the same."""
+
+from __future__ import annotations
+
+import typing
+from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec import inspect
+
+from ledgerpress import records
+
+_SQL_TYPES: dict[type[inspect.Type], str] = {
+    inspect.IntType: "BIGINT",
+    inspect.FloatType: "DOUBLE",
+    inspect.BoolType: "BOOLEAN",
+    inspect.VarTupleType: "VARCHAR[]",
+    inspect.DictType: "JSON",
+}
+
+
+@dataclass(frozen=True)
+class Relation:
+    """Rows with the same `identity` are one fact; `prefer` orders them, best first, ahead of file size."""
+
+    name: str
+    record: type[records.Row]
+    identity: str = "run, key"
+    prefer: str = "true"
+    text_columns: tuple[str, ...] = ()
+
+    @cached_property
+    def columns(self) -> dict[str, str]:
+        info = typing.cast(inspect.StructType, inspect.type_info(self.record))
+        return {field.name: _sql_type(field.type) for field in info.fields}
+
+    @property
+    def in_bill(self) -> bool:
+        return self.record in records.BILL_RECORDS
+
+    @property
+    def is_event(self) -> bool:
+        return issubclass(self.record, records.Event)
+
+
+def _sql_type(shape: inspect.Type) -> str:
+    if isinstance(shape, inspect.UnionType):
+        shape = next(item for item in shape.types if not isinstance(item, inspect.NoneType))
+    return _SQL_TYPES.get(type(shape), "VARCHAR")
+
+
+_HAS_TEXT = "text IS NOT NULL"
+
+RELATIONS = {
+    f"log_{relation.name}": relation
+    for relation in (
+        Relation("runs", records.Run, "run"),
+        Relation("contexts", records.Context, "run, context"),
+        Relation("requests", records.Request, prefer="output"),
+        Relation("messages", records.Message, prefer=_HAS_TEXT, text_columns=("text",)),
+        Relation(
+            "tool_calls",
+            records.ToolCall,
+            prefer="arguments IS NOT NULL",
+            text_columns=("arguments", "address"),
+        ),
+        Relation("rotations", records.Rotation),
+        Relation("notes", records.Note, prefer=_HAS_TEXT, text_columns=("text",)),
+        Relation("visibility", records.Visibility),
+        Relation("withdrawals", records.Withdrawal),
+        Relation("prefixes", records.Prefix),
+        Relation("settings", records.SettingChange),
+        Relation("misses", records.Miss, text_columns=("fact",)),
+        Relation("offered_tools", records.OfferedTool, "run, tool"),
+        Relation(
+            "client_totals",
+            records.ClientTotal,
+            "run, context, model",
+            "(coalesce(input_fresh, 0) + coalesce(cache_read, 0) + coalesce(output, 0), usd)",
+        ),
+        Relation("questions", records.Question, "run, channel, question", "len(truth)"),
+        Relation("answers", records.Answer, "run, channel, question", f"(outcome IS NOT NULL, {_HAS_TEXT})"),
+        Relation("scores", records.Score, "run, channel"),
+        Relation("run_totals", records.RunTotal, "run"),
+        Relation("notices", records.Notice, "file, line, kind, message, run"),
+    )
+}
