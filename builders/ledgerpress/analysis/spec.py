@@ -13,7 +13,8 @@ class TableSpec:
     """`needs` says what evidence fills the table. `depends` names the relations that its query reads.
 
     A `private` table quotes transcripts, so it is written out only if the study opts in. `own` marks a
-    study's table; one that has no path to the evidence has `reads_evidence` false.
+    study's table; one that has no path to the evidence has `reads_evidence` false. Columns that are not
+    described here are described by the table that `also` names.
     """
 
     name: str
@@ -25,6 +26,7 @@ class TableSpec:
     private: bool = False
     own: bool = False
     reads_evidence: bool = True
+    also: str | None = None
 
     @property
     def internal(self) -> bool:
@@ -32,10 +34,10 @@ class TableSpec:
 
 
 def parse_spec(name: str, sql: str, depends: tuple[str, ...], own: bool = False) -> TableSpec:
-    """The header is free text, then optional `Needs: ...` and `Private.` lines, then `* column: meaning`."""
+    """The header is free text, then any `Needs:`, `Also:` and `Private.` lines, then `* column: meaning`."""
     description: list[str] = []
     columns: dict[str, str] = {}
-    needs, private = "", False
+    needs, private, also = "", False, None
     for line in sql.strip().split("\n"):
         if not line.startswith("--"):
             break
@@ -46,8 +48,10 @@ def parse_spec(name: str, sql: str, depends: tuple[str, ...], own: bool = False)
             columns[next(reversed(columns))] += f" {text}"
         elif text.startswith("Needs:"):
             needs = text.removeprefix("Needs:").strip().rstrip(".")
+        elif text.startswith("Also:"):
+            also = text.removeprefix("Also:").strip()
         elif text == "Private.":
             private = True
         elif text:
             description.append(text)
-    return TableSpec(name, sql, " ".join(description), columns, depends, needs, private, own)
+    return TableSpec(name, sql, " ".join(description), columns, depends, needs, private, own, also=also)

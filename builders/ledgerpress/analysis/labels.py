@@ -1,0 +1,55 @@
+"""What `study.toml` says of runs and arms, as tables."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ledgerpress.analysis.step import Step, Workspace
+
+
+def _runs(workspace: Workspace) -> list[dict[str, Any]]:
+    return [
+        {"run": run.id or name, "name": name, "label": run.label, "arm": run.arm}
+        for name, run in workspace.study.config.runs.items()
+    ]
+
+
+def _arms(workspace: Workspace) -> list[dict[str, Any]]:
+    return [
+        {"id": arm.id or name, "arm": name, "label": arm.label, "place": place}
+        for place, (name, arm) in enumerate(workspace.study.config.arms.items())
+    ]
+
+
+def _exclusions(workspace: Workspace) -> list[dict[str, Any]]:
+    ids = {row["name"]: row["run"] for row in _runs(workspace)}
+    return [{"run": ids.get(e.run, e.run), "reason": e.reason} for e in workspace.study.config.excluded]
+
+
+def _defaults(workspace: Workspace) -> list[dict[str, Any]]:
+    config = workspace.study.config
+    return [{"budget_tokens": config.budget_tokens, "priced_on": config.priced_on}]
+
+
+def _text(*names: str) -> dict[str, str]:
+    return dict.fromkeys(names, "VARCHAR")
+
+
+STEPS = (
+    Step("_study_runs", "Runs named in study.toml.", (), _text("run", "name", "label", "arm"), _runs),
+    Step(
+        "_study_arms",
+        "Arms named in study.toml.",
+        (),
+        _text("id", "arm", "label") | {"place": "BIGINT"},
+        _arms,
+    ),
+    Step("_study_exclusions", "Runs excluded in study.toml.", (), _text("run", "reason"), _exclusions),
+    Step(
+        "_study_defaults",
+        "What study.toml assumes where the evidence is silent.",
+        (),
+        {"budget_tokens": "BIGINT", "priced_on": "DATE"},
+        _defaults,
+    ),
+)

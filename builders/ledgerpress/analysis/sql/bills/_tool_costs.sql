@@ -1,0 +1,81 @@
+-- One row for each tool result, with an estimate of what it cost: its tokens, at four bytes each, entered the
+-- next prompt uncached and were then read from the cache by every request until they left the window.
+WITH carried AS (
+    SELECT
+        run,
+        context,
+        position,
+        -- Where nothing is ever cached, carrying a token costs as much as sending it.
+        coalesce(if(max(cache_read) OVER (PARTITION BY run) > 0, coalesce(read_rate, card_read_rate), uncached_rate),
+            max(read_rate) OVER (PARTITION BY run, model)) AS carry_rate,
+        uncached_rate
+    FROM _priced
+    WHERE kind = 'conversation' AND has_tokens
+),
+
+running AS (
+    SELECT
+        run,
+        context,
+        position,
+        money(coalesce(uncached_rate, carry_rate)) AS entry_rate,
+        money(carry_rate) AS carry_rate,
+        sum(money(carry_rate)) OVER so_far AS carried_rate,
+        count(*) OVER so_far AS requests,
+        count(carry_rate) OVER so_far AS priced_requests
+    FROM carried
+    WINDOW so_far AS (PARTITION BY run, context ORDER BY position)
+    QUALIFY row_number() OVER (PARTITION BY run, context, position ORDER BY carried.carry_rate, uncached_rate) = 1
+),
+
+spans AS (
+    SELECT
+        span.run,
+        span.key,
+        last.requests - first.requests + 1 AS requests,
+        CASE WHEN last.requests - first.requests = last.priced_requests - first.priced_requests
+            THEN last.carried_rate - first.carried_rate + first.carry_rate END AS carried_rate,
+        first.entry_rate - first.carry_rate AS entry_premium,
+        first.position
+    FROM _visible_spans AS span
+    ASOF JOIN running AS first
+        ON first.run = span.run AND first.context = span.context AND span.from_position <= first.position
+    ASOF JOIN running AS last
+        ON last.run = span.run AND last.context = span.context AND span.until_position > last.position
+    WHERE last.position >= first.position
+),
+
+rates AS (
+    SELECT run, key, sum(requests)::BIGINT AS requests, total(carried_rate) + arg_min(entry_premium, position) AS rate
+    FROM spans
+    GROUP BY run, key
+),
+
+results AS (
+    SELECT
+        result.*,
+        coalesce(size_bytes > 0 AND digest IS NOT NULL AND row_number() OVER (
+            PARTITION BY result.run, digest ORDER BY at_ms, position, context, key
+        ) > 1, false) AS repeat
+    FROM log_messages AS result
+    WHERE role = 'tool_result'
+)
+
+SELECT
+    results.run,
+    results.key,
+    results.call,
+    results.context,
+    results.position,
+    coalesce(results.tool, calls.tool) AS tool,
+    size_bytes,
+    (size_bytes + 3) // 4 AS tokens,
+    coalesce(rates.requests, 0) AS requests,
+    if(rates.key IS NULL, money(0), money(tokens * rate)) AS usd,
+    repeat,
+    results.file,
+    results.line
+FROM results
+LEFT JOIN rates USING (run, key)
+LEFT JOIN log_tool_calls AS calls ON calls.run = results.run AND calls.key = results.call
+WHERE NOT results.copied

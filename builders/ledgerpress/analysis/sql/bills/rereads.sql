@@ -1,0 +1,24 @@
+-- One row for each run: the reread tax, paid on tool results identical to one that the run had already been
+-- given by any tool. Tokens and dollars are estimated as in `tool_costs`.
+-- Needs: logs with tool results.
+-- * results: all tool results
+-- * repeats: those that repeated an earlier one
+-- * size_bytes: the size of all results
+-- * repeat_bytes: the size of the repeats
+-- * repeat_share: the second over the first
+-- * tokens_estimated: the repeats in tokens
+-- * usd_estimated: what the repeats cost
+SELECT
+    run,
+    grade,
+    count(*) AS results,
+    count(*) FILTER (repeat) AS repeats,
+    total(costs.size_bytes)::BIGINT AS size_bytes,
+    total(if(repeat, costs.size_bytes, 0))::BIGINT AS repeat_bytes,
+    share(repeat_bytes, total(costs.size_bytes)) AS repeat_share,
+    total(if(repeat, tokens, 0))::BIGINT AS tokens_estimated,
+    total(if(repeat, usd, 0)) AS usd_estimated
+FROM _tool_costs AS costs
+JOIN _runs USING (run)
+GROUP BY run, grade, place
+ORDER BY place

@@ -1,0 +1,21 @@
+-- One row for each run and tool: what its results cost to send and then to carry in the window. No log counts
+-- a result's tokens, so they are estimated at four bytes each; the rates are those that were paid. It leaves
+-- out cache breaks and the output tokens of the calls, and so does not add up to the bill.
+-- Needs: logs with tool results.
+-- * tool: the tool's name
+-- * results: how many results it returned
+-- * size_bytes: their size in UTF-8
+-- * tokens_estimated: that in tokens
+-- * usd_estimated: what they cost
+SELECT
+    run,
+    grade,
+    tool,
+    count(*) AS results,
+    total(size_bytes)::BIGINT AS size_bytes,
+    total(tokens)::BIGINT AS tokens_estimated,
+    total(usd) AS usd_estimated
+FROM _tool_costs
+JOIN _runs USING (run)
+GROUP BY run, grade, tool, place
+ORDER BY place, usd_estimated DESC NULLS LAST, tool

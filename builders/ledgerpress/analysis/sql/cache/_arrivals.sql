@@ -1,0 +1,20 @@
+-- Each rotation, withdrawal and setting change, with the first metered conversation request after it in each
+-- window that it affects.
+WITH events AS (
+    SELECT 'rotation' AS event, run, context, position, key, kind AS detail FROM log_rotations
+    UNION ALL SELECT 'withdrawal', run, context, position, key, NULL FROM log_withdrawals
+    UNION ALL SELECT 'setting', run, context, position, key, setting FROM log_settings
+),
+
+felt AS (
+    SELECT events.* REPLACE (lineage.context AS context), lineage.context = events.context AS at_home
+    FROM events
+    JOIN _lineage AS lineage
+        ON lineage.run = events.run AND source_context = events.context AND events.position <= until_position
+)
+
+SELECT felt.event, felt.run, felt.key, felt.detail, felt.position, felt.at_home, turns.key AS request_key,
+    turns.prompt, turns.previous_prompt
+FROM felt
+ASOF JOIN _turns AS turns ON turns.run = felt.run AND turns.context = felt.context AND felt.position <= turns.position
+WHERE felt.position > coalesce(turns.previous_position, -1)

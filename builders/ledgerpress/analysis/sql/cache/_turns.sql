@@ -1,0 +1,29 @@
+-- Each metered conversation request with the one before it in its window. A branch's first request follows
+-- the last one that it shares with its parent.
+/* view */
+WITH talk AS NOT MATERIALIZED (
+    SELECT run, context, position, key, prompt, cache_read, at_ms, ended_ms, model, modifier,
+        inherited OR copied AS from_parent, copied
+    FROM _calls
+    WHERE kind = 'conversation' AND prompt > 0
+),
+
+branch_points AS (
+    SELECT talk.* REPLACE (lineage.context AS context, true AS copied)
+    FROM (FROM _lineage WHERE context <> source_context) AS lineage
+    JOIN talk ON talk.run = lineage.run AND talk.context = source_context AND talk.position <= until_position
+    QUALIFY row_number() OVER (PARTITION BY lineage.run, lineage.context ORDER BY position DESC, prompt DESC) = 1
+)
+
+SELECT
+    run, context, position, key, prompt, cache_read, at_ms,
+    lag(prompt) OVER in_window AS previous_prompt,
+    lag(position) OVER in_window AS previous_position,
+    lag(coalesce(ended_ms, at_ms)) OVER in_window AS previous_ended_ms,
+    lag(model) OVER in_window <> model AS model_changed,
+    lag(coalesce(modifier, '')) OVER in_window <> coalesce(modifier, '') AS modifier_changed,
+    -- A fork's first own request cannot be held to the cache of another session.
+    previous_prompt IS NOT NULL AND (from_parent OR NOT lag(from_parent) OVER in_window) AS comparable
+FROM (FROM talk UNION ALL FROM branch_points)
+WINDOW in_window AS (PARTITION BY run, context ORDER BY position, prompt)
+QUALIFY NOT copied

@@ -1,0 +1,31 @@
+-- One row for each run and kind of thing that can come before a request: how often the cache then broke.
+-- Needs: per-request ledgers that read from a cache.
+-- * preceded_by: rotation if one came just before; else user, tool_result, assistant or injected
+-- * requests: the requests that had a previous one to be compared with
+-- * breaks: how many of them broke the cache
+-- * break_rate: the second over the first
+-- * unexplained: the breaks with no diagnosed or inferred cause
+-- * usd: what all the breaks cost above the cached price
+WITH compared AS (
+    SELECT run, request, if(rotated.key IS NULL, preceded_by, 'rotation') AS preceded_by
+    FROM _turns
+    JOIN _attempts USING (run, key)
+    SEMI JOIN (SELECT DISTINCT run FROM _calls WHERE cache_read > 0) USING (run)
+    LEFT JOIN (SELECT DISTINCT run, request_key AS key FROM _arrivals WHERE event = 'rotation') AS rotated USING (run, key)
+    WHERE comparable
+)
+
+SELECT
+    run,
+    runs.grade,
+    compared.preceded_by,
+    count(*) AS requests,
+    count(cause) AS breaks,
+    share(count(cause), count(*)) AS break_rate,
+    count(*) FILTER (basis = 'unexplained') AS unexplained,
+    total(if(cause IS NULL, 0, usd)) AS usd
+FROM compared
+JOIN _runs AS runs USING (run)
+LEFT JOIN cache_breaks USING (run, request)
+GROUP BY run, runs.grade, compared.preceded_by, place
+ORDER BY place, compared.preceded_by

@@ -1,0 +1,40 @@
+-- Runs whose evidence gives totals only. Their tokens are priced at base rates, and out-of-band spend enters
+-- as recorded. What is left of the bill is surcharge only if some request is said to have crossed the tier.
+WITH charged AS (
+    SELECT
+        stated.*,
+        rates.tier_tokens,
+        rates.model IS NOT NULL AND (rates.tier_tokens IS NULL OR peak_prompt <= rates.tier_tokens) AS cannot_cross,
+        charge(input_fresh, base_input) AS usd_input_fresh,
+        charge(cache_read, base_cache_read) AS usd_cache_read,
+        charge(cache_write, base_cache_write) AS usd_cache_write,
+        charge(output, base_output) AS usd_output,
+        usd_input_fresh + usd_cache_read + usd_cache_write + usd_output + usd_out_of_band AS at_base,
+        coalesce(long_context_requests = 0, cannot_cross, false) AS under_tier
+    FROM log_run_totals AS stated
+    JOIN _runs AS runs USING (run)
+    LEFT JOIN _rates AS rates
+        ON rates.model = stated.model AND rates.provider = '' AND rates.modifier = ''
+        AND rates.day IS NOT DISTINCT FROM runs.day AND rates.above_tokens < 0
+    WHERE NOT runs.itemised
+),
+
+billed AS (
+    SELECT
+        * REPLACE (
+            coalesce(usd, CASE WHEN under_tier THEN at_base END) AS usd,
+            coalesce(usd_base, at_base, CASE WHEN under_tier THEN usd END) AS usd_base
+        )
+    FROM charged
+)
+
+SELECT
+    run, model, requests, out_of_band_requests, unmetered, input_fresh, cache_read, cache_write, output,
+    input_fresh + cache_read + cache_write AS conversation_prompt,
+    cache_read AS conversation_cache_read,
+    peak_prompt, rotations, long_context_requests, cache_breaks, usd, usd_base, usd_out_of_band,
+    usd AS usd_priced,
+    CASE WHEN under_tier THEN money(0) ELSE usd - usd_base END AS usd_surcharge,
+    CASE WHEN under_tier AND at_base IS NOT NULL THEN usd - usd_base END AS usd_difference,
+    CASE WHEN at_base = usd_base THEN COLUMNS('^usd_(input_fresh|cache_read|cache_write|output)$') END
+FROM billed

@@ -1,0 +1,84 @@
+-- What could not be read, had to be assumed, or makes a total less than certain.
+-- Needs: something to remark on.
+-- * kind: damage, torn, unrecognised, conflict, unpriced, unreconciled, floor, hidden, inherited or assumption
+-- * message: what it is, and what to do
+WITH conflicts AS (
+    SELECT min(run) AS run, min(file) AS file, arg_min(line, (file, line)) AS line, max(file) AS other_file
+    FROM _raw_requests
+    SEMI JOIN _repeats_requests USING (source, ordinal)
+    SEMI JOIN log_runs USING (run)
+    WHERE input_fresh + cache_read + cache_write > 0
+    GROUP BY key
+    HAVING count(DISTINCT input_fresh + cache_read + cache_write) > 1
+),
+
+all_notices AS (
+    SELECT kind, run, file, line, message FROM log_notices WHERE kind <> 'assumption'
+    UNION ALL BY NAME
+    SELECT
+        kind, arg_min(run, (file, line)) AS run, min(file) AS file, arg_min(line, (file, line)) AS line,
+        message || if(count(*) > 1, format(' (and in {:,} more places)', count(*) - 1), '') AS message
+    FROM log_notices AS assumed
+    WHERE kind = 'assumption'
+    GROUP BY kind, assumed.message
+    UNION ALL BY NAME
+    SELECT 'unrecognised' AS kind, file, 'not in a known format, so not read' AS message FROM _files WHERE NOT recognised
+    UNION ALL BY NAME
+    SELECT 'conflict' AS kind, run, file, 'left out: there is better evidence of this run than these ' || grade || ' totals' AS message
+    FROM _outranked
+    UNION ALL BY NAME
+    SELECT
+        'conflict' AS kind, run, file, min(line) AS line,
+        format('{} the key but not the size of one in {}, and counted once; give each run an id of its own',
+            how_many(count(*), 'request has', 'requests have'), other_file) AS message
+    FROM conflicts
+    GROUP BY run, file, other_file
+    UNION ALL BY NAME
+    SELECT 'unpriced' AS kind, message FROM _unpriced_advice
+    UNION ALL BY NAME
+    SELECT DISTINCT
+        'assumption' AS kind,
+        format('the provider {} has no published prices, so {} is priced at its maker''s list price', provider, model) AS message
+    FROM _rates
+    WHERE makers_price
+    UNION ALL BY NAME
+    SELECT
+        'unreconciled' AS kind,
+        format('{} a recorded cost that differs from the rate card''s, by ${:.6f} in all; the recorded cost is used, and the `requests` table shows both',
+            how_many(sum(unreconciled_requests), 'request has', 'requests have'), sum(usd_difference)::DOUBLE) AS message
+    FROM _run_bills
+    WHERE unreconciled_requests > 0
+    GROUP BY grade
+    UNION ALL BY NAME
+    SELECT
+        'floor' AS kind,
+        format('the {} totals are a floor: ', grade) || if(
+            unmetered > 0,
+            how_many(unmetered, 'attempt or compaction is', 'attempts and compactions are') || ' unmetered, with neither tokens nor cost',
+            'some lines are damaged or hold incomplete counts'
+        ) AS message
+    FROM totals
+    WHERE is_floor
+    UNION ALL BY NAME
+    SELECT
+        'hidden' AS kind,
+        format('the client''s own totals hold {} that no request itemises{}; see the `client_totals` table',
+            how_many(sum(tokens_hidden), 'token', 'tokens'),
+            coalesce(format(' (${:.6f}, beside the bill and not in it)', total(usd_hidden)::DOUBLE), '')) AS message
+    FROM client_totals
+    WHERE tokens_hidden > 0
+    GROUP BY grade
+    UNION ALL BY NAME
+    SELECT
+        'inherited' AS kind,
+        how_many(inherited_requests, 'request is', 'requests are')
+        || ' inherited: copied by a fork from a session that is not in the evidence, and counted here' AS message
+    FROM totals
+    WHERE inherited_requests > 0
+)
+
+SELECT kind, run, file, line, message
+FROM all_notices
+ORDER BY
+    list_position(['damage', 'conflict', 'unpriced', 'unreconciled', 'floor', 'hidden', 'inherited', 'torn', 'assumption'], kind) NULLS LAST,
+    file, line, message, run

@@ -1,0 +1,15 @@
+-- One row for each run: a session with its sub-agents. Exam columns are filled where a run has one channel.
+-- Also: totals
+-- * name: the short name that manuscripts use
+-- * label: what figures and tables call it
+-- * client: the program that wrote the evidence
+-- * model: the conversation's model, or "several"
+-- * started_utc: when it began
+-- * budget_tokens: the most that its window was meant to hold
+-- * questions: exam questions asked
+-- * correct: answers that were right
+-- * partial: answers that were partly right; they score nothing
+-- * wrong: answers that were wrong
+-- * abstained: questions left unanswered
+-- * recovery: what the run looked up between question and answer
+SELECT * EXCLUDE (place) FROM _run_rows LEFT JOIN _run_scores USING (run) ORDER BY place

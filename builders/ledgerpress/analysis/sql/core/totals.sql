@@ -1,0 +1,26 @@
+-- One row for each grade of evidence. Grades are never added together.
+-- * runs: how many runs
+-- * requests: provider calls with recorded tokens or cost, out-of-band ones included, each counted once
+-- * out_of_band_requests: of those, the calls outside the conversation, such as compactions
+-- * unmetered: attempts and compactions with neither tokens nor cost; they are not requests
+-- * unpriced_requests: requests with neither a recorded cost nor a rate card
+-- * inherited_requests: requests that a fork copied from a parent which is not in the evidence
+-- * input_fresh: prompt tokens neither read from nor written to the cache
+-- * cache_read: prompt tokens read from the cache
+-- * cache_write: prompt tokens written to the cache
+-- * output: output tokens, reasoning included
+-- * cache_share: cache reads over prompt tokens, in the conversation
+-- * peak_prompt: the largest prompt in the conversation, in tokens
+-- * rotations: times that material was taken out of a window
+-- * long_context_requests: requests priced at a long-context tier
+-- * cache_breaks: requests that read much less from the cache than they could have
+-- * usd: the bill; null if any request is unpriced
+-- * usd_base: the same tokens with no long-context tier
+-- * usd_surcharge: what long-context tiers added
+-- * usd_out_of_band: the part of the bill spent outside the conversation
+-- * usd_cache_breaks: what breaks cost above the cached price, leaving out those that follow a rotation
+-- * usd_priced: the bill of the requests that could be priced
+-- * usd_hidden: spend seen only in the own totals of clients that keep one; it is beside `usd`, not in it
+-- * is_floor: whether unmetered calls or damaged lines mean that the true totals may be higher
+-- * wall_clock_s: seconds from the first request to the last, added over runs
+SELECT * EXCLUDE (level, place, run, arm) FROM _bills WHERE level = 'grade' ORDER BY grade

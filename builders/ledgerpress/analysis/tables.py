@@ -1,0 +1,192 @@
+"""Compute tables on demand, each after those that it reads."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from ledgerpress.analysis.catalog import MACROS, STEPS, built_in_sql, tables_named
+from ledgerpress.analysis.spec import TableSpec, parse_spec
+from ledgerpress.errors import InputError, ToolchainError
+from ledgerpress.prices.book import PriceBook
+from ledgerpress.study import OWN_TABLES_DIR, Study
+from ledgerpress.warehouse.database import Entry, Reading, Warehouse, open_warehouse
+from ledgerpress.warehouse.relations import RELATIONS
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from ledgerpress.analysis.derived import Derived
+
+# Wide tables with a row for each request are views, so that a bill reads only the columns that it needs.
+_VIEW_MARK = "/* view */"
+_FILE_COLUMNS = {"file": "VARCHAR", "sha256": "VARCHAR", "recognised": "BOOLEAN"}
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """All that the tables are computed from. `sha256` is known for a study's files only."""
+
+    study: Study
+    entries: Sequence[Entry]
+    prices: PriceBook
+    unrecognised: Sequence[str] = ()
+    sha256: Mapping[str, str] = field(default_factory=dict)
+    own_sql: Mapping[str, str] = field(default_factory=dict)
+    seal_hash: str | None = None
+
+
+class Tables:
+    def __init__(self, inputs: Inputs, warehouse: Warehouse) -> None:
+        self.study = inputs.study
+        self.prices = inputs.prices
+        self._inputs = inputs
+        self._warehouse = warehouse
+        self._connection = warehouse.connection
+        self._made: set[str] = set()
+        self._own_made: dict[str, bool] = {}
+        self._connection.execute(MACROS.read_text(encoding="utf-8"))
+        names = [name for entry in inputs.entries for name in entry.names]
+        files = [{"file": name, "sha256": inputs.sha256.get(name), "recognised": True} for name in names]
+        files += [{"file": name, "sha256": None, "recognised": False} for name in inputs.unrecognised]
+        warehouse.store("_files", _FILE_COLUMNS, files)
+
+    @property
+    def published(self) -> list[str]:
+        return sorted({name for name in built_in_sql() if name[0] != "_"} | self._inputs.own_sql.keys())
+
+    def query(self, sql: str, parameters: Mapping[str, Any] | None = None) -> pl.DataFrame:
+        import polars as pl
+
+        self._make_all(tables_named(self._connection, sql) or ())
+        return pl.DataFrame(self._connection.sql(sql, params=parameters))
+
+    def rows(self, sql: str, parameters: Mapping[str, Any] | None = None) -> list[dict[str, Any]]:
+        self._make_all(tables_named(self._connection, sql) or ())
+        result = self._connection.execute(sql, parameters)
+        names = [column[0] for column in result.description]
+        return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+    def ask(self, sql: str, file: str | None = None) -> pl.DataFrame:
+        """Run a user's query, which also sees the study's own tables. Raises InputError."""
+        import polars as pl
+
+        with self._users_sql(sql, file):
+            return pl.DataFrame(self._connection.sql(sql))
+
+    def derive(self, private: bool) -> Derived:
+        """Every published table. Those that quote transcripts are included only if `private`."""
+        from ledgerpress.analysis.derived import Derived
+
+        specs = self._specs()
+        wanted = [name for name in self.published if private or not specs[name].private]
+        frames = {name: self.ask(f'FROM "{name}"') for name in wanted}
+        return Derived(frames, specs, self._inputs.seal_hash)
+
+    def _make_all(self, names: Sequence[str]) -> None:
+        for name in names:
+            if name in self._made:
+                continue
+            if name in RELATIONS:
+                self._warehouse.make(name)
+            elif step := STEPS.get(name):
+                self._warehouse.store(name, step.columns, step.build(self))
+            elif sql := built_in_sql().get(name):
+                self._make_all(tables_named(self._connection, sql) or ())
+                self._connection.execute(
+                    f'CREATE {"VIEW" if _VIEW_MARK in sql else "TABLE"} "{name}" AS\n{sql}'
+                )
+            self._made.add(name)
+
+    @contextmanager
+    def _users_sql(self, sql: str, file: str | None) -> Iterator[None]:
+        try:
+            self._connection.extract_statements(sql)
+        except duckdb.Error as error:
+            raise self._sql_error(error, sql, file) from None
+        names = tables_named(self._connection, sql)
+        if names is None and not re.match(r"\s*(un)?pivot\b", sql, re.IGNORECASE):
+            raise InputError("this is not a single query", "Give one SELECT statement", file)
+        if names is None or re.match(r"\s*(show|describe)\s+(all\s+)?tables\b", sql, re.IGNORECASE):
+            names = tuple(self.published)
+        for name in names:
+            own = name in self._inputs.own_sql and file != _own_file(name)
+            self._make_own(name) if own else self._make_all([name])
+        # On one thread, even a query with no ORDER BY or a sum of floats gives the same bytes every time.
+        self._connection.execute("SET search_path = 'study,main'; SET threads = 1")
+        try:
+            yield
+        except duckdb.Error as error:
+            raise self._sql_error(error, sql, file) from None
+        finally:
+            self._connection.execute("RESET search_path; RESET threads")
+
+    def _make_own(self, name: str) -> None:
+        if self._own_made.get(name) is False:
+            raise InputError(f"the table {name} depends on itself", "Break the circle", _own_file(name))
+        if name not in self._own_made:
+            self._own_made[name] = False
+            sql = self._inputs.own_sql[name]
+            with self._users_sql(sql, _own_file(name)):
+                self._connection.sql(sql).create(f'study."{name}"')
+            self._own_made[name] = True
+
+    def _sql_error(self, error: duckdb.Error, sql: str, file: str | None) -> InputError:
+        cause, _, excerpt = str(error).partition("\n\nLINE ")
+        line = re.match(r"\d+", excerpt)
+        fix = "Correct the query"
+        if isinstance(error, duckdb.CatalogException) and "Table with name" in cause:
+            cause, fix = cause.partition("!")[0], f"The tables are {', '.join(self.published)}"
+        return InputError(" ".join(cause.split()), fix, file, int(line[0]) if line and file else None)
+
+    def _specs(self) -> dict[str, TableSpec]:
+        specs = {
+            name: TableSpec(name, "", step.description, dict.fromkeys(step.columns, ""), step.reads)
+            for name, step in STEPS.items()
+        }
+        for name, sql in {**built_in_sql(), **self._inputs.own_sql}.items():
+            depends = tables_named(self._connection, sql) or ()
+            specs[name] = parse_spec(name, sql, depends, own=name in self._inputs.own_sql)
+        for name, spec in specs.items():
+            if spec.also in specs:
+                specs[name] = replace(spec, columns=specs[spec.also].columns | spec.columns)
+        for name in self._inputs.own_sql:
+            reached = _reached(name, specs)
+            evidence = any(r in RELATIONS or (r in specs and not specs[r].own) for r in reached)
+            hides_built_in = name in reached and name in built_in_sql()
+            quotes = any(specs[r].private for r in reached if r in specs) or specs[name].private
+            specs[name] = replace(specs[name], reads_evidence=evidence or hides_built_in, private=quotes)
+        return specs
+
+
+def _own_file(name: str) -> str:
+    return f"{OWN_TABLES_DIR}/{name}.sql"
+
+
+def _reached(name: str, specs: Mapping[str, TableSpec]) -> set[str]:
+    """What a study's table reads, directly or through its other tables."""
+    reached: set[str] = set()
+    pending = list(specs[name].depends)
+    while pending:
+        if (other := pending.pop()) not in reached:
+            reached.add(other)
+            pending += specs[other].depends if other in specs and specs[other].own else ()
+    return reached
+
+
+@contextmanager
+def open_tables(inputs: Inputs, reading: Reading) -> Iterator[Tables]:
+    config = inputs.study.config
+    ids = {name: run.id or name for name, run in config.runs.items()}
+    excluded = [ids.get(entry.run, entry.run) for entry in config.excluded]
+    try:
+        with open_warehouse(inputs.entries, reading, excluded) as warehouse:
+            yield Tables(inputs, warehouse)
+    except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
+        cause = str(error).partition("\n")[0]
+        raise ToolchainError(cause, "Free some memory and temporary disk space, and run it again") from None
