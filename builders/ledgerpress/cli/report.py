@@ -1,0 +1,43 @@
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from ledgerpress.cli import options
+from ledgerpress.cli.output import notice, print_json
+
+
+@click.command("report")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.PATH)
+@click.option("--out", metavar="DIR", type=options.PATH, help="Also write a self-contained HTML report here.")
+@click.option("--json", "as_json", is_flag=True, help="Print the totals as JSON, in place of the summary.")
+@options.model
+@options.rates
+@options.scheduler
+def command(
+    paths: tuple[Path, ...],
+    out: Path | None,
+    as_json: bool,
+    model: str | None,
+    rates: Path | None,
+    scheduler: str | None,
+) -> None:
+    """Say where the money went in the logs in each PATH."""
+    from ledgerpress.workflows.loose import cluster
+    from ledgerpress.workflows.report import summarise
+
+    with cluster(scheduler) as executor:
+        summary = summarise(
+            paths, model=model, rates=rates, executor=executor, with_actions=not as_json, out=out
+        )
+    if as_json:
+        print_json(summary.as_json())
+    else:
+        from ledgerpress.cli.summary import print_summary
+
+        print_summary(summary)
+    for message in summary.notices:
+        notice(message)
+    if summary.page:
+        click.echo(f"Wrote {summary.page}. It quotes the transcripts, so keep it private.", err=True)

@@ -1,0 +1,85 @@
+"""Where the money went, from loose logs and with no set-up."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ledgerpress.analysis.tables import Tables
+from ledgerpress.errors import InputError
+from ledgerpress.files import write_whole
+from ledgerpress.warehouse.packing import Depth
+from ledgerpress.workflows.loose import open_logs
+
+Row = dict[str, Any]
+
+PAGE_NAME = "index.html"
+_PAGE_MARK = b'name="generator" content="ledgerpress'
+
+
+@dataclass(frozen=True)
+class Summary:
+    grades: list[Row]
+    arms: list[Row]
+    runs: list[Row]
+    notices: list[str]
+    actions: list[Row]
+    page: Path | None = None
+
+    def as_json(self) -> Row:
+        """Grades are never pooled, so with several of them `totals` holds nulls."""
+        several = dict.fromkeys(key for row in self.grades for key in row)
+        return {
+            "totals": self.grades[0] if len(self.grades) == 1 else several,
+            "grades": self.grades,
+            "arms": self.arms,
+            "runs": self.runs,
+            "notices": self.notices,
+        }
+
+
+def summarise(
+    paths: Sequence[Path],
+    *,
+    model: str | None = None,
+    rates: Path | None = None,
+    executor: Executor | None = None,
+    with_actions: bool = False,
+    out: Path | None = None,
+) -> Summary:
+    """The bill alone is much quicker to read than `with_actions`, which needs the size of every message."""
+    depth = Depth.TEXT if out else Depth.SHAPE
+    with open_logs(paths, model, rates, executor, depth, eager=with_actions or out is not None) as tables:
+        notices = [_notice_text(row) for row in tables.rows("FROM notices")]
+        if not (grades := tables.rows("FROM totals")):
+            raise InputError(
+                f"the evidence holds no run. {' '.join(notices)}".strip(), "Name other logs", paths[0]
+            )
+        return Summary(
+            grades,
+            tables.rows("FROM arms"),
+            tables.rows("SELECT * EXCLUDE (place) FROM _run_rows"),
+            notices,
+            tables.rows("FROM actions") if with_actions else [],
+            _write_page(tables, out) if out else None,
+        )
+
+
+def _notice_text(notice: Row) -> str:
+    place = ":".join(str(notice[key]) for key in ("file", "line") if notice[key] is not None)
+    return f"{place}: {notice['message']}" if place else str(notice["message"])
+
+
+def _write_page(tables: Tables, out: Path) -> Path:
+    from ledgerpress.press.report_page import render_report
+
+    page = out / PAGE_NAME
+    if page.exists() and _PAGE_MARK not in page.read_bytes():
+        raise InputError(
+            "a page that ledgerpress did not write is in the way", "Choose another --out folder", page
+        )
+    write_whole(page, render_report(tables.study, tables.derive(private=True)))
+    return page
