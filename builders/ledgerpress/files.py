@@ -22,8 +22,11 @@ def sha256_bytes(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def write_whole(path: Path, content: bytes | Iterable[bytes]) -> None:
-    """Replace `path` in one step, so that a crash leaves the old file or the new one."""
+def write_whole(path: Path, content: bytes | Iterable[bytes], durable: bool = True) -> None:
+    """Replace `path` in one step, so that a crash leaves the old file or the new one.
+
+    Only a `durable` file is sure to be whole after a power cut as well.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     handle, name = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=PARTIAL_SUFFIX)
     partial = Path(name)
@@ -31,7 +34,8 @@ def write_whole(path: Path, content: bytes | Iterable[bytes]) -> None:
         with os.fdopen(handle, "wb") as stream:
             stream.writelines([content] if isinstance(content, bytes) else content)
             stream.flush()
-            os.fsync(stream.fileno())
+            if durable:
+                os.fsync(stream.fileno())
         partial.chmod(0o644)
         partial.replace(path)
     finally:

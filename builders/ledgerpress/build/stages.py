@@ -1,0 +1,92 @@
+"""The stages of a build. Each is keyed by the inputs that it reads, and imports its libraries only to run."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Callable, Mapping, MutableMapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from ledgerpress.analysis.spec import TableSpec
+from ledgerpress.charts.rendered import RenderedFigure
+from ledgerpress.evidence.inventory import Inventory
+from ledgerpress.fingerprint import fingerprint
+from ledgerpress.study import OWN_CHARTS_DIR, Study
+
+if TYPE_CHECKING:
+    from ledgerpress.analysis.derived import Derived
+
+
+class _StoredTables(msgspec.Struct):
+    frames: dict[str, bytes]
+    specs: dict[str, TableSpec]
+    csv: dict[str, bytes]
+
+
+@dataclass(frozen=True)
+class Stages:
+    study: Study
+    evidence: Inventory
+    inputs: Mapping[str, str]
+    store: MutableMapping[str, bytes] | None
+
+    def tables(self) -> tuple[Derived, dict[str, bytes]]:
+        """The tables, and each as CSV."""
+        key = self._key("tables", ignoring=("paper/", "site/", f"{OWN_CHARTS_DIR}/"))
+        stored = msgspec.msgpack.decode(self._remembered(key, self._compute_tables), type=_StoredTables)
+        import polars as pl
+
+        from ledgerpress.analysis.derived import Derived
+
+        frames = {name: pl.read_ipc_stream(io.BytesIO(content)) for name, content in stored.frames.items()}
+        return Derived(frames, stored.specs, self.evidence.seal_hash), stored.csv
+
+    def figures(self, derived: Derived) -> dict[str, RenderedFigure]:
+        def draw() -> bytes:
+            from ledgerpress.charts.catalog import render_figures
+
+            return msgspec.msgpack.encode(render_figures(self.study, derived, self.store))
+
+        return msgspec.msgpack.decode(
+            self._remembered(self._figures_key, draw), type=dict[str, RenderedFigure]
+        )
+
+    def pdf(self, reading_edition: bytes, typeset: Callable[[], bytes]) -> bytes:
+        return self._remembered(fingerprint(self._key("pdf", ignoring=("site/",)), reading_edition), typeset)
+
+    @property
+    def _figures_key(self) -> str:
+        return self._key("figures", ignoring=("paper/", "site/"))
+
+    def _compute_tables(self) -> bytes:
+        from ledgerpress.charts.renderer import warm_up
+
+        # New tables mean new figures, and their renderer can start while DuckDB works.
+        warm_up()
+        from ledgerpress.analysis.csv_text import frame_csv
+        from ledgerpress.analysis.study_inputs import study_inputs, study_reading
+        from ledgerpress.analysis.tables import open_tables
+
+        reading = study_reading(self.study, use_cache=self.store is not None, eager=True)
+        with open_tables(study_inputs(self.study, self.evidence), reading) as tables:
+            derived = tables.derive(private=self.study.config.quote_transcripts)
+        frames = {name: frame.write_ipc_stream(None).getvalue() for name, frame in derived.frames.items()}
+        csv = {name: frame_csv(frame) for name, frame in derived.frames.items()}
+        return msgspec.msgpack.encode(_StoredTables(frames, derived.specs, csv))
+
+    def _key(self, stage: str, ignoring: tuple[str, ...]) -> str:
+        config = self.study.config
+        # Data that study.toml points at is read by every stage, even if it is kept beside a manuscript.
+        data = {config.exam.questions, config.exam.answers, *(item.rates for item in config.reprice.values())}
+        tails = tuple(name.rpartition("/")[2] for name in data if name)
+        read = (name for name in sorted(self.inputs) if not name.startswith(ignoring) or name.endswith(tails))
+        return fingerprint(stage, *(f"{name} {self.inputs[name]}" for name in read))
+
+    def _remembered(self, key: str, compute: Callable[[], bytes]) -> bytes:
+        if self.store is None:
+            return compute()
+        if (content := self.store.get(key)) is None:
+            content = self.store[key] = compute()
+        return content

@@ -1,0 +1,95 @@
+"""Put a publication on disk: each file whole, the receipt last, and never over a file that is not a build's."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from ledgerpress.build.layout import built_files, source_files
+from ledgerpress.build.receipt import Receipt, read_receipt
+from ledgerpress.errors import InputError
+from ledgerpress.files import PARTIAL_SUFFIX, write_whole
+from ledgerpress.study import CACHE_DIR, RECEIPT_FILE, Study
+
+if TYPE_CHECKING:
+    from ledgerpress.build.publication import Publication
+
+# Names every file that a build may have written, so that one which was killed before its receipt is no obstacle.
+_JOURNAL = f"{CACHE_DIR}/outputs.json"
+
+
+@dataclass(frozen=True)
+class Built:
+    """Paths from the study's root."""
+
+    written: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+    unchanged: int = 0
+
+
+def write_publication(publication: Publication) -> Built:
+    study = publication.study
+    present = set(built_files(study))
+    previous = _previous_outputs(study)
+    known = (previous.keys() | _journal(study) | {RECEIPT_FILE}) & present
+    outputs = dict(publication.outputs)
+    kept = {name for name in known if name.startswith(publication.unbuilt) and name not in outputs}
+    outputs[RECEIPT_FILE] = _with_kept(
+        outputs.pop(RECEIPT_FILE), {n: previous[n] for n in kept & previous.keys()}
+    )
+
+    changed = [name for name, content in outputs.items() if not _holds(study.root / name, content)]
+    _refuse_strangers(study, changed, known)
+    write_whole(study.path(_JOURNAL), json.dumps(sorted(known | outputs.keys())).encode())
+    stale = sorted(known - outputs.keys() - kept)
+    partials = [name for name in present if name.endswith(PARTIAL_SUFFIX)]
+    for path in (
+        *(study.root / name for name in (*stale, *partials)),
+        *study.path("data").glob(f".*{PARTIAL_SUFFIX}"),
+    ):
+        path.unlink()
+    for name in changed:
+        write_whole(study.path(name), outputs[name])
+    write_whole(study.path(_JOURNAL), json.dumps(sorted(kept | outputs.keys())).encode())
+    return Built(tuple(changed), tuple(stale), len(outputs) - len(changed))
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and not path.is_symlink() and path.read_bytes() == content
+
+
+def _with_kept(receipt: bytes, kept: dict[str, str]) -> bytes:
+    """Outputs of a stage that failed stay as they were, and the receipt goes on owning them."""
+    decoded = msgspec.json.decode(receipt, type=Receipt)
+    return msgspec.structs.replace(decoded, outputs=decoded.outputs | kept).encode()
+
+
+def _refuse_strangers(study: Study, names: list[str], known: set[str]) -> None:
+    sources = source_files(study)
+    paths = {name: study.path(name) for name in names}
+    strangers = [
+        name
+        for name, path in paths.items()
+        if name in sources or path.is_symlink() or path.is_dir() or (path.exists() and name not in known)
+    ]
+    if strangers:
+        others = f" (and so are {', '.join(strangers[1:])})" if strangers[1:] else ""
+        cause = f"a file that no build wrote is in the way of an output{others}, so nothing was written"
+        raise InputError(cause, "Move or delete it, then build again", strangers[0])
+
+
+def _previous_outputs(study: Study) -> dict[str, str]:
+    with contextlib.suppress(InputError):
+        return read_receipt(study.path(RECEIPT_FILE)).outputs
+    return {}
+
+
+def _journal(study: Study) -> set[str]:
+    with contextlib.suppress(OSError, ValueError):
+        return msgspec.json.decode(study.path(_JOURNAL).read_bytes(), type=set[str])
+    return set()

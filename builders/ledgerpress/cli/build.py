@@ -1,0 +1,22 @@
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from ledgerpress.cli import options
+
+
+@click.command("build")
+@options.study_folder
+def command(folder: Path) -> None:
+    """Make the study's tables, figures, paper and site.
+
+    This runs the study's own builders/charts/*.py, so build only studies that you trust.
+    """
+    from ledgerpress.workflows.build import build
+
+    built = build(folder)
+    for name in built.removed:
+        click.echo(f"removed {name}")
+    click.echo(f"{len(built.written)} written, {built.unchanged} already up to date")
