@@ -1,0 +1,197 @@
+"""The parts of a Claude Code line that are read. Text stays raw JSON until it is needed."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Raw, Struct
+
+from ledgerpress.readers.probe import NO_JSON, attempt, string, type_outside
+from ledgerpress.records import Count, Dollars
+
+CONVERSATION_TYPES = frozenset({"user", "assistant", "system", "attachment"})
+
+
+class CacheCreation(Struct, gc=False):
+    ephemeral_5m_input_tokens: Count | None = None
+    ephemeral_1h_input_tokens: Count | None = None
+
+
+class OutputDetails(Struct, gc=False):
+    thinking_tokens: Count | None = None
+
+
+class ServerToolUse(Struct, gc=False):
+    web_search_requests: Count | None = None
+
+
+class Usage(Struct, gc=False):
+    """A response's usage, or one of its `iterations`, which also have a `type` and may name a `model`."""
+
+    input_tokens: Count | None = None
+    cache_creation_input_tokens: Count | None = None
+    cache_read_input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    output_tokens_details: OutputDetails | None = None
+    server_tool_use: ServerToolUse | None = None
+    service_tier: str | None = None
+    cache_creation: CacheCreation | None = None
+    inference_geo: str | None = None
+    iterations: list[Usage] | None = None
+    speed: str | None = None
+    type: str | None = None
+    model: str | None = None
+
+    def prompt(self) -> int:
+        cached = (self.cache_read_input_tokens or 0) + (self.cache_creation_input_tokens or 0)
+        return (self.input_tokens or 0) + cached
+
+
+class Block(Struct, gc=False):
+    type: str = ""
+    text: Raw = NO_JSON
+    id: str | None = None
+    name: str | None = None
+    input: Raw = NO_JSON
+    tool_use_id: str | None = None
+    content: Raw = NO_JSON
+    is_error: bool | None = None
+
+
+class Named(Struct, gc=False):
+    type: str | None = None
+
+
+class Diagnostics(Struct, gc=False):
+    cache_miss_reason: str | Named | None = None
+
+
+class Body(Struct, gc=False):
+    id: str | None = None
+    model: str | None = None
+    content: str | list[Block] | None = None
+    stop_reason: str | None = None
+    usage: Usage | None = None
+    diagnostics: Diagnostics | None = None
+
+
+class Segment(Struct, rename="camel", gc=False):
+    head_uuid: str = ""
+    tail_uuid: str = ""
+
+
+class Preserved(Struct, gc=False):
+    uuids: tuple[str, ...] = ()
+
+
+class CompactMetadata(Struct, rename="camel", gc=False):
+    trigger: str | None = None
+    duration_ms: Annotated[float, Meta(ge=0, le=10**12)] | None = None
+    preserved_segment: Segment | None = None
+    preserved_messages: Preserved | None = None
+
+
+class ModelUsage(Struct, rename="camel", gc=False):
+    input_tokens: Count = 0
+    output_tokens: Count = 0
+    cache_read_input_tokens: Count = 0
+    cache_creation_input_tokens: Count = 0
+    usd: Dollars = msgspec.field(default=0, name="costUSD")
+
+
+class Span(Struct, rename="camel", gc=False):
+    agent_id: str | None = None
+
+
+class Spans(Struct, gc=False):
+    runs: tuple[Span, ...] = ()
+
+
+class Sent(Struct, gc=False):
+    model: str | None = None
+    history: Spans | None = msgspec.field(default=None, name="from")
+
+
+class Came(Struct, rename="camel", gc=False):
+    request_id: str | None = None
+    is_aborted: bool | None = None
+    is_answered: bool | None = None
+    usage: Usage | None = None
+
+
+class Attachment(Struct, rename="camel", gc=False):
+    type: str = ""
+    source: Raw = NO_JSON
+    sent: Sent | None = None
+    came: Came | None = None
+    prompt: Raw = NO_JSON
+    command_mode: Raw = NO_JSON
+    added_names: Raw = NO_JSON
+
+
+class Shape(Struct, gc=False):
+    system: Raw = NO_JSON
+    tools: Raw = NO_JSON
+
+
+class Origin(Struct, rename="camel", gc=False):
+    kind: str | None = None
+    session_id: str | None = None
+
+
+class Line(Struct, rename="camel", gc=False):
+    """Any line. One flat shape decodes faster than a union, and lets unknown types through."""
+
+    parent_uuid: str | None = None
+    is_sidechain: bool | None = None
+    session_id: str | None = None
+    version: str | None = None
+    message: Body | None = None
+    request_id: str | None = None
+    type: str = ""
+    uuid: str | None = None
+    timestamp: str | None = None
+    agent_id: str | None = None
+    # Assistant lines.
+    request_ref: str | None = None
+    request_session_id: str | None = None
+    forked_from: Origin | None = None
+    effort: str | int | None = None
+    usd: Dollars | None = msgspec.field(default=None, name="costUSD")
+    # User lines and attachments.
+    is_meta: bool | None = None
+    is_compact_summary: bool | None = None
+    origin: Origin | str | None = None
+    prompt_source: Raw = NO_JSON
+    row_source: Raw = NO_JSON
+    attachment: Attachment | None = None
+    rendered: Raw = NO_JSON
+    # Compaction boundaries.
+    subtype: str | None = None
+    logical_parent_uuid: str | None = None
+    compact_metadata: CompactMetadata | None = None
+    # api-request, api-request-shape and cost-state.
+    id: str | None = None
+    shape_hash: str | None = None
+    shape: Shape | None = None
+    start_time: float | None = None
+    total_usd: Dollars | None = msgspec.field(default=None, name="totalCostUSD")
+    model_usage: dict[str, ModelUsage] | None = None
+    has_unknown_model_cost: bool | None = None
+
+
+LINE = msgspec.json.Decoder(Line)
+is_unused = type_outside({*CONVERSATION_TYPES, "cost-state"})
+
+_BLOCKS = msgspec.json.Decoder(list[Block])
+
+
+def text_of(content: str | list[Block] | Raw | None) -> str:
+    """The text in a message, a tool result or an attachment's rendering. Images and thinking have none."""
+    if isinstance(content, Raw):
+        content = string(content) or attempt(_BLOCKS, content)
+    if not isinstance(content, list):
+        return content or ""
+    texts = (string(block.text) or (not block.type and string(block.content)) for block in content)
+    return "\n".join(text for text in texts if text)

@@ -1,0 +1,101 @@
+"""Which window each line belongs to: the main one, a sub-agent's, or a branch left by a rewind."""
+
+from __future__ import annotations
+
+from ledgerpress.readers.claude_code.schema import Line
+from ledgerpress.readers.client_log import RunLog, Window
+from ledgerpress.records import MAIN_CONTEXT, Context, Request, RequestKind
+
+# Helpers that the client runs as sub-agents have ids that start with their job. Other ids are hexadecimal.
+_HELPER_KINDS: dict[str, RequestKind] = {
+    "aside": "side_question",
+    "acompact": "compaction",
+    "aprompt_suggestion": "other",
+}
+
+
+class AgentWindow(Window):
+    """A window of the main agent or of a sub-agent."""
+
+    def __init__(self, log: RunLog, context: str, agent: str) -> None:
+        super().__init__(log, context)
+        self.agent = agent
+        self.kind: RequestKind = next(
+            (kind for prefix, kind in _HELPER_KINDS.items() if agent.startswith(prefix)), "conversation"
+        )
+        self.requests: list[Request] = []
+        self.heard_at: str | None = None
+        # The positions of the latest request or compaction, and of the latest human turn.
+        self.advanced_to = 0
+        self.prompted_at = 0
+        self.awaiting_summary: tuple[str, tuple[str, ...]] | None = None
+
+
+Place = tuple[AgentWindow, int]
+
+
+class Tree:
+    """The lines read so far, by uuid. The first path through a file is `main`, however it grows."""
+
+    def __init__(self, log: RunLog) -> None:
+        self._log = log
+        self.places: dict[str, Place] = {}
+        self.resumes_at: dict[str, int] = {}
+        self.latest = {MAIN_CONTEXT: AgentWindow(log, MAIN_CONTEXT, MAIN_CONTEXT)}
+        self.windows = [self.latest[MAIN_CONTEXT]]
+
+    def parent_of(self, line: Line, number: int, part: int) -> Place:
+        """Where the line's parent lies. A line with no known parent goes on from its agent's latest one."""
+        parent = line.parent_uuid or line.logical_parent_uuid or ""
+        place = self.places.get(parent)
+        if place and parent in self.resumes_at:
+            place = place[0], self.resumes_at[parent]
+        if line.agent_id:
+            agent = line.agent_id
+        elif not line.is_sidechain:
+            agent = MAIN_CONTEXT
+        elif place and place[0].agent != MAIN_CONTEXT:
+            return place
+        else:
+            # Early versions wrote sub-agents into the main file, each as a tree with no name.
+            agent = f"sidechain-{line.uuid}"
+        if place and place[0].agent == agent:
+            return place
+        window = self.window_of(agent, number, part)
+        return window, max(window.advanced_to, window.prompted_at)
+
+    def window_of(self, agent: str, number: int | None, part: int) -> AgentWindow:
+        if agent not in self.latest:
+            self.latest[agent] = AgentWindow(self._log, agent, agent)
+            self.windows.append(self.latest[agent])
+            self._log.records.append(
+                Context(run=self._log.run, context=agent, kind="subagent", line=number, part=part)
+            )
+        return self.latest[agent]
+
+    def branch(self, parent: AgentWindow, position: int, number: int, part: int) -> AgentWindow:
+        """Open a window that shares `parent` up to `position`.
+
+        Only going back past a request or a compaction makes a branch. Parallel tool results, hooks and
+        progress lines also share parents, but they do so within one request.
+        """
+        owner = "" if parent.agent == MAIN_CONTEXT else f"{parent.agent}-"
+        count = sum(window.agent == parent.agent for window in self.windows)
+        window = AgentWindow(self._log, f"{owner}branch-{count}", parent.agent)
+        self.windows.append(window)
+        window.visible = parent.visible_at(position)
+        window.settings = dict(parent.settings)
+        window.preceded_by = "assistant"
+        self.latest[parent.agent] = window
+        self._log.records.append(
+            Context(
+                run=self._log.run,
+                context=window.context,
+                kind="branch",
+                parent=parent.context,
+                branched_at=position,
+                line=number,
+                part=part,
+            )
+        )
+        return window

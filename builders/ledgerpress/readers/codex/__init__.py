@@ -1,0 +1,7 @@
+"""Codex CLI rollouts: one file for each thread, read with an eye on the threads that it was forked from."""
+
+from ledgerpress.readers.codex.rollout import NAME, group, recognise
+from ledgerpress.readers.codex.thread import read
+from ledgerpress.readers.source import Format
+
+FORMAT = Format(NAME, recognise, read, group)

@@ -1,0 +1,202 @@
+"""From usage lines to provider calls: each counted once, and given to the thread that made it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+from ledgerpress.readers.client_log import key_of
+from ledgerpress.readers.codex.rollout import Thread, identify
+from ledgerpress.readers.codex.schema import LINE, Info, Line, Usage
+from ledgerpress.readers.lines import raw_lines
+from ledgerpress.readers.probe import attempt, epoch_ms
+
+# A copy is written in one go, with a millisecond or so between lines. No model answers that fast.
+_BURST_GAP_MS = 100
+
+Lines = Sequence[tuple[int, Line]]
+Classes = tuple[int, int, int, int]
+Pair = tuple[Classes | None, Classes | None]
+
+
+@dataclass
+class Ancestry:
+    """The threads above one that are at hand, and the key of the call behind each of their usage events."""
+
+    threads: dict[str, Thread] = field(default_factory=dict)
+    keys: dict[Pair, str] = field(default_factory=dict)
+
+
+@dataclass
+class Call:
+    """`usage` is None where the log shows that a call was made but not what it took."""
+
+    key: str
+    usage: Usage | None
+    inherited: bool
+
+
+def is_usage(line: Line) -> bool:
+    return line.type == "token_usage_record" or (
+        line.payload.type == "token_count" and bool(line.payload.info)
+    )
+
+
+class Calls:
+    """A thread's calls by line number, and the last line of the history that it copied."""
+
+    def __init__(self, thread: Thread, lines: Lines, ancestry: Ancestry) -> None:
+        self.by_line: dict[int, Call] = {}
+        self.keys: dict[Pair, str] = {}
+        self._thread = thread
+        self._known = ancestry.keys
+        self._unmatched: dict[Classes, list[str]] = {}
+        self._responses: set[str] = set()
+        self._repeats: Counter[Pair] = Counter()
+        self._previous: Info | None = None
+        self._totals: dict[str, list[Usage | None]] = {}
+        self.is_by_time = False
+        self.copied_through = self._find_copy(lines, thread.forked_from in ancestry.threads)
+        # A fork by reference can repeat its parent's last count before it has made a call of its own.
+        records = (number for number, line in lines if line.type == "token_usage_record")
+        self._carried_until = next(records, 0) if thread.meta.history_base else 0
+        for number, line in lines:
+            if line.type == "token_usage_record":
+                self._add_record(number, line)
+            elif line.payload.type == "token_count" and line.payload.info:
+                self._add_count(number, line.payload.info)
+
+    def _find_copy(self, lines: Lines, parent_is_present: bool) -> int:
+        meta = self._thread.meta
+        if (start := meta.subagent_history_start_ordinal) is not None:
+            return max(
+                (n for n, line in lines if line.ordinal is not None and line.ordinal < start), default=0
+            )
+        if not self._thread.forked_from or meta.history_base or meta.history_mode == "paginated":
+            return 0
+        through, in_burst = 0, True
+        last_ms = epoch_ms(lines[0][1].timestamp) if lines else None
+        for number, line in islice(lines, 1, None):
+            at_ms = epoch_ms(line.timestamp)
+            in_burst = (
+                in_burst and at_ms is not None and last_ms is not None and at_ms - last_ms <= _BURST_GAP_MS
+            )
+            last_ms = at_ms
+            if self._is_own(line):
+                break
+            if is_usage(line) and self._is_ancestors(line):
+                through = number
+            elif is_usage(line) and (parent_is_present or not in_burst):
+                break
+            elif in_burst:
+                through = number
+                self.is_by_time = self.is_by_time or is_usage(line)
+        return through
+
+    def _is_own(self, line: Line) -> bool:
+        if line.type == "token_usage_record":
+            return line.payload.thread_id == self._thread.id
+        # Version 7 UUIDs begin with the time at which they were made, and copies keep their turn ids.
+        turn, thread = line.payload.turn_id or "", self._thread.id
+        return len(turn) == len(thread) == 36 and turn[14] == thread[14] == "7" and turn[:13] > thread[:13]
+
+    def _is_ancestors(self, line: Line) -> bool:
+        info = line.payload.info
+        return _pair(info) in self._known if info else line.payload.thread_id is not None
+
+    def _add_record(self, number: int, line: Line) -> None:
+        record = line.payload
+        inherited = number <= self.copied_through or record.thread_id in self._thread.relatives
+        name = record.response_id or key_of(self._owner(inherited), record.usage, record.thread_token_usage)
+        key = f"codex:{name}"
+        if key in self._responses:
+            return
+        self._responses.add(key)
+        usage = record.usage if record.usage and any(record.usage.classes()) else None
+        self.by_line[number] = Call(key, usage, inherited)
+        if usage:
+            self._unmatched.setdefault(usage.classes(), []).append(key)
+            if not inherited:
+                self._note_total("records", record.thread_token_usage, usage)
+
+    def _add_count(self, number: int, info: Info) -> None:
+        previous, self._previous = self._previous, info
+        pair, total, usage = _pair(info), info.total_token_usage, info.last_token_usage
+        if previous and (pair[0] == _pair(previous)[0] if total else pair == _pair(previous)):
+            self.keys.setdefault(pair, self.keys.get(_pair(previous), ""))
+            return
+        self.keys.setdefault(pair, "")
+        if usage is None and total is not None:
+            usage = self._gain(total, previous)
+        # The markers after a compaction and after an overflow have neither input nor output.
+        if not any((usage or total or Usage()).classes()) or number < self._carried_until:
+            return
+        inherited = number <= self.copied_through
+        if usage and not inherited:
+            self._note_total("counts", total, usage)
+        if usage and (waiting := self._unmatched.get(usage.classes())):
+            self.keys[pair] = waiting.pop()
+            return
+        key = self._known.get(pair) if inherited or self._thread.meta.history_base else None
+        if key == "":
+            return
+        inherited = inherited or key is not None
+        self._repeats[pair] += 1
+        self.keys[pair] = key or f"codex:{key_of(self._owner(inherited), pair, self._repeats[pair])}"
+        self.by_line[number] = Call(self.keys[pair], usage, inherited)
+
+    def _gain(self, total: Usage, previous: Info | None) -> Usage | None:
+        if previous and previous.total_token_usage:
+            return total.since(previous.total_token_usage)
+        # The first total of a fork by reference includes all that its parent spent.
+        return None if self._thread.meta.history_base else total
+
+    def _owner(self, inherited: bool) -> str | None:
+        return self._thread.forked_from if inherited else self._thread.id
+
+    def _note_total(self, kind: str, total: Usage | None, usage: Usage) -> None:
+        if total is None:
+            return
+        opening = total.since(usage) if self._thread.relatives else Usage()
+        ends = self._totals.setdefault(kind, [opening, total])
+        if ends[1] and total.input_tokens > ends[1].input_tokens:
+            ends[1] = total
+
+    def own_totals(self) -> Iterator[Usage]:
+        """The client's running totals, less what they held before the thread's first call."""
+        for opening, closing in self._totals.values():
+            if opening and closing and (gained := closing.since(opening)):
+                yield gained
+
+
+def _pair(info: Info) -> Pair:
+    total, last = info.total_token_usage, info.last_token_usage
+    return total.classes() if total else None, last.classes() if last else None
+
+
+def consult(paths: Sequence[Path], needs_usage: bool) -> Ancestry:
+    """Read the ancestors, oldest first, so that a call keeps one key through any number of copies."""
+    threads = {path: identify(path) for path in paths}
+    ancestry = Ancestry({thread.id: thread for thread in threads.values()})
+    if needs_usage:
+        for path in sorted(paths, key=lambda path: (_depth(threads[path], ancestry), threads[path].id)):
+            calls = Calls(threads[path], _lines_for_calls(path, threads[path]), ancestry)
+            ancestry.keys = calls.keys | ancestry.keys
+    return ancestry
+
+
+def _depth(thread: Thread, ancestry: Ancestry) -> int:
+    seen = {thread.id}
+    while thread.forked_from in ancestry.threads and thread.forked_from not in seen:
+        seen.add(thread.forked_from)
+        thread = ancestry.threads[thread.forked_from]
+    return len(seen)
+
+
+def _lines_for_calls(path: Path, thread: Thread) -> Lines:
+    """Only the usage lines matter, unless the others are needed to time a copy."""
+    wanted = ((number, raw) for number, raw in raw_lines(path, []) if thread.forked_from or b"token_" in raw)
+    return [(number, line) for number, raw in wanted if (line := attempt(LINE, raw))]

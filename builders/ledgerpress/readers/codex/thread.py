@@ -1,0 +1,277 @@
+"""One pass over a rollout, from lines to records."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ledgerpress.readers.client_log import STEP, UNRECORDED_COMPACTION, RunLog, Where, Window, key_of, shifted
+from ledgerpress.readers.codex.calls import Ancestry, Call, Calls, Lines, consult, is_usage
+from ledgerpress.readers.codex.items import Items, Speakers
+from ledgerpress.readers.codex.rollout import NAME, Thread, identify, run_of
+from ledgerpress.readers.codex.schema import CALL_ITEMS, LINE, RECORD_TYPES, Line, Payload, is_unused
+from ledgerpress.readers.lines import read_lines
+from ledgerpress.readers.probe import NO_JSON, epoch_ms, string
+from ledgerpress.readers.source import Source
+from ledgerpress.records import (
+    MAIN_CONTEXT,
+    ClientTotal,
+    Context,
+    Notice,
+    Preceding,
+    Record,
+    Request,
+    Rotation,
+    Run,
+)
+
+_COPIED_BY_TIME = (
+    "the thread that this one was forked from is absent, so the usage written in a burst at its start "
+    "is taken as that thread's and marked inherited"
+)
+_BY_REFERENCE = "this fork points to its parent's history and copies none, so only its own turns are read"
+_NO_MODEL = "usage is logged before any model is named"
+_NO_AMOUNT = "a call is logged without its own usage, and the running total does not give it"
+_REQUESTED_TIER = "the service tier is the one that was asked for; the log does not say which was served"
+_TIERS = {None: None, "default": None, "auto": None, "standard": None, "fast": "priority"}
+_USED_EVENTS = frozenset(
+    {
+        "token_count",
+        "thread_settings_applied",
+        "user_message",
+        "task_started",
+        "task_complete",
+        "turn_aborted",
+    }
+)
+# An input older than this did not start the call: the thread was resumed with nothing logged between.
+_LONGEST_CALL_MS = 3_600_000
+
+
+@dataclass
+class _Reply:
+    """Model output that waits for its usage, which is logged after it and often after its tools' results."""
+
+    where: Where
+    preceded_by: Preceding
+    asked_ms: int | None
+    calls_tools: bool = False
+
+
+def read(source: Source, bill_only: bool) -> list[Record]:
+    path = source.files[0]
+    notices: list[Notice] = []
+    lines = []
+    for number, line in read_lines(path, LINE, notices, ignore=is_unused):
+        if line.type in RECORD_TYPES and (line.type != "event_msg" or line.payload.type in _USED_EVENTS):
+            lines.append((number, _without_bulk(line) if bill_only else line))
+    thread = identify(path)
+    ancestry = consult(source.consults, needs_usage=_may_repeat_usage(thread, lines))
+    log = RunLog(run_of(thread, ancestry.threads), with_text=not bill_only)
+    log.notices += notices
+    return _Reading(thread, lines, ancestry, log).finish()
+
+
+def _may_repeat_usage(thread: Thread, lines: Lines) -> bool:
+    """Ancestors can be large, and a paginated thread that has usage records needs nothing from theirs."""
+    kinds = {line.type for _, line in lines if is_usage(line)}
+    is_exact = thread.meta.history_mode == "paginated" and "token_usage_record" in kinds
+    return bool(thread.forked_from and kinds) and not is_exact
+
+
+def _without_bulk(line: Line) -> Line:
+    """Raw JSON keeps its whole line in memory, and a bill needs only the user's side of the text."""
+    item = line.payload
+    item.arguments = item.input = item.action = item.output = item.tools = item.replacement_history = NO_JSON
+    if item.role != "user":
+        item.content = NO_JSON
+    if line.type == "compacted":
+        item.message = item.message.copy()
+    return line
+
+
+class _Reading:
+    def __init__(self, thread: Thread, lines: Lines, ancestry: Ancestry, log: RunLog) -> None:
+        self._thread = thread
+        self._log = log
+        self._is_subagent = log.run != thread.id
+        self._ancestry = ancestry
+        self._window = Window(log, thread.id if self._is_subagent else MAIN_CONTEXT)
+        self._calls = Calls(thread, lines, ancestry)
+        self._speakers = Speakers(lines, self._is_subagent)
+        lineage = thread.id if self._is_subagent else (thread.id, *thread.copied_from)[-1]
+        self._items = Items(self._window, lineage) if log.with_text else None
+        self._settings: dict[str, str | None] = {"model": None, "thinking": None, "service_tier": None}
+        self._requests: dict[str, Request] = {}
+        self._last_key: str | None = None
+        self._reply: _Reply | None = None
+        self._heard_ms: int | None = None
+        self._usage_came_first = False
+        self._turn_is_over = False
+        self._possible_summary: Request | None = None
+        self._budget_tokens: int | None = None
+        self._position = 0
+        for number, line in lines:
+            self._add(number, line)
+
+    def _add(self, number: int, line: Line) -> None:
+        payload = line.payload
+        self._position += STEP
+        inherited = number <= self._calls.copied_through
+        where = self._window.where(self._position, number, 0, epoch_ms(line.timestamp), inherited)
+        if payload.info and payload.info.model_context_window:
+            self._budget_tokens = payload.info.model_context_window
+        if self._items and payload.turn_id and line.type != "token_usage_record":
+            self._items.turn = payload.turn_id
+        if call := self._calls.by_line.get(number):
+            self._add_request(where, call, payload.model)
+        elif line.type == "turn_context":
+            self._settings.update(model=payload.model or self._settings["model"], thinking=payload.effort)
+        elif line.type == "response_item":
+            self._add_item(where, payload)
+        elif line.type == "compacted":
+            self._add_compaction(where, payload)
+        elif line.type == "event_msg":
+            self._add_event(payload)
+
+    def _add_event(self, event: Payload) -> None:
+        if settings := event.thread_settings:
+            self._settings["model"] = settings.model or self._settings["model"]
+            self._settings["service_tier"] = _TIERS.get(settings.service_tier, settings.service_tier)
+        elif event.type == "task_started":
+            self._abandon_reply()
+            self._possible_summary, self._turn_is_over = None, False
+        elif event.type in ("task_complete", "turn_aborted"):
+            self._turn_is_over = True
+
+    def _add_item(self, where: Where, item: Payload) -> None:
+        if self._items and item.type == "additional_tools":
+            self._items.offer(item, where["line"] or 0)
+        if where["inherited"] and self._is_subagent:
+            return
+        speaker = self._speakers.of(item)
+        if speaker == "assistant":
+            if self._reply is None and not self._usage_came_first:
+                self._reply = self._open_reply(where)
+            if item.type in CALL_ITEMS:
+                self._possible_summary = None
+                if self._reply:
+                    self._reply.calls_tools = True
+        elif speaker:
+            if speaker == "user":
+                self._abandon_reply()
+            self._window.hear(speaker)
+            self._heard_ms, self._usage_came_first, self._possible_summary = where["at_ms"], False, None
+        if self._items:
+            self._items.add(where, item, speaker)
+
+    def _open_reply(self, where: Where) -> _Reply:
+        reply = _Reply(where, self._window.preceded_by, self._heard_ms)
+        self._window.preceded_by, self._heard_ms = "assistant", None
+        return reply
+
+    def _abandon_reply(self) -> None:
+        """Output that no usage followed: the call was interrupted, or the version logs none."""
+        reply, self._reply = self._reply, None
+        if reply and not reply.where["inherited"]:
+            key = f"codex:{key_of(self._thread.id, reply.where['position'])}"
+            self._request(reply.where, key, None).status = "aborted"
+
+    def _request(self, where: Where, key: str, model: str | None) -> Request:
+        request = Request(
+            key=key,
+            model=model or self._settings["model"],
+            provider=self._thread.meta.model_provider,
+            modifier=self._settings["service_tier"],
+            **where,
+        )
+        self._log.records.append(request)
+        self._requests[key] = request
+        return request
+
+    def _add_request(self, where: Where, call: Call, model: str | None) -> None:
+        # Early versions log a call's usage before its output.
+        self._usage_came_first = self._reply is None
+        reply, self._reply = self._reply or self._open_reply(where), None
+        request = self._request(where, call.key, model)
+        request.position, request.preceded_by = reply.where["position"], reply.preceded_by
+        request.inherited, request.ended_ms = call.inherited, where["at_ms"]
+        if reply.asked_ms is not None and 0 <= (where["at_ms"] or 0) - reply.asked_ms <= _LONGEST_CALL_MS:
+            request.at_ms = reply.asked_ms
+        self._last_key = call.key
+        self._possible_summary = None if reply.calls_tools else request
+        self._window.set(request, "model", request.model)
+        self._window.set(request, "thinking", self._settings["thinking"])
+        self._window.set(request, "service_tier", request.modifier or "standard")
+        if call.usage is None:
+            self._log.assume(_NO_AMOUNT, request.line)
+            return
+        request.input_fresh, request.cache_read, request.cache_write, request.output = call.usage.classes()
+        if call.usage.reasoning_output_tokens is not None:
+            request.reasoning = min(call.usage.reasoning_output_tokens, call.usage.output_tokens)
+        if request.model is None:
+            self._log.assume(_NO_MODEL, request.line)
+        if request.modifier:
+            self._log.assume(_REQUESTED_TIER, request.line)
+
+    def _add_compaction(self, where: Where, compacted: Payload) -> None:
+        response = compacted.compaction_response_id
+        owner = self._thread.forked_from if where["inherited"] else self._thread.id
+        identity = compacted.window_id or response
+        key = self._last_key = f"codex:{key_of('compacted', owner, identity or self._last_key)}"
+        request = self._requests.get(f"codex:{response}")
+        if response is None and string(compacted.message):
+            request = self._possible_summary
+        self._reply, self._possible_summary, self._usage_came_first = None, None, False
+        if request:
+            if self._items:
+                self._items.retract(request.position)
+            request.kind, request.position, request.preceded_by = "compaction", where["position"] - 1, None
+        # The ancestor counts its own compactions, and a copy does not say which ancestor made which.
+        if not (where["inherited"] and owner in self._ancestry.threads):
+            self._log.records.append(Rotation(key=key, kind="compaction", **where))
+            if request is None:
+                self._request(
+                    shifted(where, -1), f"codex:{response}" if response else key, None
+                ).kind = "compaction"
+                self._log.assume(UNRECORDED_COMPACTION, where["line"])
+        if self._items and not (where["inherited"] and self._is_subagent):
+            self._items.compact(where, key, compacted)
+
+    def finish(self) -> list[Record]:
+        if self._turn_is_over:
+            self._abandon_reply()
+        thread, log = self._thread, self._log
+        if self._calls.is_by_time:
+            log.assume(_COPIED_BY_TIME, self._calls.copied_through)
+        if thread.meta.history_base:
+            log.assume(_BY_REFERENCE)
+        for total in self._calls.own_totals():
+            fresh, read, written, output = total.classes()
+            log.records.append(
+                ClientTotal(
+                    run=log.run,
+                    context=self._window.context,
+                    input_fresh=fresh,
+                    cache_read=read,
+                    cache_write=written,
+                    output=output,
+                )
+            )
+        root = self._ancestry.threads.get(log.run, thread)
+        run = Run(
+            run=log.run, client=NAME, client_version=root.meta.cli_version, started_ms=root.started_ms, line=1
+        )
+        if root.id == log.run:
+            run.parent_run = self._parent_run(root)
+        if self._is_subagent:
+            return [run, self._context(), *log.finish()]
+        run.budget_tokens = self._budget_tokens
+        return [run, *log.finish()]
+
+    def _parent_run(self, root: Thread) -> str | None:
+        parent = self._ancestry.threads.get(root.forked_from or "")
+        return run_of(parent, self._ancestry.threads) if parent else root.forked_from
+
+    def _context(self) -> Context:
+        parent = MAIN_CONTEXT if self._thread.parent in (None, self._log.run) else str(self._thread.parent)
+        return Context(run=self._log.run, context=self._thread.id, kind="subagent", parent=parent, line=1)

@@ -1,0 +1,244 @@
+"""From a store's sessions to records."""
+
+from __future__ import annotations
+
+import re
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
+
+from ledgerpress.errors import InputError
+from ledgerpress.readers.client_log import STEP, UNRECORDED_COMPACTION, RunLog, Where, Window, key_of, shifted
+from ledgerpress.readers.opencode.content import add_tool, has_result, is_typed, text_of
+from ledgerpress.readers.opencode.database import connect
+from ledgerpress.readers.opencode.files import NAME, object_kind
+from ledgerpress.readers.opencode.identity import Keys, is_copy
+from ledgerpress.readers.opencode.schema import Entry, Model, Part, Session
+from ledgerpress.readers.opencode.store import Store
+from ledgerpress.readers.opencode.usage import Meter, steps
+from ledgerpress.readers.probe import string
+from ledgerpress.readers.source import Source
+from ledgerpress.records import MAIN_CONTEXT, Context, Note, Record, Request, Rotation, Run
+
+_FORK_TITLE = re.compile(r"\(fork #\d+\)$")
+_MAYBE_IMPORTED = (
+    "messages older than their session are taken as copied history, though nothing else marks it as a fork; "
+    "it may have been imported"
+)
+_NO_SESSION = "messages belong to a session that has no record, so copies in it cannot be told from originals"
+_COMPACTION_MODEL = "a compaction names no model, and is priced as the one that the session was using"
+_PRUNED = "old tool output is marked as blanked, and each such pruning is counted as a rotation"
+
+
+def read(source: Source, bill_only: bool) -> Iterator[Record]:
+    first = source.files[0]
+    try:
+        with nullcontext() if object_kind(first) else connect(first) as connection:
+            yield from _read_store(Store(source.files, connection), with_text=not bill_only)
+    except sqlite3.Error as error:
+        fix = "If it is a copy, make it again with OpenCode closed, or with its -wal file beside it"
+        raise InputError(f"the database cannot be read ({error})", fix, first) from None
+
+
+def _read_store(store: Store, with_text: bool) -> Iterator[Record]:
+    sessions = {session.id: session for session in store.sessions()}
+    keys = Keys()
+    runs: set[str] = set()
+    yield from store.take_notices()
+    for session in sessions.values():
+        root = _root(session, sessions)
+        log = RunLog(root.id, with_text)
+        entries = store.entries(session.id)
+        log.notices += store.take_notices()
+        reading = _Reading(session, log, keys)
+        for entry in entries:
+            reading.add(entry)
+        records = reading.finish()
+        if records and root.id not in runs:
+            runs.add(root.id)
+            yield Run(
+                run=root.id,
+                client=NAME,
+                client_version=root.version,
+                parent_run=_parent_run(root, sessions) or (reading.copied_from if session is root else None),
+                started_ms=root.time_created or next((entry.created_ms for entry in entries), None),
+            )
+        if records and session is not root:
+            parent = MAIN_CONTEXT if session.parent_id == root.id else str(session.parent_id)
+            yield Context(run=root.id, context=session.id, kind="subagent", parent=parent)
+        yield from records
+
+
+def _root(session: Session, sessions: Mapping[str, Session]) -> Session:
+    seen = {session.id}
+    while session.parent_id and session.parent_id not in seen:
+        seen.add(session.parent_id)
+        session = sessions.get(session.parent_id) or Session(session.parent_id, version=session.version)
+    return session
+
+
+def _parent_run(session: Session, sessions: Mapping[str, Session]) -> str | None:
+    parent = sessions.get(session.fork_session_id or "")
+    return _root(parent, sessions).id if parent else session.fork_session_id
+
+
+class _Reading:
+    """One session: a run's main window, or a sub-agent's."""
+
+    def __init__(self, session: Session, log: RunLog, keys: Keys) -> None:
+        self._session = session
+        self._log = log
+        self._keys = keys
+        self._window = Window(log, MAIN_CONTEXT if session.id == log.run else session.id)
+        self._meter = Meter(session, log)
+        self._position = 0
+        self._positions: dict[str | None, int] = {}
+        self._model = Model()
+        self._requested_compactions: dict[str | None, tuple[Entry, Part]] = {}
+        self._pruned: dict[str, int] = {}
+        self.copied_from: str | None = None
+
+    def _where(self, entry: Entry) -> Where:
+        self._position += STEP
+        copied = is_copy(self._session, entry)
+        return self._window.where(self._position, entry.line, entry.part, entry.created_ms, copied)
+
+    def _key(self, entry: Entry, *identity: object) -> str:
+        key = self._keys.of(self._session, self._log.run, entry, *identity)
+        if is_copy(self._session, entry):
+            self.copied_from = self._keys.runs.get(key, self.copied_from)
+            if not (self._session.fork_session_id or _FORK_TITLE.search(self._session.title or "")):
+                self._log.assume(_MAYBE_IMPORTED, entry.line, entry.part)
+        return key
+
+    def add(self, entry: Entry) -> None:
+        if self._session.time_created is None:
+            self._log.assume(_NO_SESSION, entry.line, entry.part)
+        self._prune(entry.created_ms or 0)
+        self._positions[entry.id] = self._position + STEP
+        if entry.role == "compaction" or (entry.role == "assistant" and bytes(entry.body.summary) == b"true"):
+            self._add_compaction(entry)
+        elif entry.role == "assistant":
+            self._add_reply(entry)
+        elif request := next((part for part in entry.parts if part.type == "compaction"), None):
+            self._requested_compactions[entry.id] = entry, request
+        else:
+            self._add_input(entry)
+
+    def _add_input(self, entry: Entry) -> None:
+        where, key = self._where(entry), self._key(entry, "input")
+        is_human = is_typed(entry) and self._window.context == MAIN_CONTEXT
+        self._window.hear("user" if is_human else "injected")
+        if not self._log.with_text:
+            return
+        if is_human:
+            self._window.say(where, key, "user", text_of(entry, synthetic=False))
+        if added := text_of(entry, synthetic=True if is_human else None):
+            self._window.say(where, f"{key}:added", "system" if entry.role == "system" else "injected", added)
+
+    def _requests(self, entry: Entry, key: str | None = None) -> list[Request]:
+        body = entry.body
+        model = Model(body.model_id, body.provider, body.variant) if body.model_id else body.model or Model()
+        if model.id is None and entry.role == "compaction":
+            model = self._model
+            if body.tokens:
+                self._log.assume(_COMPACTION_MODEL, entry.line, entry.part)
+        self._model = model
+        requests = []
+        for step, (tokens, usd) in enumerate(steps(entry)):
+            # An upgrade may restate the output, but leaves the prompt as it was.
+            prompt = tokens.counts()[:3] if tokens else (0, 0, 0)
+            request = Request(
+                key=f"{key}:{step}" if key else self._key(entry, model.id, prompt),
+                model=model.id,
+                provider=model.provider,
+                ended_ms=body.time.streamed or body.time.completed,
+                **self._where(entry),
+            )
+            self._meter.fill(request, entry, tokens, usd)
+            if bytes(body.error) != b"null" or body.status == "failed":
+                request.status = "aborted" if b"abort" in bytes(body.error).lower() else "error"
+            elif request.output is None and entry.role == "assistant":
+                request.status = "aborted"
+            requests.append(request)
+        self._log.records += requests
+        return requests
+
+    def _add_reply(self, entry: Entry) -> None:
+        window = self._window
+        first, *later = self._requests(entry)
+        first.preceded_by = window.preceded_by
+        for request in later:
+            request.preceded_by = "tool_result"
+        if first.output is not None:
+            window.set(first, "model", first.model)
+            window.set(first, "thinking", self._model.variant or "default")
+            window.preceded_by = "assistant"
+        if any(map(has_result, entry.parts)):
+            window.preceded_by = "tool_result"
+        where = window.where(self._position, entry.line, entry.part, entry.created_ms, first.inherited)
+        tools = {
+            f"{first.key}:{n}": part for n, part in enumerate(p for p in entry.parts if p.type == "tool")
+        }
+        for key, part in tools.items():
+            if part.state and part.state.time and part.state.time.compacted:
+                self._pruned[f"{key}:result"] = part.state.time.compacted
+        if self._log.with_text and ((text := text_of(entry)) or tools):
+            window.say(where, first.key, "assistant", text)
+            for key, part in tools.items():
+                add_tool(window, where, self._position + 1, key, first.key, part)
+
+    def _add_compaction(self, entry: Entry) -> None:
+        """1.x logs a user message and a reply. An upgrade keeps the first one's time, so that keys both."""
+        body = entry.body
+        opener, asked = self._requested_compactions.get(body.parent, (entry, Part()))
+        if entry.is_v2:
+            completed = body.status == "completed"
+        else:
+            used = body.tokens and body.tokens.output
+            completed = bytes(body.error) == b"null" and bool(body.finish or body.time.completed or used)
+        key = self._key(opener, "compaction")
+        requests = self._requests(entry, key)
+        for request in requests:
+            request.kind, request.summed = "compaction", body.status == "failed"
+            if request.output is None and completed and not request.inherited:
+                self._log.assume(UNRECORDED_COMPACTION, entry.line, entry.part)
+        if not completed:
+            return
+        where = shifted(self._where(entry), 1 - STEP)
+        trigger = body.reason or {True: "auto", False: "manual", None: None}[asked.auto]
+        rotation = Rotation(key=key, kind="compaction", trigger=trigger, **where)
+        if (
+            (ended_ms := body.time.completed)
+            and entry.created_ms
+            and 0 <= ended_ms - entry.created_ms <= 10**12
+        ):
+            rotation.duration_ms = ended_ms - entry.created_ms
+        self._log.records.append(rotation)
+        if self._log.with_text:
+            keep_from = body.metadata.keep_from if body.metadata else asked.tail_start_id
+            first_kept = self._positions.get(keep_from, where["position"])
+            covers = self._window.drop(
+                where, key, lambda held: held.position < first_kept or isinstance(held, Note)
+            )
+            self._window.summarise(where, key, string(body.summary) or text_of(entry), covers, key)
+
+    def _prune(self, until_ms: float) -> None:
+        """1.x blanks old tool output in place, and marks each part with the time at which it did."""
+        due = {key: at_ms for key, at_ms in self._pruned.items() if at_ms <= until_ms}
+        if not due:
+            return
+        self._pruned = {key: at_ms for key, at_ms in self._pruned.items() if key not in due}
+        oldest, at_ms = next(iter(due.items()))
+        self._position += STEP
+        where = self._window.where(self._position, None, 0, at_ms, at_ms < (self._session.time_created or 0))
+        key = f"opencode:{key_of('pruned', oldest, at_ms)}"
+        self._log.records.append(Rotation(key=key, kind="stub", trigger="prune", **where))
+        self._window.drop(where, key, lambda held: held.key in due)
+        self._log.assume(_PRUNED)
+
+    def finish(self) -> list[Record]:
+        self._prune(float("inf"))
+        if total := self._meter.client_total(self._window.context):
+            self._log.records.append(total)
+        return self._log.finish()

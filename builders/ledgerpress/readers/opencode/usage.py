@@ -1,0 +1,93 @@
+"""OpenCode's token counts, whose `output` has not always meant the same."""
+
+from __future__ import annotations
+
+import re
+
+from ledgerpress.readers.client_log import ASSUMED_SHORT_WRITES, RunLog
+from ledgerpress.readers.opencode.schema import Entry, Session, Tokens
+from ledgerpress.records import ClientTotal, Request
+
+_REASONING_APART_SINCE = (1, 3, 16)
+_BY_VERSION = "a row has no total, so the session's version decides whether its output includes reasoning"
+_MAX_COUNT = 10**12
+
+
+def steps(entry: Entry) -> list[tuple[Tokens | None, float | None]]:
+    """The tokens and cost of each call behind a reply. A lone `step-finish` part only repeats its message."""
+    finished = [
+        (part.tokens, part.cost) for part in entry.parts if part.type == "step-finish" and part.tokens
+    ]
+    tokens = entry.body.tokens
+    if len(finished) > 1 or (finished and not (tokens and any(tokens.counts()))):
+        return list(finished)
+    return [(tokens, entry.body.cost)]
+
+
+class Meter:
+    """Gives one session's requests their tokens, and keeps what is needed to read the session's own sums."""
+
+    def __init__(self, session: Session, log: RunLog) -> None:
+        self._session = session
+        self._log = log
+        self._copied = [0, 0, 0, 0]
+        self._copied_usd = 0.0
+        self._reasoning_counted_twice = 0
+
+    def fill(self, request: Request, entry: Entry, tokens: Tokens | None, usd: float | None) -> None:
+        if tokens is None or not any(tokens.counts()):
+            return
+        fresh, read, written, output, reasoning = tokens.counts()
+        included = self._output_includes_reasoning(request, entry, tokens)
+        request.input_fresh, request.cache_read, request.cache_write = fresh, read, written
+        request.output = output if included else min(output + reasoning, _MAX_COUNT)
+        request.reasoning, request.client_usd = min(reasoning, request.output), usd or None
+        if written and "claude" in (request.model or ""):
+            self._log.assume(ASSUMED_SHORT_WRITES, request.line, request.part)
+        if request.inherited:
+            counts = (fresh, read, written, output + reasoning)
+            self._copied = [total + count for total, count in zip(self._copied, counts, strict=True)]
+            self._copied_usd += usd or 0
+        elif included:
+            self._reasoning_counted_twice += reasoning
+
+    def _output_includes_reasoning(self, request: Request, entry: Entry, tokens: Tokens) -> bool:
+        if entry.is_v2 or not tokens.reasoning:
+            return False
+        if tokens.total is not None:
+            return tokens.total == sum(tokens.counts()) - tokens.reasoning
+        self._log.assume(_BY_VERSION, request.line, request.part)
+        provider, model = request.provider or "", request.model or ""
+        if provider.startswith("google") or "gemini" in model:
+            return False
+        # Development builds call themselves 0.0.0 or "local", whatever their age.
+        number = re.match(r"v?(\d{1,9})\.(\d{1,9})\.(\d{1,9})", self._session.version or "")
+        return number is not None and (0, 0, 0) < tuple(map(int, number.groups())) < _REASONING_APART_SINCE
+
+    def client_total(self, context: str) -> ClientTotal | None:
+        """The session's sums, without the copies that a 1.x fork includes in them."""
+        session = self._session
+        output = (
+            (session.tokens_output or 0) + (session.tokens_reasoning or 0) - self._reasoning_counted_twice
+        )
+        sums = [
+            session.tokens_input or 0,
+            session.tokens_cache_read or 0,
+            session.tokens_cache_write or 0,
+            output,
+        ]
+        usd = session.cost or 0
+        if session.fork_session_id is None:
+            sums = [total - copied for total, copied in zip(sums, self._copied, strict=True)]
+            usd = round(usd - self._copied_usd, 10)
+        if not any(sums) or min(sums) < 0:
+            return None
+        return ClientTotal(
+            run=self._log.run,
+            context=context,
+            input_fresh=sums[0],
+            cache_read=sums[1],
+            cache_write=sums[2],
+            output=min(sums[3], _MAX_COUNT),
+            usd=round(usd, 10) if usd > 0 else None,
+        )

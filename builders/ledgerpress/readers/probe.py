@@ -1,0 +1,85 @@
+"""Cautious looks at JSON whose shape no client promises."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator
+from datetime import UTC, datetime, timedelta
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from ledgerpress.errors import InputError
+from ledgerpress.readers.lines import HEAD_BYTES, decode, raw_lines
+
+T = TypeVar("T")
+
+NO_JSON = msgspec.Raw(b"null")
+
+_OPENING_LINES = 32
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+_LAST_MS = 253_402_300_799_999
+
+
+class _Typed(msgspec.Struct):
+    type: str = ""
+
+
+_TYPED = msgspec.json.Decoder(_Typed)
+_STRING = msgspec.json.Decoder(str)
+
+
+def attempt(decoder: msgspec.json.Decoder[T], content: bytes | msgspec.Raw) -> T | None:
+    """The decoded value, or None if the content has another shape."""
+    try:
+        return decode(decoder, content)
+    except (ValueError, RecursionError):
+        return None
+
+
+def opens_with(content: msgspec.Raw, mark: str) -> bool:
+    return memoryview(content)[0] == ord(mark)
+
+
+def string(content: msgspec.Raw) -> str | None:
+    return attempt(_STRING, content) if opens_with(content, '"') else None
+
+
+def opening_records(path: Path, head: bytes, decoder: msgspec.json.Decoder[T]) -> Iterator[T]:
+    """The first records that fit `decoder`. The file is opened only if they run past `head`."""
+    lines = [line for line in head.split(b"\n") if line.strip()]
+    cut_short = len(head) >= HEAD_BYTES and len(lines) <= _OPENING_LINES
+    for line in lines[:_OPENING_LINES]:
+        if (record := attempt(decoder, line)) is not None:
+            yield record
+    if cut_short and any(line.lstrip().startswith(b"{") for line in lines):
+        yield from first_records(path, decoder, _OPENING_LINES)
+
+
+def first_records(path: Path, decoder: msgspec.json.Decoder[T], lines: int) -> Iterator[T]:
+    """Records from the first `lines` of a file. Faults are left for the reader to report."""
+    try:
+        for _, line in islice(raw_lines(path, []), lines):
+            if (record := attempt(decoder, line)) is not None:
+                yield record
+    except InputError:
+        return
+
+
+def type_outside(known: Collection[str]) -> Callable[[bytes], bool]:
+    """A test for a record of some other type, which may use a familiar key in its own way."""
+    return lambda line: (record := attempt(_TYPED, line)) is not None and record.type not in known
+
+
+def epoch_ms(timestamp: str | None) -> int | None:
+    """An ISO 8601 time, taken as UTC if it names no zone."""
+    if timestamp is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(timestamp)
+    except ValueError:
+        return None
+    elapsed_ms = ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MILLISECOND
+    return elapsed_ms if 0 <= elapsed_ms <= _LAST_MS else None
