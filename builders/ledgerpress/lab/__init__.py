@@ -1,1 +1,1 @@
-"""Run context policies over a workload and write their ledgers."""
+"""Runs context policies over a workload and writes ledgers. Nothing downstream treats them specially."""

@@ -1,0 +1,39 @@
+"""Collects a run's records, and gives each event its key and position."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import Counter
+from typing import Any, TypeVar
+
+from ledgerpress.records import Event, Message, Record, Role
+
+E = TypeVar("E", bound=Event)
+
+
+class Recorder:
+    def __init__(self, run: str, key_prefix: str) -> None:
+        self.run = run
+        self.records: list[Record] = []
+        self._key_prefix = key_prefix
+        self._positions: Counter[str] = Counter()
+
+    def event(self, kind: type[E], context: str, /, position: int | None = None, **fields: Any) -> E:
+        """Record an event, at the context's next position unless one is given."""
+        if position is None:
+            self._positions[context] += 1
+            position = self._positions[context]
+        key = f"{self._key_prefix}.{len(self.records)}"
+        event: Any = kind(run=self.run, key=key, position=position, context=context, **fields)
+        self.records.append(event)
+        return event  # type: ignore[no-any-return]
+
+    def message(self, context: str, role: Role, text: str, **fields: Any) -> Message:
+        content = text.encode()
+        digest = hashlib.sha256(content).hexdigest()[:16]
+        return self.event(
+            Message, context, role=role, text=text, size_bytes=len(content), digest=digest, **fields
+        )
+
+    def position(self, context: str) -> int:
+        return self._positions[context]

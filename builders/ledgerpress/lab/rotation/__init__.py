@@ -1,0 +1,1 @@
+"""Rotations: how material leaves the window. One module each."""

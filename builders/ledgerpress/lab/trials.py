@@ -1,0 +1,146 @@
+"""A campaign spelt out as its runs, each with its policy, its workload and its stated conditions."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from ledgerpress.errors import InputError
+from ledgerpress.files import sha256_bytes
+from ledgerpress.lab.campaign import Arm, Campaign, Options
+from ledgerpress.lab.catalog import RETENTIONS, ROTATIONS, find_policy
+from ledgerpress.lab.policy import Policy, Retention, Rotation
+from ledgerpress.lab.scripted.habits import Temperament
+from ledgerpress.lab.session import Limits
+from ledgerpress.lab.simulated import Simulated
+from ledgerpress.lab.workloads.steps import Workload
+
+P = TypeVar("P", bound=Policy)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One draw of one arm. `conditions` holds every setting that can change its ledger."""
+
+    arm: str
+    draw: int
+    campaign: Campaign
+    workload: Workload
+    rotation: Rotation
+    retentions: tuple[Retention, ...]
+    conditions: dict[str, str]
+
+    @property
+    def fingerprint(self) -> str:
+        return sha256_bytes(json.dumps([self.arm, self.conditions]).encode())
+
+    @property
+    def name(self) -> str:
+        return f"{self.arm}-{self.draw}-{self.fingerprint[:8]}"
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(
+            self.campaign.budget_tokens, self.campaign.window_tokens, self.campaign.requests_per_step
+        )
+
+    def simulated_model(self) -> Simulated:
+        """Its seed leaves out the arm, so that the same draw makes the same choices in every arm."""
+        campaign = self.campaign
+        temperament = Temperament(campaign.habits, f"{campaign.seed}/{self.draw}")
+        return Simulated(temperament, campaign.cache, campaign.clock)
+
+
+def trials_of(campaign: Campaign, file: Path, real_model: str | None = None) -> list[Trial]:
+    """Draw by draw, so that a campaign which is cut short has its runs spread over the arms."""
+    named = {name for arm in campaign.arms.values() for name in (arm.rotation, *arm.retention)}
+    _check_options(campaign.options, named | ROTATIONS.keys() | RETENTIONS.keys(), "options", file)
+    workloads = {name: settings.make(campaign.seed) for name, settings in campaign.workloads.items()}
+    trials = []
+    for name, arm in campaign.arms.items():
+        _check_arm(name, arm, campaign, file)
+        layers = (campaign.options, arm.options)
+        rotation = _configured(arm.rotation, Rotation, ROTATIONS, layers, file)
+        retentions = tuple(_configured(each, Retention, RETENTIONS, layers, file) for each in arm.retention)
+        conditions = _conditions(campaign, arm, [rotation, *retentions], real_model)
+        trials += [
+            Trial(
+                name,
+                draw,
+                campaign,
+                workloads[arm.workload],
+                rotation,
+                retentions,
+                {"draw": str(draw), **conditions},
+            )
+            for draw in range(1, arm.draws + 1)
+        ]
+    return sorted(trials, key=lambda trial: trial.draw)
+
+
+def _check_arm(name: str, arm: Arm, campaign: Campaign, file: Path) -> None:
+    if arm.workload not in campaign.workloads:
+        fix = f"Add a [staged_study.{arm.workload}] or a [long_task.{arm.workload}] table"
+        raise InputError(
+            f"the arm {name} names the workload `{arm.workload}`, which is not defined", fix, file
+        )
+    if len(set(arm.retention)) < len(arm.retention):
+        raise InputError(f"the arm {name} lists a retention twice", "Keep one", file)
+    _check_options(arm.options, {arm.rotation, *arm.retention}, f"arms.{name}.options", file)
+
+
+def _check_options(options: Options, policies: set[str], place: str, file: Path) -> None:
+    if unused := options.keys() - policies:
+        fix = f"The policies here are {', '.join(sorted(policies))}"
+        raise InputError(f"`{place}.{min(unused)}` sets the options of no policy in use", fix, file)
+
+
+def _configured(
+    name: str, base: type[P], built_in: Mapping[str, type[P]], layers: tuple[Options, ...], file: Path
+) -> P:
+    policy = find_policy(name, base, built_in, file)
+    options = {
+        key.lower().replace("-", "_"): value for layer in layers for key, value in layer.get(name, {}).items()
+    }
+    try:
+        return msgspec.convert(options, policy)
+    except msgspec.ValidationError as error:
+        cause = str(error).replace("$.", "").replace(" - at", " at")
+        fix = f"Its options are {', '.join(policy.__struct_fields__) or 'none'}"
+        raise InputError(f"in the options of {name}: {cause[0].lower()}{cause[1:]}", fix, file) from None
+
+
+def _conditions(
+    campaign: Campaign, arm: Arm, policies: list[Policy], real_model: str | None
+) -> dict[str, str]:
+    conditions: dict[str, object] = {
+        "seed": campaign.seed,
+        "workload": arm.workload,
+        "rotation": arm.rotation,
+        "retention": "+".join(arm.retention) or "none",
+        "misses": "recorded",
+        "budget_tokens": campaign.budget_tokens,
+        "window_tokens": campaign.window_tokens,
+        "requests_per_step": campaign.requests_per_step,
+    }
+    names = (arm.rotation, *arm.retention)
+    sections: dict[str, msgspec.Struct] = {
+        "workload": campaign.workloads[arm.workload],
+        **dict(zip(names, policies, strict=True)),
+    }
+    conditions |= {name: type(sections[name]).__module__ for name in names if name.endswith(".py")}
+    if real_model is None:
+        sections |= {"habits": campaign.habits, "cache": campaign.cache, "clock": campaign.clock}
+    else:
+        conditions |= {"model": real_model, "max_output_tokens": campaign.max_output_tokens}
+    for section, settings in sections.items():
+        conditions |= {f"{section}.{key}": value for key, value in msgspec.structs.asdict(settings).items()}
+    return {
+        key: str(value).lower() if isinstance(value, bool) else str(value)
+        for key, value in conditions.items()
+    }

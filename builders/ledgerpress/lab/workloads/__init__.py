@@ -1,0 +1,1 @@
+"""Workloads: what a run is asked to do, made from a seed."""

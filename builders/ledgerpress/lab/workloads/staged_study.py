@@ -1,0 +1,82 @@
+"""A codebase that arrives in stages, then questions, withheld until the end, on what arrived beside what."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from msgspec import Meta
+
+from ledgerpress.lab.chance import Dice
+from ledgerpress.lab.phrases import QUESTION_LABEL, READ_THEM, Ask, AskKind, Fact, state
+from ledgerpress.lab.workloads.codebase import Codebase, SourceFile
+from ledgerpress.lab.workloads.pace import Every, Paced, falls_on
+from ledgerpress.lab.workloads.steps import Step, Workload
+from ledgerpress.records import Question
+
+PLAN = "We will study a codebase in stages. Keep track of its files and of the values that they set."
+_VALUES_PER_CHECK = 2
+
+
+class StagedStudy(Paced, kw_only=True, frozen=True):
+    """Every `correct_every` stages an earlier value changes; every `check_every`, two are asked for."""
+
+    stages: Annotated[int, Meta(ge=2, le=2000)] = 64
+    questions: Every = 16
+    correct_every: Every = 8
+    check_every: Every = 8
+
+    def __post_init__(self) -> None:
+        if self.questions > self.stages:
+            raise ValueError("there are more questions than stages")
+
+    def make(self, seed: int) -> Workload:
+        dice = Dice(seed, "staged study")
+        codebase = Codebase(dice, self.file_tokens)
+        stages = [[codebase.file() for _ in range(dice.between(2, 3))] for _ in range(self.stages)]
+        return Workload(PLAN, (*self._stages(stages, codebase, dice), *self._exam(stages, dice)))
+
+    def _stages(self, stages: list[list[SourceFile]], codebase: Codebase, dice: Dice) -> Iterator[Step]:
+        earlier: list[SourceFile] = []
+        corrected: dict[SourceFile, Fact] = {}
+        for stage, files in enumerate(stages, 1):
+            lines = [state(Fact("arrival", str(stage), file.path) for file in files), READ_THEM]
+            checked = []
+            if falls_on(stage, self.check_every):
+                # One of the two is a corrected value wherever there is one, or few would ever be asked for.
+                checked = dice.shuffled(list(corrected))[:1] + dice.shuffled(earlier)
+                checked = list(dict.fromkeys(checked))[:_VALUES_PER_CHECK]
+                lines += [str(Ask("value", file.constant.subject, file.path)) for file in checked]
+            open_to_change = [file for file in earlier if file not in corrected and file not in checked]
+            if falls_on(stage, self.correct_every) and open_to_change:
+                changed = dice.pick(open_to_change)
+                corrected[changed] = codebase.correction(changed)
+                lines.append(str(corrected[changed]))
+            yield Step(
+                f"stage {stage}",
+                "\n".join(lines),
+                self.pause_before_s(stage),
+                {file.path: file.text for file in files},
+                tuple(corrected.get(file, file.constant) for file in checked),
+            )
+            earlier += files
+
+    def _exam(self, stages: list[list[SourceFile]], dice: Dice) -> list[Step]:
+        """Subjects are spread evenly over the stages, numbered oldest first and asked in shuffled order."""
+        steps = []
+        for index in range(self.questions):
+            at = (2 * index + 1) * len(stages) // (2 * self.questions)
+            sides: dict[AskKind, int] = {"before": at - 1, "after": at + 1}
+            side = dice.pick([side for side, beside in sides.items() if 0 <= beside < len(stages)])
+            ask = Ask(side, stages[at][0].path)
+            question = Question(
+                question=f"q{index + 1:02}",
+                kind="names",
+                prompt=str(ask),
+                truth=tuple(sorted(file.path for file in stages[sides[side]])),
+                wanted=2,
+                subject=ask.subject,
+                stage=at + 1,
+            )
+            steps.append(Step(question.question, f"{QUESTION_LABEL}{ask}", self.pause_s, question=question))
+        return dice.shuffled(steps)
