@@ -57,6 +57,9 @@ def _parse(text: str, name: str) -> dict[str, Any]:
     except RecursionError:
         raise InputError("the file is nested too deeply", "Flatten it", name) from None
     except ValueError as error:
+        # Text pasted from a page brings no-break spaces, which TOML allows only inside strings.
+        if "\xa0" in text:
+            return _parse(text.replace("\xa0", " "), name)
         place = re.search(r" \(at line (\d+), column \d+\)", str(error))
         line = int(place[1]) if place else None
         cause = str(error).replace(place[0], "") if place else str(error)
@@ -69,6 +72,10 @@ def _syntax_fix(line: str) -> str:
         return 'Use straight quotes (") in place of typographic ones'
     if re.search(r"=\s*(\$|\d+,\d)", line):
         return "Write the number with a decimal point, and with no currency sign or thousands separator"
+    if line.lstrip().startswith(("```", ";", "//")):
+        return "Remove the line, or start it with # to make it a comment"
+    if re.search(r"=\s*(True|False|TRUE|FALSE)\b", line):
+        return "Write true or false in lower case"
     if "\\" in line:
         return "Write paths with / or put them in single quotes"
     return "Correct the line"
@@ -88,6 +95,8 @@ def _match_keys(value: Any, shape: inspect.Type) -> Any:
         return {key: _match_keys(item, shape.value_type) for key, item in value.items()}
     if isinstance(shape, inspect.CollectionType) and isinstance(value, list):
         return [_match_keys(item, shape.item_type) for item in value]
+    if isinstance(shape, inspect.LiteralType) and isinstance(value, str) and value.lower() in shape.values:
+        return value.lower()
     if isinstance(shape, inspect.FloatType) and isinstance(value, Decimal):
         return float(value)
     return value

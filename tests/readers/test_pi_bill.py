@@ -277,3 +277,12 @@ def test_totals_do_not_depend_on_file_order_or_copies(seed, tmp_path):
     again = report(*copies)
     assert again["totals"] == first["totals"]
     assert {run["run"]: run for run in again["runs"]} == {run["run"]: run for run in first["runs"]}
+
+
+def test_usage_in_an_unknown_place_is_pointed_out(tmp_path):
+    log = PiLog()
+    log.reply(1)
+    log.entry("something_new", usage=usage(2))
+    result = report(log.save(tmp_path))
+    assert result["totals"]["input_fresh"] == 1
+    assert any(":3: an entry of an unknown type" in notice for notice in result["notices"])

@@ -106,3 +106,8 @@ def test_skipped_rows_are_named(tmp_path):
 def test_prose_is_not_taken_for_a_table(tmp_path):
     (tmp_path / "README.txt").write_text("To start:\nrun\n")
     assert "no logs were found" in run("report", tmp_path, expect=2).stderr
+
+
+def test_differences_that_cannot_be_seen_or_are_only_of_case_do_not_split_an_arm(tmp_path):
+    content = "```\nrun,arm\na,café au lait\nb,CAFÉ\xa0AU LAIT\nc,\x1b[32mcafe\u0301 au lait\0\n```\n"
+    assert [run.arm for run in only(read(table(tmp_path, content)), Run)] == ["café au lait"] * 3

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from datetime import datetime
 from decimal import Decimal
 
 _UNKNOWN = frozenset({"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "\\n"})
 _DOLLAR_SIGN = re.compile(r"\A\+?(?:US\$|\$|USD)\s*|\s*(?:US\$|\$|USD)\Z|\A\+", re.IGNORECASE)
+_UNSEEN = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f\u200b\ufeff]")
 _AS_TEXT = re.compile(r'\A="(.*)"\Z')
 _NUMBER = r"(?P<whole>[0-9]*|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{2,3}})*[{group}][0-9]{{3}})"
 _NUMBER += r"(?:[{mark}](?P<fraction>[0-9]*))?(?P<exponent>[eE][+-]?[0-9]{{1,2}})?"
@@ -21,8 +23,9 @@ _WORDED_DATES = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 
 
 def clean(cell: str) -> str:
-    """Drop the padding, and the `="..."` in which a spreadsheet is told that a cell is text."""
-    return _AS_TEXT.sub(r"\1", cell.replace("\u200b", "").replace("\ufeff", "").strip())
+    """Drop what cannot be seen, and the `="..."` in which a spreadsheet is told that a cell is text."""
+    visible = unicodedata.normalize("NFC", _UNSEEN.sub("", cell)).replace("\xa0", " ")
+    return _AS_TEXT.sub(r"\1", visible.strip())
 
 
 def is_unknown(cell: str) -> bool:

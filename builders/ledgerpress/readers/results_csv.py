@@ -74,7 +74,7 @@ def _answers(sheet: Sheet) -> Iterator[Answer]:
         answer = Answer(
             run=_required(row, "run"),
             question=_required(row, "question"),
-            channel=row.text("channel") or "exam",
+            channel=row.label("channel") or "exam",
             text=row.cells.get("answer"),
             outcome=_choice(row, "outcome", _OUTCOMES, ", ".join(get_args(Outcome))),
             stale=_choice(row, "stale", _BOOLEANS, "true or false"),
@@ -92,7 +92,7 @@ def _results(sheet: Sheet) -> Iterator[Record]:
     totals: dict[str, RunTotal] = {}
     scores = []
     for row in sheet.rows:
-        name, channel = _required(row, "run"), row.text("channel") or "exam"
+        name, channel = _required(row, "run"), row.label("channel") or "exam"
         _refuse_repeat(row, lines, (name, channel), f"run {name:.60}")
         runs[name] = _merged(runs.get(name), _run(row, name), row)
         totals[name] = _merged(totals.get(name), _total(row, name), row)
@@ -119,7 +119,7 @@ def _run(row: SheetRow, name: str) -> Run:
         run=name,
         client="reported",
         grade="simulated" if simulated else "reported",
-        arm=row.text("arm"),
+        arm=row.label("arm"),
         started_ms=round(date.timestamp() * 1000) if date else None,
         wall_clock_ms=None if seconds is None else round(seconds * 1000),
         budget_tokens=row.count("budget_tokens"),

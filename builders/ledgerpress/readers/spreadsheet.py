@@ -34,6 +34,7 @@ class Sheet:
     known: Collection[str]
     rows: list[SheetRow] = field(default_factory=list)
     skipped: list[int] = field(default_factory=list)
+    spellings: dict[tuple[str, str], str] = field(default_factory=dict)
     _marks: dict[str, set[str]] = field(default_factory=dict)
     _day_first: dict[str, set[bool]] = field(default_factory=dict)
 
@@ -68,6 +69,11 @@ class SheetRow:
 
     def text(self, column: str) -> str | None:
         return self.cells.get(column) or None
+
+    def label(self, column: str) -> str | None:
+        """Text that groups rows, spelt as its first row spells it, whatever the letter case here."""
+        written = self.text(column)
+        return written and self.sheet.spellings.setdefault((column, written.casefold()), written)
 
     def number(self, column: str, whole: bool = False) -> Decimal | None:
         """A number that is not negative, with or without a dollar sign and thousands separators."""
@@ -194,4 +200,4 @@ def _is_remark(row: list[str], columns: int) -> bool:
     first, *others = (cell for cell in row if cell)
     if first.lower().rstrip(":") in ("total", "totals", "grand total", "sum"):
         return True
-    return not others and columns > 1 and (first.startswith("#") or " " in first)
+    return not others and columns > 1 and (first.startswith(("#", "```")) or " " in first)

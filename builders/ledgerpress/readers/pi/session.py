@@ -30,6 +30,7 @@ from ledgerpress.records import (
 
 # Entries take the even positions. The odd ones are for what happens just before a request and has no entry.
 POSITIONS_PER_ENTRY = 2
+_UNKNOWN_SPEND = "an entry of an unknown type or role records usage, which was not counted"
 _STREAMED_COMPACTIONS = ("compaction_end", "auto_compaction_end")
 
 
@@ -120,7 +121,7 @@ class Session:
     def add(self, entry: Entry, line: int, index: int) -> Step | None:
         """Take the next entry. Returns None for one that repeats another or has no effect."""
         position = (index + 1) * POSITIONS_PER_ENTRY
-        if entry.type != "message" and not self._adopt(entry, position):
+        if entry.type != "message" and not self._adopt(entry, line, position):
             return None
         step = self._attach(entry, line, position)
         if step is None:
@@ -136,7 +137,7 @@ class Session:
             self._add_input(message, step)
         return step
 
-    def _adopt(self, entry: Entry, position: int) -> bool:
+    def _adopt(self, entry: Entry, line: int, position: int) -> bool:
         """Turn a stream's final events into entries, and pass over the types that are not read."""
         if entry.type == "message_end" and entry.message:
             entry.type = "message"
@@ -150,6 +151,8 @@ class Session:
             return not self._elsewhere.saved_messages
         if entry.type in TYPES_READ:
             return True
+        if entry.usage is not None:
+            self.notice("unrecognised", _UNKNOWN_SPEND, line)
         if entry.id:
             # It stands for its parent, so that a label or an unknown type neither starts nor ends a branch.
             self._steps.setdefault(entry.id, self._parent(entry))
@@ -308,6 +311,8 @@ class Session:
                 step.settings = replace(step.settings, system=step.key)
             if is_set(message.tools_added) or is_set(message.tools_removed):
                 step.settings = replace(step.settings, tools=step.key)
+        elif message.usage is not None:
+            self.notice("unrecognised", _UNKNOWN_SPEND, step.line)
         elif role in ("custom", "hookMessage") and step.preceding != "user":
             step.preceding = "injected"
 
