@@ -19,13 +19,14 @@ from xml.sax.saxutils import escape
 
 import uharfbuzz as hb
 
-# The licence reserves the name "Source" for unmodified fonts, so the subsets in pages carry another.
+# The licence reserves the name "Source" for unmodified fonts, so our subsets and copies carry another.
 SANS_FAMILY = "Ledgerpress Sans"
 SERIF_FAMILY = "Ledgerpress Serif"
 SANS = f"{SANS_FAMILY}, Source Sans Pro, sans-serif"
 SERIF = f"{SERIF_FAMILY}, Source Serif Pro, serif"
 
-_NAME_IDS = {"copyright": 0, "family": 1, "full": 4, "postscript": 6, "licence": 13, "licence_url": 14}
+# In a font's name table: the copyright, the licence and its address.
+_NOTICE_NAME_IDS = (0, 13, 14)
 _WINDOWS_ENGLISH = (3, 1, 0x409)
 _FEATURES = ("kern", "liga", "ccmp", "mark", "mkmk", "tnum", "pnum", "lnum", "sups")
 
@@ -55,10 +56,10 @@ _environment_lock = threading.RLock()
 
 
 @contextmanager
-def pinned_environment() -> Iterator[Path]:
+def pinned_environment() -> Iterator[None]:
     """Hide the machine's fonts and clock from a renderer, and restore both afterwards.
 
-    Yields the folder of fonts. Import the renderer inside the block, since it may scan fonts on import.
+    Import the renderer inside the block, since it may scan fonts on import.
     """
     with _environment_lock, tempfile.TemporaryDirectory(prefix="ledgerpress-fonts-") as scratch:
         folder = Path(scratch)
@@ -66,7 +67,7 @@ def pinned_environment() -> Iterator[Path]:
         before = {name: os.environ.get(name) for name in pinned}
         os.environ.update(pinned)
         try:
-            yield folder
+            yield
         finally:
             for name, value in before.items():
                 if value is None:
@@ -105,28 +106,37 @@ def font_face_css(text: str = "", faces: Iterable[Face] = FACES) -> str:
     return "".join(rules)
 
 
+def private_copy(face: Face) -> bytes:
+    """The whole face under our family name, which no font on the machine can stand in for."""
+    return _renamed(face, face.path.read_bytes(), compressed=False)
+
+
 @lru_cache(maxsize=32)
 def _woff2(face: Face, code_points: frozenset[int]) -> bytes:
-    from fontTools.ttLib import TTFont
-    from fontTools.ttLib.woff2 import WOFF2FlavorData
-
     wanted = hb.SubsetInput()
     wanted.unicode_set.update(code_points)
     wanted.layout_feature_tag_set.clear()
     wanted.layout_feature_tag_set.update(int.from_bytes(tag.encode()) for tag in _FEATURES)
     wanted.name_id_set.clear()
-    wanted.name_id_set.update(_NAME_IDS.values())
+    wanted.name_id_set.update(_NOTICE_NAME_IDS)
     wanted.flags = hb.SubsetFlags.NO_HINTING
-    subset = hb.subset(_font(face).face, wanted).blob.data
+    return _renamed(face, hb.subset(_font(face).face, wanted).blob.data, compressed=True)
 
-    font = TTFont(io.BytesIO(subset), recalcTimestamp=False, recalcBBoxes=False)
-    for name_id in (_NAME_IDS["family"], _NAME_IDS["full"]):
-        font["name"].setName(face.family, name_id, *_WINDOWS_ENGLISH)
-    postscript = f"{face.family.replace(' ', '')}-{face.weight}{face.style}"
-    font["name"].setName(postscript, _NAME_IDS["postscript"], *_WINDOWS_ENGLISH)
-    font.flavor = "woff2"
-    # Transforming the outlines in Python would triple the time to save a few hundred bytes.
-    font.flavorData = WOFF2FlavorData(transformedTables=[])
+
+def _renamed(face: Face, content: bytes, compressed: bool) -> bytes:
+    from fontTools.ttLib import TTFont, woff2
+
+    font = TTFont(io.BytesIO(content), recalcTimestamp=False, recalcBBoxes=False)
+    names = font["name"]
+    names.names = [record for record in names.names if record.nameID in _NOTICE_NAME_IDS]
+    style = "Italic" if face.style == "italic" else "Regular" if face.weight == 400 else "Semibold"
+    postscript = f"{face.family.replace(' ', '')}-{style}"
+    for name_id, text in {1: face.family, 2: style, 4: f"{face.family} {style}", 6: postscript}.items():
+        names.setName(text, name_id, *_WINDOWS_ENGLISH)
+    if compressed:
+        font.flavor = "woff2"
+        # Transforming the outlines in Python would triple the time to save a few hundred bytes.
+        font.flavorData = woff2.WOFF2FlavorData(transformedTables=[])
     packed = io.BytesIO()
     font.save(packed)
     return packed.getvalue()
@@ -143,7 +153,10 @@ def text_width(text: str, size: float, face: Face = SANS_REGULAR) -> float:
     buffer.guess_segment_properties()
     buffer.language = "en"
     hb.shape(font, buffer)
-    return float(sum(glyph.x_advance for glyph in buffer.glyph_positions) * size / font.face.upem)
+    # A missing glyph is given a whole em, which is what a browser's fallback is likely to take.
+    glyphs = zip(buffer.glyph_infos, buffer.glyph_positions, strict=True)
+    units = sum(place.x_advance if glyph.codepoint else font.face.upem for glyph, place in glyphs)
+    return float(units * size / font.face.upem)
 
 
 def can_draw(character: str) -> bool:

@@ -71,6 +71,16 @@ COST_PARTS = {
     "usd_difference": _as(_SLATE, "difference from the rate card"),
 }
 
+# Keyed by the columns of `run_gaps` and `arm_gaps`.
+GAP_PARTS = {
+    "usd_from_requests": _as(_BLUE, "number of requests"),
+    "usd_from_price": _as(_GREEN, "price of a request"),
+    "usd_from_surcharge": COST_PARTS["usd_surcharge"],
+    "usd_from_out_of_band": COST_PARTS["usd_out_of_band"],
+    "usd_from_difference": COST_PARTS["usd_difference"],
+    "usd_unsplit": _as(_OLIVE, "cannot be split"),
+}
+
 BILL = {
     "usd": _as(INK, "billed"),
     "usd_base": _as(_BLUE, "at base rates"),
@@ -130,5 +140,16 @@ def break_cause(cause: str) -> str:
 
 
 def arm_swatches(arms: Iterable[str]) -> dict[str, Swatch]:
-    """Give all of a study's arms, so that each keeps its colour in every selection. Hues repeat after eight."""
+    """Give all of a study's arms, so that each keeps its colour in any selection. Eight hues repeat."""
     return {arm: _as(hue, arm) for arm, hue in zip(sorted(set(arms)), cycle(ARM_HUES))}
+
+
+def tint(color: str, strength: float) -> str:
+    """`color` thinned with white. Unlike transparency, it prints the same everywhere."""
+    return "#" + "".join(f"{round(255 - (255 - part) * strength):02x}" for part in bytes.fromhex(color[1:]))
+
+
+def ink_on(color: str) -> str:
+    """Whichever of the text and background colours reads better on `color`."""
+    red, green, blue = ((part / 255) ** 2.2 for part in bytes.fromhex(color[1:]))
+    return INK.light if 0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.2 else PAPER.light

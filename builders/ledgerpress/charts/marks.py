@@ -1,0 +1,139 @@
+"""The few kinds of mark that the figures are made of.
+
+A user's words reach Vega only as values in a data set. They are never a field name, a scale's domain or
+part of an expression, so nothing in them can be evaluated.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from decimal import Decimal
+from typing import Any, Literal
+
+import altair as alt
+
+from ledgerpress.charts import words
+from ledgerpress.charts.palette import INK, MUTED, PAPER, SHAPE_PATHS, Swatch
+from ledgerpress.charts.scales import Scale
+from ledgerpress.charts.theme import BODY, SEMIBOLD, SMALL
+
+Row = dict[str, Any]
+Align = Literal["left", "center", "right"]
+
+
+@dataclass(frozen=True)
+class Label:
+    """Words at a pixel. `y` is the middle of the line."""
+
+    text: str
+    x: float
+    y: float
+    align: Align = "left"
+    color: str = INK.light
+    size: int = BODY
+    bold: bool = False
+
+    @property
+    def width(self) -> float:
+        return words.width(self.text, self.size, self.bold)
+
+    @property
+    def left(self) -> float:
+        return self.x - self.width * {"left": 0, "center": 0.5, "right": 1}[self.align]
+
+
+def aside(text: str, x: float, y: float, align: Align = "left") -> Label:
+    """A label in small, quiet type."""
+    return Label(text, x, y, align, MUTED.light, SMALL)
+
+
+def chart_of(rows: Iterable[Mapping[str, Any]]) -> alt.Chart:
+    values = [{key: _json_value(value) for key, value in row.items()} for row in rows]
+    return alt.Chart({"values": values})
+
+
+def _json_value(value: Any) -> Any:
+    if isinstance(value, Decimal):
+        return float(value)
+    if isinstance(value, float):
+        return round(value, 6)
+    return words.plain(value) if isinstance(value, str) else value
+
+
+def position(x: Scale | None, y: Scale | None, x_field: str = "x", y_field: str = "y") -> dict[str, Any]:
+    """Channels that read each field on its scale, or as pixels where there is none."""
+    pixels: dict[str, Any] = {"type": "quantitative", "scale": None}
+    return {
+        "x": x.x(x_field, grid=y is None) if x else alt.X(field=x_field, **pixels),
+        "y": y.y(y_field) if y else alt.Y(field=y_field, **pixels),
+    }
+
+
+def _literal(channel: type[Any], field: str, kind: str = "nominal") -> Any:
+    return channel(field=field, type=kind, scale=None)
+
+
+def _far_corner() -> dict[str, Any]:
+    return {"x2": alt.X2(field="x2"), "y2": alt.Y2(field="y2")}
+
+
+def lettering(labels: Iterable[Label]) -> alt.Chart:
+    rows = (asdict(label) | {"x": round(label.x, 1), "y": round(label.y, 1)} for label in labels)
+    mark = chart_of(rows).mark_text(
+        baseline="middle",
+        align=alt.ExprRef("datum.align"),
+        fontSize=alt.ExprRef("datum.size"),
+        fontWeight=alt.ExprRef(f"datum.bold ? {SEMIBOLD} : 400"),
+    )
+    return mark.encode(**position(None, None), text="text:N", color=_literal(alt.Color, "color"))
+
+
+def glyph(swatch: Swatch, radius: float = 4.5, hollow: bool = False) -> Row:
+    """The columns that `symbols` reads."""
+    fill, stroke = (PAPER.light, swatch.light) if hollow else (swatch.light, None)
+    return {"shape": swatch.shape, "area": round((2 * radius) ** 2, 1), "fill": fill, "stroke": stroke}
+
+
+def symbols(rows: list[Row], at: Mapping[str, Any]) -> alt.Chart:
+    used = [shape for shape in SHAPE_PATHS if any(row["shape"] == shape for row in rows)]
+    shapes = alt.Scale(domain=used, range=[SHAPE_PATHS[shape] for shape in used])
+    return (
+        chart_of(rows)
+        .mark_point(strokeWidth=1.3, invalid=None)
+        .encode(
+            **at,
+            shape=alt.Shape(field="shape", type="nominal", scale=shapes, legend=None),
+            size=_literal(alt.Size, "area", "quantitative"),
+            fill=_literal(alt.Fill, "fill"),
+            stroke=_literal(alt.Stroke, "stroke"),
+        )
+    )
+
+
+def boxes(rows: list[Row], at: Mapping[str, Any]) -> alt.Chart:
+    """Rectangles from `at` to (`x2`, `y2`), in `color`."""
+    return chart_of(rows).mark_rect().encode(**at, **_far_corner(), color=_literal(alt.Color, "color"))
+
+
+def strokes(rows: list[Row], at: Mapping[str, Any], width: float = 1, dashed: bool = False) -> alt.Chart:
+    """Straight lines from `at` to (`x2`, `y2`), in `color`."""
+    mark = chart_of(rows).mark_rule(strokeWidth=width, strokeDash=[4, 3] if dashed else alt.Undefined)
+    return mark.encode(**at, **_far_corner(), color=_literal(alt.Color, "color"))
+
+
+def line(rows: list[Row], at: Mapping[str, Any], color: str, **style: Any) -> alt.Chart:
+    """One line, broken wherever its value is unknown."""
+    return chart_of(rows).mark_line(color=color, invalid="break-paths-show-domains", **style).encode(**at)
+
+
+def layered(layers: Iterable[alt.Chart], width: float, height: float) -> alt.LayerChart:
+    drawn = [layer for layer in layers if rows_of(layer)]
+    return alt.LayerChart(
+        layer=drawn, width=width, height=height, resolve={"scale": {"shape": "independent"}}
+    )
+
+
+def rows_of(layer: alt.Chart) -> list[Row]:
+    rows: list[Row] = layer["data"]["values"]
+    return rows

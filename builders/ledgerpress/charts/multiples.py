@@ -1,0 +1,85 @@
+"""One small plot for each run, all on the same axes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import altair as alt
+
+from ledgerpress.charts import words
+from ledgerpress.charts.marks import Label, Row, aside, chart_of, lettering, rows_of
+from ledgerpress.charts.scales import Y_AXIS_WIDTH, Scale, Unit, scale_for
+from ledgerpress.charts.theme import INNER_WIDTH, SMALL
+from ledgerpress.formatting import Number
+
+MOST_PANELS = 10
+_GAP = 16
+
+
+@dataclass(frozen=True)
+class Multiples:
+    """A grid of `count` plots, of `in_figure` in the whole figure. `margin` is room for labels on the right.
+
+    A row of data names its plot by number, in `panel`.
+    """
+
+    count: int
+    in_figure: int
+    margin: int = 0
+    fixed_height: int | None = None
+
+    @property
+    def columns(self) -> int:
+        return 2 if self.count > 1 and self.in_figure > 3 else 1
+
+    @property
+    def width(self) -> int:
+        return (INNER_WIDTH - Y_AXIS_WIDTH - 6 + _GAP) // self.columns - _GAP - self.margin
+
+    @property
+    def height(self) -> int:
+        return self.fixed_height or {1: 210, 2: 140}.get(self.in_figure, 110 if self.in_figure <= 6 else 80)
+
+    def x(self, values: Iterable[Number | None], title: str) -> Scale:
+        return scale_for(values, "count", title, 0, self.width, snug=True)
+
+    def y(self, values: Iterable[Number | None], unit: Unit, title: str, headroom: int = 4) -> Scale:
+        return scale_for(values, unit, title, self.height, headroom, snug=True)
+
+    def heading(self, name: str, summary: str) -> list[Label]:
+        """The run's name and a few figures: on one line if the plot is wide, otherwise on two."""
+        room = self.width + self.margin
+        summary = words.fit(summary, room, SMALL)
+        if self.columns > 1 and summary:
+            return [Label(words.fit(name, room, bold=True), 0, -22, bold=True), aside(summary, 0, -8)]
+        spare = max(120, room - words.width(summary, SMALL) - 12)
+        title = Label(words.fit(name, spare, bold=True), 0, -10, bold=True)
+        return [title, aside(words.fit(summary, room - title.width - 10, SMALL), title.width + 10, -9.5)]
+
+    def chart(self, layers: Iterable[alt.Chart], labels: Sequence[Sequence[Label]]) -> alt.HConcatChart:
+        """`labels` has a list for each plot."""
+        text = lettering(label for panel in labels for label in panel)
+        numbers = (number for number, panel in enumerate(labels) for _ in panel)
+        for row, number in zip(rows_of(text), numbers, strict=True):
+            row["panel"] = number
+        # A facet has one data set, from which each layer picks its own rows.
+        values: list[Row] = []
+        parts: list[Any] = []
+        for number, layer in enumerate(layer for layer in (*layers, text) if rows_of(layer)):
+            values += [{"layer": number} | row for row in rows_of(layer)]
+            layer["data"] = alt.Undefined
+            layer["transform"] = [{"filter": {"field": "layer", "equal": number}}]
+            parts.append(layer)
+        grid = alt.FacetChart(
+            data={"values": values},
+            facet=alt.Facet(field="panel", type="ordinal", header=alt.Header(labels=False), title=None),
+            spec=alt.LayerChart(layer=parts, width=self.width, height=self.height),
+            columns=self.columns,
+            bounds="flush",
+            spacing={"column": _GAP + self.margin, "row": 42 if self.columns > 1 else 32},
+        )
+        # Stacked views share their origin. Only a neighbour on its left brings the axis inside the figure.
+        spacer = chart_of([]).mark_point().properties(width=0, height=0)
+        return alt.HConcatChart(hconcat=[spacer, grid], spacing=0)
