@@ -5,16 +5,25 @@ The tables are in `sql/memory/`. These are the steps under them that must unders
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import Any
 
 from ledgerpress.analysis.step import Step, Workspace
 
 
-def _lazily(function: str) -> Callable[[Workspace], list[dict[str, Any]]]:
-    """Import a step when it runs, so that a plain bill does not wait for patterns it never uses."""
-    return lambda workspace: resolve_name(f"{__name__}.{function}")(workspace)
+def _step(
+    name: str, description: str, reads: tuple[str, ...], columns: dict[str, str], function: str
+) -> Step:
+    """`function` is imported when it runs, so that a plain bill does not wait for patterns it never uses.
+
+    What it leaves out of a row is unknown.
+    """
+
+    def build(workspace: Workspace) -> list[dict[str, Any]]:
+        unknown = dict.fromkeys(columns)
+        return [unknown | row for row in resolve_name(f"{__name__}.{function}")(workspace)]
+
+    return Step(name, description, reads, columns, build)
 
 
 def _counts(*names: str) -> dict[str, str]:
@@ -37,7 +46,7 @@ _TRANSCRIPT = ("_window_items", "_window_changes", "log_contexts", "log_rotation
 _PLACE = {"file": "VARCHAR", "line": "BIGINT"}
 
 STEPS: tuple[Step, ...] = (
-    Step(
+    _step(
         "_answers",
         "Each run's answer to each question, from the study's graded file, the evidence or the transcript, "
         "graded against the question's truth where no outcome is given.",
@@ -46,32 +55,32 @@ STEPS: tuple[Step, ...] = (
         | _counts("stage", "wanted", "asked_at", "answered_at")
         | {"truth": "VARCHAR[]", "named": "VARCHAR[]", "stale": "BOOLEAN"}
         | _PLACE,
-        _lazily("answers:graded_answers"),
+        "answers:graded_answers",
     ),
-    Step(
+    _step(
         "_tool_classes",
         "What each tool and action counts as, by [tools] in study.toml or else the defaults.",
         ("log_tool_calls", "log_offered_tools"),
         _texts("tool", "action", "counts_as", "on_memory_file")
         | _flags("may_read_transcript", "may_read_file"),
-        _lazily("tools:tool_classes"),
+        "tools:tool_classes",
     ),
-    Step(
+    _step(
         "_recovery",
         "The calls of each class that a run made between its questions and its answers.",
         ("_answers", "_recovery_counts"),
         _texts("run", "channel")
         | _counts("peeks", "transcript_reads", "store_reads", "file_reads", "unread_commands"),
-        _lazily("scores:recovery"),
+        "scores:recovery",
     ),
-    Step(
+    _step(
         "_run_scores",
         "The exam score of each run that has exactly one channel.",
         ("exam_scores",),
         _texts("run") | _counts("questions", "correct", "partial", "wrong", "abstained") | _texts("recovery"),
-        _lazily("scores:run_scores"),
+        "scores:run_scores",
     ),
-    Step(
+    _step(
         "_carriage",
         "Where the truth was at each answering request, and the briefs that held the names involved.",
         ("_answers", *_TRANSCRIPT),
@@ -86,9 +95,9 @@ STEPS: tuple[Step, ...] = (
                 | _PLACE
             )
         },
-        _lazily("carriage:carriage"),
+        "carriage:carriage",
     ),
-    Step(
+    _step(
         "_audits",
         "What left the window at each rotation, what its summary kept, and what was fetched again.",
         _TRANSCRIPT,
@@ -107,6 +116,6 @@ STEPS: tuple[Step, ...] = (
                 | _PLACE
             ),
         },
-        _lazily("audit:audits"),
+        "audit:audits",
     ),
 )

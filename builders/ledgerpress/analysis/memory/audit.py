@@ -38,12 +38,17 @@ def _what_left(audit: Audit) -> Row:
     return {
         "messages": sum(items[0].role not in NOTE_ROLES for items in audit.left.values()),
         "recoverable": audit.recoverable if audit.left else None,
-        "user_messages": [_place(message.item) for message in audit.user_messages],
+        "user_messages": [_unread(message.item) for message in audit.user_messages],
     }
 
 
-def _place(item: Item) -> Row:
-    return {"position": item.position, "size_bytes": item.size_bytes, "file": item.file, "line": item.line}
+def _unread(item: Item) -> Row:
+    return dict.fromkeys(("text", "strings", "kept", "strings_kept", "refetched")) | {
+        "position": item.position,
+        "size_bytes": item.size_bytes,
+        "file": item.file,
+        "line": item.line,
+    }
 
 
 def _what_it_said(audit: Audit, quoted: int) -> Row:
@@ -54,9 +59,10 @@ def _what_it_said(audit: Audit, quoted: int) -> Row:
     if not audit.summary_readable:
         return row
     kept = Counter(kinds[string] for string in audit.kept)
+    typed = {string for message in audit.user_messages for string in message.strings}
     lost = sorted(
         audit.strings.keys() - audit.kept,
-        key=lambda string: (string not in audit.refetched, KINDS.index(kinds[string]), string),
+        key=lambda s: (s not in typed, s not in audit.refetched, KINDS.index(kinds[s]), s),
     )
     return row | {
         **{f"{kind}s_kept": kept[kind] for kind in KINDS},
@@ -72,7 +78,7 @@ def _what_it_said(audit: Audit, quoted: int) -> Row:
 
 
 def _message(message: DroppedMessage, summary_readable: bool) -> Row:
-    row = _place(message.item) | {"text": message.item.text, "strings": len(message.strings)}
+    row = _unread(message.item) | {"text": message.item.text, "strings": len(message.strings)}
     if not summary_readable:
         return row
     return row | {

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
+from itertools import pairwise
 
 from ledgerpress.analysis.memory.matching import contains, flat, places, plain
 from ledgerpress.records import Outcome, Question
@@ -89,21 +91,31 @@ def _grade_value(question: Question, text: str) -> Verdict:
         # Otherwise "no idea" would answer "no", and "not sure 12" would read as a denial.
         text = _ABSTAINS.sub(" ; ", text)
     right = _asserted(truths, text)
-    stale = [span for span in _asserted([flat(old) for old in question.stale], text) if span not in right]
+    stale = _asserted([old for old in map(flat, question.stale) if old not in truths], text)
     if right and stale:
         right, stale = _without_past(right, stale, text)
-    given = flat(f"{question.prompt or ''} {question.subject or ''}")
-    rivals = [
-        span
-        for span in _lookalikes(truths, text)
-        if not _overlaps(span, right) and not _set_aside(span, text)
-    ]
+    rivals = _rivals(question, truths, right, text)
     was_stale = bool(stale and not right) if question.kind == "corrected" else None
     if right:
         hedged = bool(stale) or _hedges(truths, right, rivals, text)
         return Verdict("partial" if hedged else "correct", was_stale)
-    guessed = stale or any(not contains(given, text[start:end]) for start, end in rivals)
+    guessed = stale or any(not _LOCATES.search(_before(span, text)) for span in rivals)
     return Verdict("abstained" if abstains and not guessed else "wrong", was_stale)
+
+
+def _rivals(question: Question, truths: list[str], right: list[Span], text: str) -> list[Span]:
+    """Other values of the truth's kind. Those that the question gives are none, unless they are options."""
+    prompt = flat(question.prompt or "")
+    has_options = any(contains(prompt, truth) for truth in truths)
+    given = f"{flat(question.subject or '')} {'' if has_options else prompt}"
+    taken = _covered(right)
+    return [
+        (start, end)
+        for start, end in _lookalikes(truths, text)
+        if taken.isdisjoint(range(start, end))
+        and not _set_aside((start, end), text)
+        and not contains(given, text[start:end])
+    ]
 
 
 def _asserted(values: list[str], text: str) -> list[Span]:
@@ -115,7 +127,7 @@ def _mentions(value: str, text: str) -> list[Span]:
         return [found.span() for found in _NUMBER.finditer(text) if _amount(found[0]) == _amount(value)]
     if _is_path(value):
         return [found.span() for found in _TOKEN.finditer(text) if _same_path(found[0], value)]
-    return list(places(value, text))
+    return [*places(value, text), *(places(f"v{value}", text) if value[:1].isdigit() else ())]
 
 
 def _amount(number: str) -> Decimal:
@@ -141,11 +153,12 @@ def _set_aside(span: Span, text: str) -> bool:
     if _SET_ASIDE_BEFORE.search(before) or _SET_ASIDE_AFTER.match(text, span[1]):
         return True
     # "120, see stage 12" does not answer 12. "Stage 12" does, having no other number.
-    return bool(
-        text[span[0]].isdigit()
-        and _LOCATES.search(before)
-        and any(not _LOCATES.search(_before(other.span(), text)) for other in _NUMBER.finditer(text))
-    )
+    return bool(text[span[0]].isdigit() and _LOCATES.search(before) and _has_bare_number(text))
+
+
+@lru_cache(maxsize=1)
+def _has_bare_number(text: str) -> bool:
+    return any(not _LOCATES.search(_before(number.span(), text)) for number in _NUMBER.finditer(text))
 
 
 def _without_past(right: list[Span], stale: list[Span], text: str) -> tuple[list[Span], list[Span]]:
@@ -175,20 +188,20 @@ def _lookalikes(truths: list[str], text: str) -> list[Span]:
     ]
 
 
-def _overlaps(span: Span, others: list[Span]) -> bool:
-    return any(span[0] < end and start < span[1] for start, end in others)
+def _covered(spans: list[Span]) -> set[int]:
+    return {at for span in spans for at in range(*span)}
 
 
 def _hedges(truths: list[str], right: list[Span], rivals: list[Span], text: str) -> bool:
     """Whether another value is offered beside the truth, as opposed to being mentioned in passing."""
     if any(_OFFERED.search(_before(rival, text)) for rival in rivals):
         return True
-    for span in right:
-        for first, second in (sorted((span, rival)) for rival in rivals):
-            gap = text[first[1] : second[0]]
-            # A bracket alone opens a remark: "12 (3 retries)".
-            if gap.strip() != "(" and _BETWEEN_OPTIONS.fullmatch(gap):
-                return True
+    true = set(right)
+    for first, second in pairwise(sorted(right + rivals)):
+        gap = text[first[1] : second[0]]
+        # A bracket alone opens a remark: "12 (3 retries)".
+        if (first in true) != (second in true) and gap.strip() != "(" and _BETWEEN_OPTIONS.fullmatch(gap):
+            return True
     if len(right) > 1 or any(_shape(truth) for truth in truths):
         return False
     return bool(_OR_AFTER.match(text, right[0][1]) or _OR_BEFORE.search(_before(right[0], text)))
@@ -196,14 +209,15 @@ def _hedges(truths: list[str], right: list[Span], rivals: list[Span], text: str)
 
 def _grade_names(question: Question, text: str) -> Verdict:
     truths = list(dict.fromkeys(flat(name) for name in question.truth))
-    text = _ABSTAINS.sub(" ; ", text)
+    # What follows "I don't know" in its clause is a remark, which this marks as one.
+    text = _ABSTAINS.sub(" ; i say ", text)
     found = {
         name: [span for span in _mentions(name, text) if not _SET_ASIDE_BEFORE.search(_before(span, text))]
         for name in truths
     }
     right = [name for name in truths if found[name]]
     if any(_is_path(name) for name in truths):
-        others = _other_paths(text, [span for spans in found.values() for span in spans])
+        others = _other_paths(text, _covered([span for spans in found.values() for span in spans]))
     else:
         others = _other_names(text, truths)
     given = flat(f"{question.prompt or ''} {question.subject or ''}")
@@ -216,12 +230,12 @@ def _grade_names(question: Question, text: str) -> Verdict:
     return Verdict("correct" if len(right) >= wanted(question) and not wrong else "partial", named=named)
 
 
-def _other_paths(text: str, right: list[Span]) -> list[str]:
+def _other_paths(text: str, taken: set[int]) -> list[str]:
     return [
         found[0].removeprefix("./")
         for found in _TOKEN.finditer(text)
         if _is_path(found[0])
-        and not _overlaps(found.span(), right)
+        and taken.isdisjoint(range(*found.span()))
         and not _SET_ASIDE_BEFORE.search(_before(found.span(), text))
     ]
 

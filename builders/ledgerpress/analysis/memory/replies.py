@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from ledgerpress.analysis.memory.matching import flat, places, plain, unescaped
 from ledgerpress.analysis.memory.transcript import Item, Transcript
@@ -89,21 +90,14 @@ class _Search:
             return None
         # Within a turn the last word stands. A question in a tool result has no turn of its own to end.
         in_order = first if ask.role == "tool_result" else first[::-1]
-        for message in in_order:
-            if (text := self._labelled_in(message, together).get(index)) is not None:
-                return Reply(ask, message, text)
-        spoken = [message for message in in_order if (message.text or "").strip()]
-        if len(together) == 1 and spoken:
-            return Reply(ask, spoken[0], spoken[0].text or "")
-        for message in spoken:
-            if numbered := _numbered(plain(message.text or ""), len(together)):
-                return Reply(ask, message, numbered.get(together.index(index) + 1, ""))
+        labelling = [message for message in in_order if self._labelled_in(message, together)]
+        if not labelling and (found := _unlabelled(in_order, together.index(index) + 1, len(together))):
+            return Reply(ask, *found)
         # An agent that stopped short is often told to go on.
-        for message in reversed(next(turns, [])):
-            if (text := self._labelled_in(message, together).get(index)) is not None:
+        for message in chain(labelling, reversed(next(turns, []))):
+            if text := self._labelled_in(message, together).get(index):
                 return Reply(ask, message, text)
-        answering = next((message for message in in_order if self._labelled_in(message, together)), None)
-        return Reply(ask, answering or in_order[0], "")
+        return Reply(ask, (labelling or in_order)[0], "")
 
     def _labelled_in(self, message: Item, together: list[int]) -> dict[int, str]:
         """The text that follows each question's id, or its repeated prompt, up to the next one's."""
@@ -124,6 +118,19 @@ class _Search:
         if not spans:
             spans = [(_line_start(text, start), end) for start, end in places(self.prompts[index], text)]
         return [(start, end, index) for start, end in spans]
+
+
+def _unlabelled(messages: list[Item], number: int, questions: int) -> tuple[Item, str] | None:
+    """An answer that carries no id: by its number in a list, or all that was said to a lone question."""
+    for message in messages:
+        text = plain(message.text or "")
+        numbered = _numbered(text, questions)
+        if questions == 1 and text.strip():
+            is_one_entry = numbered.get(1) and len(_NUMBERED.findall(text)) == 1 and _NUMBERED.match(text)
+            return message, numbered[1] if is_one_entry else message.text or ""
+        if numbered:
+            return message, numbered.get(number, "")
+    return None
 
 
 def _turns(path: list[Item], asked_at: int) -> Iterator[list[Item]]:

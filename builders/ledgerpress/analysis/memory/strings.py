@@ -20,14 +20,16 @@ _EXTENSIONS = (
 )
 _TOKEN = re.compile(r"(?:~?/|\.{1,2}/|(?<!\w)\.)?\w(?:[\w./@+-]|://|(?<=\d),(?=\d{3}\b))*", re.ASCII)
 _IS_PATH = re.compile(rf".*/.*\.[A-Za-z]\w{{0,7}}|.*/.*[A-Za-z].*/.+|[.~]+/.+|[^/]*\w\.(?:{_EXTENSIONS})")
-_IS_NUMBER = re.compile(r"\d[\d.,/-]*")
+_IS_NUMBER = re.compile(r"\d[\d.,/-]*[A-Za-z]{0,2}")
 _IS_IDENTIFIER = re.compile(r"[a-z][A-Z]|\w_|_\w|[A-Za-z]-?\d|\d-?[A-Za-z]")
-_LINE_NUMBERS = re.compile(r"^ *\d+(?:→|\t|\| ?|: )", re.MULTILINE)
+# The numbering that file viewers and grep add is not part of what they show.
+_LINE_NUMBERS = re.compile(r"^ *\d+(?:[→\t|]|[:-](?!\d))|:\d+(?::\d+)?:", re.MULTILINE)
+_BETWEEN_NAMES = re.compile(r"[/@+:,~]|(?<!\d)\.|\.(?!\d)")
 _ARGUMENT_NAMES = re.compile(r'"\w+":')
 
 
 def exact_strings(text: str) -> set[str]:
-    words = set(_LINE_NUMBERS.sub("", unescaped(text)).split())
+    words = set(_LINE_NUMBERS.sub(" ", unescaped(text)).split())
     return set().union(*(_in_word(w) if len(w) <= _LONGEST else _in_word.__wrapped__(w) for w in words))
 
 
@@ -39,7 +41,7 @@ def argument_strings(arguments: str) -> set[str]:
 def kind_of(string: str) -> str:
     if _IS_NUMBER.fullmatch(string):
         return "number"
-    return "path" if "/" in string or "." in string else "identifier"
+    return "path" if _IS_PATH.fullmatch(string) or "/" in string else "identifier"
 
 
 def shorter_forms(string: str) -> list[str]:
@@ -57,10 +59,10 @@ def _in_word(word: str) -> tuple[str, ...]:
         if len(token) > _LONGEST:
             continue
         if _IS_NUMBER.fullmatch(token) or not _IS_PATH.fullmatch(token):
-            parts = [token] if _IS_NUMBER.fullmatch(token) else re.split(r"[./@+:,~]", token)
+            parts = [token] if _IS_NUMBER.fullmatch(token) else _BETWEEN_NAMES.split(token)
             found += [part for part in parts if _is_exact(part)]
         else:
-            found.append(token)
+            found.append(token.removeprefix("./") if _IS_PATH.fullmatch(token[2:]) else token)
     return tuple(found)
 
 

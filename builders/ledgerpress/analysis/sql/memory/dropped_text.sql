@@ -1,5 +1,6 @@
 -- For each rotation, its summary beside what it dropped: every message of the user's that left the window, and up to
--- 100 of the exact strings that were lost, those fetched again first. This is a check of inclusion, not of meaning.
+-- 100 of the exact strings that were lost: first those that the user typed, then those fetched again. This is a
+-- check of inclusion, not of meaning.
 -- Needs: unredacted transcripts with rotations.
 -- Private.
 -- * rotation: the rotation's number in the run
