@@ -1,0 +1,33 @@
+from __future__ import annotations
+
+import contextlib
+from pathlib import Path
+
+import click
+
+from ledgerpress.cli import options
+
+
+@click.command("serve")
+@options.study_folder
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="PORT",
+    help="The port to listen on. The default is 8000, or a free one if that is taken.",
+)
+def command(folder: Path, port: int | None) -> None:
+    """Preview the site and the paper on this machine, rebuilding on every save.
+
+    The browser reloads by itself and shows any build error. Only built files are served.
+    Like `build`, this runs the study's own builders/charts/*.py.
+    """
+    from ledgerpress.workflows.serve import serve
+
+    with contextlib.suppress(KeyboardInterrupt):
+        serve(
+            folder,
+            port,
+            on_listening=lambda address: click.echo(f"Serving {address} (Ctrl-C to stop)"),
+            on_build=lambda error: click.echo(f"error: {error}" if error else "built", err=True),
+        )

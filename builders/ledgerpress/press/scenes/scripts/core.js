@@ -1,0 +1,68 @@
+// What every scene shares: playing on scroll, and the registry that each scene's script joins.
+// These are classic scripts because browsers refuse to load modules from file://.
+// The page arrives in its final state; scripts only add to it, and never compute a figure.
+window.ledgerpress = (() => {
+  const still = matchMedia("(prefers-reduced-motion: reduce)");
+  const all = (root, selector) => [...root.querySelectorAll(selector)];
+
+  function play(element) {
+    if (still.matches) return;
+    element.classList.remove("waiting", "playing");
+    // Reading the layout restarts animations that have already run.
+    element.getBoundingClientRect();
+    element.classList.add("playing");
+  }
+
+  const arrivals = new IntersectionObserver(
+    (entries) => {
+      for (const { target, isIntersecting } of entries) {
+        if (!isIntersecting) continue;
+        arrivals.unobserve(target);
+        play(target);
+      }
+    },
+    { rootMargin: "0px 0px -18% 0px" },
+  );
+
+  function playOnScroll(stage) {
+    if (still.matches) return;
+    stage.classList.add("waiting");
+    arrivals.observe(stage);
+    // Whoever reaches for a scene before it has played wants to see it now.
+    for (const type of ["focusin", "pointerdown"]) {
+      stage.addEventListener(type, () => {
+        arrivals.unobserve(stage);
+        stage.classList.remove("waiting");
+      });
+    }
+  }
+
+  // Makes `buttons` a set of which one is pressed, and calls `choose` with that one's value.
+  function choice(buttons, choose) {
+    for (const button of buttons) {
+      button.addEventListener("click", () => {
+        for (const other of buttons) other.setAttribute("aria-pressed", other === button);
+        choose(button.value);
+      });
+    }
+  }
+
+  // Without scripts every run's panel is on the page. With them, buttons show one at a time.
+  function switchRuns(scene) {
+    const panels = all(scene, ".panel");
+    choice(all(scene, ".runs button"), (value) => {
+      for (const panel of panels) panel.classList.toggle("chosen", panel.dataset.panel === value);
+      for (const panel of all(scene, ".panel.chosen")) play(panel.closest(".stage"));
+    });
+  }
+
+  function scene(kind, enhance) {
+    for (const element of all(document, `[data-scene="${kind}"]`)) enhance(element);
+  }
+
+  for (const stage of all(document, ".stage")) playOnScroll(stage);
+  for (const button of all(document, "button.replay")) {
+    button.addEventListener("click", () => all(button.closest(".scene-box"), ".stage").forEach(play));
+  }
+  return { all, choice, play, scene, switchRuns };
+})();

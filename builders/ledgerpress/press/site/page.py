@@ -1,0 +1,66 @@
+"""Sets the story as a page, and gathers the files that go beside it."""
+
+from __future__ import annotations
+
+import textwrap
+
+from ledgerpress.analysis.derived import Derived
+from ledgerpress.charts.palette import GRADES
+from ledgerpress.charts.rendered import RenderedFigure
+from ledgerpress.press import manuscript
+from ledgerpress.press.manuscript import Manuscript
+from ledgerpress.press.scenes import Director, rendering
+from ledgerpress.press.site import preview
+from ledgerpress.press.site.skyline import skyline
+from ledgerpress.study import PAPER_FILE, STORY_FILE, Study
+
+_PACKAGE = "ledgerpress.press.site"
+_FOLDER = "site/"
+_DESCRIPTION_CHARACTERS = 200
+
+
+def render_site(
+    study: Study, derived: Derived, figures: dict[str, RenderedFigure]
+) -> tuple[Manuscript, dict[str, bytes]]:
+    """The composed story, and the site's files by their paths from the study's root."""
+    config = study.config
+    director = Director(study, derived)
+    story = manuscript.compose(STORY_FILE, study, derived, figures, scenes=director)
+    grades = [grade for grade in GRADES if grade in derived.frames["runs"]["grade"]]
+    picture = skyline(derived)
+    scripts = rendering.scripts(director.kinds)
+    page = (
+        rendering.environment(_PACKAGE)
+        .get_template("site.html")
+        .render(
+            story=story,
+            config=config,
+            description=config.description
+            or textwrap.shorten(story.summary, _DESCRIPTION_CHARACTERS, placeholder="…"),
+            address=_address(config.url),
+            preview=preview,
+            grades=grades,
+            skyline=picture,
+            has_paper=study.path(PAPER_FILE).is_file(),
+            seal_hash=derived.seal_hash,
+            scripts=list(scripts),
+        )
+    )
+    styles = rendering.stylesheet(director.kinds, page)
+    styles += manuscript.stylesheet() + rendering.packaged(_PACKAGE, "static/site.css")
+    files = {
+        "index.html": page.encode(),
+        "assets/preview.png": preview.preview_png(story.title, config.subtitle or "", grades, picture),
+        "assets/site.css": styles.encode(),
+        **{f"assets/{name}": script.encode() for name, script in scripts.items()},
+        **director.data,
+    }
+    return story, {_FOLDER + path: content for path, content in sorted(files.items())}
+
+
+def _address(url: str | None) -> str:
+    """Where the site will be, given where the study is published. Empty if that is not known."""
+    if url is None or not url.startswith(("https://", "http://")):
+        return ""
+    folder = url.removesuffix("index.html").rstrip("/") + "/"
+    return folder if folder.endswith(f"/{_FOLDER}") else folder + _FOLDER

@@ -1,0 +1,55 @@
+"""The picture that opens the site and its link preview: some runs' windows, one behind another."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from ledgerpress.analysis.derived import Derived
+from ledgerpress.charts import palette
+from ledgerpress.charts.selection import subset
+from ledgerpress.charts.thinning import thin
+from ledgerpress.press.scenes.geometry import Axis, Point
+from ledgerpress.press.scenes.kind import arm_hues
+
+_MOST_RUNS = 5
+_POINTS_A_RUN = 240
+_FEWEST_REQUESTS = 10
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """`hue` is the arm's place in `palette.ARM_HUES`."""
+
+    label: str
+    hue: int
+    points: list[Point]
+
+
+@dataclass(frozen=True)
+class Skyline:
+    grade: str
+    ridges: list[Ridge]
+
+
+def skyline(derived: Derived) -> Skyline | None:
+    """Runs of the best grade that has per-request evidence, on one vertical scale; None if no grade has."""
+    windows = derived.frames["window_trace"].filter(~pl.col("subagent")).drop_nulls("prompt")
+    long_enough = windows.group_by("run").len().filter(pl.col("len") >= _FEWEST_REQUESTS)
+    runs = derived.frames["runs"].join(long_enough, on="run", how="semi", maintain_order="left")
+    grade = next((grade for grade in palette.GRADES if grade in runs["grade"]), None)
+    if grade is None:
+        return None
+    shown = subset(runs.filter(pl.col("grade") == grade), _MOST_RUNS).to_dicts()
+    lines = [thin(windows.filter(run=run["run"]).sort("request"), "prompt", _POINTS_A_RUN) for run in shown]
+    y = Axis(0, max(max(line["prompt"]) for line in lines) or 1)
+    hues = arm_hues(derived)
+    ridges = []
+    for run, line in zip(shown, lines, strict=True):
+        x = Axis(line["request"][0], line["request"][-1])
+        points = [
+            (x.right(at), y.down(prompt)) for at, prompt in line.select("request", "prompt").iter_rows()
+        ]
+        ridges.append(Ridge(run["label"], hues[run["arm"]], points))
+    return Skyline(grade, ridges)
