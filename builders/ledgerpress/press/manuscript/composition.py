@@ -1,0 +1,138 @@
+"""From a manuscript's source and the study's tables to a Manuscript."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from markupsafe import Markup, escape
+
+from ledgerpress.analysis.derived import Derived
+from ledgerpress.charts.rendered import RenderedFigure
+from ledgerpress.errors import InputError
+from ledgerpress.files import read_text
+from ledgerpress.press.manuscript.blocks import Blocks
+from ledgerpress.press.manuscript.catalog import Catalog
+from ledgerpress.press.manuscript.galley import Galley
+from ledgerpress.press.manuscript.inline import GRADE_MARKS
+from ledgerpress.press.manuscript.model import Manuscript, SceneHook
+from ledgerpress.press.manuscript.pages import render, resource
+from ledgerpress.press.manuscript.references import load_references
+from ledgerpress.press.manuscript.rows import Rows, Tables
+from ledgerpress.press.manuscript.tables import with_companions
+from ledgerpress.press.manuscript.template import draft_of
+from ledgerpress.press.manuscript.trail import GRADE_MEANINGS, Trails
+from ledgerpress.press.manuscript.values import Value
+from ledgerpress.study import PAPER_FILE, Study
+
+_MOST_SOURCE_BYTES = 4 * 2**20
+# Past this the appendix points to the CSV, since each further page slows every build of the PDF.
+_APPENDIX_ROWS = 100
+_RUN_COLUMNS = ["label", "arm", "requests", "usd", "usd_base"]
+_RATE_COLUMNS = [
+    "model",
+    "provider",
+    "modifier",
+    "valid_from",
+    "valid_until",
+    "above_tokens",
+    "input",
+    "cache_read",
+    "cache_write",
+    "cache_write_1h",
+    "output",
+]
+_FLOOR_MEANING = "worked out from a total that leaves out unmetered calls"
+
+
+def compose(
+    source: str,
+    study: Study,
+    derived: Derived,
+    figures: Mapping[str, RenderedFigure],
+    scenes: SceneHook | None = None,
+) -> Manuscript:
+    """`source` is a path in the study. Raises InputError; what can be set but is wrong is left to the gates."""
+    path = study.path(source)
+    if not path.is_file() or path.stat().st_size > _MOST_SOURCE_BYTES:
+        raise InputError("there is no manuscript of at most 4 MiB here", "Write one in Markdown", source)
+    galley = Galley(
+        source, Catalog(study, derived), figures, scenes, load_references(study), Trails(source, derived)
+    )
+    try:
+        return _compose(galley, read_text(path))
+    except InputError as error:
+        raise InputError(error.cause, error.fix, error.file or source, error.line) from None
+
+
+def _compose(galley: Galley, text: str) -> Manuscript:
+    config = galley.catalog.study.config
+    blocks = Blocks(galley, draft_of(text, galley.catalog, galley.marks))
+    appendix = _appendix(galley) if galley.source == PAPER_FILE else None
+    title, abstract, body = blocks.set()
+    notes = _notes(galley, blocks)
+    galley.generated = True
+    galley.regions.clear()
+    appended = appendix.set()[2] if appendix else Markup()
+    meanings = GRADE_MEANINGS | {"floor": _FLOOR_MEANING}
+    key = [(mark, name, meanings[name]) for name, mark in GRADE_MARKS.items() if name in galley.grade_marks]
+    references = [galley.references[cited] for cited in galley.cited]
+    return Manuscript(
+        source=galley.source,
+        title=blocks.title or config.title,
+        summary=blocks.summary,
+        title_html=title or escape(config.title),
+        abstract=render("abstract.html", abstract=abstract) if abstract else Markup(),
+        key=render("key.html", key=key) if key else Markup(),
+        body=body,
+        appendix=Markup('<section class="appendix" role="doc-appendix">\n{}</section>').format(appended)
+        if appended
+        else appended,
+        notes=render("notes.html", notes=notes) if notes else Markup(),
+        references=render("references.html", references=references) if references else Markup(),
+        trails=galley.trails.html(),
+        note_texts=notes,
+        outline=(*blocks.outline, *(appendix.outline if appendix else ())),
+        exhibits=tuple(galley.exhibits),
+        passages=tuple(galley.passages),
+        printed=tuple(galley.printed),
+        claims=galley.claims,
+        links=tuple(galley.links),
+        faults=tuple(galley.faults),
+    )
+
+
+def _notes(galley: Galley, blocks: Blocks) -> dict[int, Markup]:
+    for label, line in galley.note_calls.items():
+        if label not in blocks.notes:
+            fix = f"Add a paragraph that starts [^{label}]:"
+            galley.fault(
+                line, f"the footnote [^{label}] has no text", expected="its text", found="none", fix=fix
+            )
+    for label, (line, _) in blocks.notes.items():
+        if label not in galley.note_calls:
+            fix = f"Put [^{label}] in the text, or delete the note"
+            galley.fault(
+                line, f"the footnote [^{label}] is never called", expected="a call", found="none", fix=fix
+            )
+    numbered = enumerate(galley.note_calls, 1)
+    return {number: blocks.notes.get(label, (0, Markup("??")))[1] for number, label in numbered}
+
+
+def _appendix(galley: Galley) -> Blocks:
+    tables = Tables(galley.catalog)
+    seal = galley.catalog.derived.seal_hash
+    cards = tables.lookup("rate_cards")
+    names = {
+        "most": _APPENDIX_ROWS,
+        "seal": Value(seal, "seal"),
+        "run_columns": with_companions(tables.lookup("runs"), _RUN_COLUMNS),
+        "rate_columns": [name for name in _RATE_COLUMNS if _has_values(cards, name)],
+        "lengthy": [name for name in ("runs", "evidence") if len(tables.lookup(name)) > _APPENDIX_ROWS],
+    }
+    return Blocks(
+        galley, draft_of(resource("appendix.md"), galley.catalog, galley.marks, **names), letter="A"
+    )
+
+
+def _has_values(rows: Rows, column: str) -> bool:
+    return column in rows.columns and rows.frame[column].null_count() < len(rows)

@@ -1,0 +1,34 @@
+"""The document that both editions share: title block, abstract, contents, body and end matter."""
+
+from __future__ import annotations
+
+from markupsafe import Markup
+
+from ledgerpress.charts.fonts import SANS, SERIF
+from ledgerpress.press.manuscript import Manuscript
+from ledgerpress.press.manuscript.pages import render, resource
+from ledgerpress.study import Study
+
+PACKAGE = "ledgerpress.press.paper"
+
+# Spelt out because strftime follows the locale.
+_MONTHS = (
+    "January", "February", "March", "April", "May", "June",
+    "July", "August", "September", "October", "November", "December",
+)  # fmt: skip
+
+
+def paper_html(manuscript: Manuscript, study: Study, styles: str, on_screen: bool) -> str:
+    date = study.config.date
+    families = f":root {{ --sans: {SANS}; --serif: {SERIF}; }}\n"
+    return str(
+        render(
+            "paper.html",
+            PACKAGE,
+            manuscript=manuscript,
+            config=study.config,
+            date=f"{date.day} {_MONTHS[date.month - 1]} {date.year}" if date else None,
+            styles=Markup(families + resource("paper.css", PACKAGE) + styles),
+            on_screen=on_screen,
+        )
+    )
