@@ -1,0 +1,23 @@
+"""The gates on what a study says: its numbers, claims, phrasing and documents."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ledgerpress.gates.finding import Gate
+from ledgerpress.gates.prose import claims, companions, documents, phrases, typed_numbers
+
+if TYPE_CHECKING:
+    from ledgerpress.build.publication import Publication
+
+GATES: tuple[Gate[Publication], ...] = (
+    Gate(
+        "typed-numbers", "A number, value or claim that does not come from the evidence", typed_numbers.check
+    ),
+    Gate("claims", "A claim whose condition does not hold", claims.check_conditions),
+    Gate("wording", "Wording of ratio or rank outside a claim", claims.check_wording),
+    Gate("retired", "A retired phrase, on any surface", phrases.check_retired),
+    Gate("companions", "A value printed without the one that must travel with it", companions.check),
+    Gate("required", "A required statement that is missing", phrases.check_required),
+    Gate("documents", "A broken reference or link, an empty figure, or an external request", documents.check),
+)

@@ -1,0 +1,79 @@
+"""The gates on claims: each must hold, and wording of ratio or rank must be inside one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from ledgerpress.gates.finding import Finding
+from ledgerpress.gates.prose.reading import authored_words, configured_titles, manuscripts
+from ledgerpress.gates.prose.wording import find_wording
+from ledgerpress.press.manuscript.trail import comparisons, readable
+from ledgerpress.press.manuscript.values import Value
+from ledgerpress.study import CONFIG_FILE
+
+if TYPE_CHECKING:
+    from ledgerpress.build.publication import Publication
+
+
+def check_conditions(publication: Publication) -> Iterator[Finding]:
+    for manuscript in manuscripts(publication):
+        for claim in manuscript.claims:
+            if claim.holds:
+                continue
+            unknown = claim.condition.raw is None
+            yield Finding(
+                file=manuscript.source,
+                line=claim.line,
+                message=f'the claim "{claim.text}" {"rests on a value that is not available" if unknown else "is false"}',
+                expected=claim.condition.expression,
+                found=_both_sides(claim.condition),
+                fix="Rewrite the sentence, and its condition, to say what the evidence shows",
+            )
+
+
+def check_wording(publication: Publication) -> Iterator[Finding]:
+    edits = publication.study.config.wording
+    for manuscript in manuscripts(publication):
+        found = []
+        for words in authored_words(manuscript, publication.study):
+            for start, end in find_wording(words.text, edits):
+                segments = words.segments(start, end)
+                # A phrase such as "was lower" may start just before the claim that holds its point.
+                if not any(segment.within("claim") and segment.text.strip() for segment in segments):
+                    phrase = words.passage.text[words.places[start] : words.places[end - 1] + 1]
+                    found.append(
+                        Finding(
+                            file=manuscript.source,
+                            line=segments[0].line,
+                            message=f'"{phrase}" states a ratio or a rank outside a claim',
+                            expected="wording that is bound to a condition",
+                            found=words.excerpt(start, end),
+                            fix="Wrap it as {% claim CONDITION %}...{% endclaim %}. "
+                            f"If it compares no results, list it under `remove` in [wording] of {CONFIG_FILE}",
+                        )
+                    )
+        yield from dict.fromkeys(found)
+    for title, line in configured_titles(publication.study):
+        for start, end in find_wording(title, edits):
+            yield Finding(
+                file=CONFIG_FILE,
+                line=line,
+                message=f'"{title[start:end]}" states a ratio or a rank, and cannot be checked here',
+                expected="no finding in a title or description",
+                found=title,
+                fix="Reword it, or start the manuscript with a `# Title`, which can hold a claim",
+                refuse=False,
+            )
+
+
+def _both_sides(condition: Value) -> str:
+    """Each side of each comparison that fails, and then the cells inside any side that is worked out."""
+    compared = comparisons(condition)
+    failing = [each for each in compared if not each.raw] or compared
+    sides = [side for comparison in failing for side in comparison.operands] or [condition]
+    parts = [f"{side.expression} is {readable(side)}" for side in sides if side.sources]
+    parts += [f"{source.expression} is {readable(source)}" for side in sides for source in side.sources]
+    facts = "; ".join(dict.fromkeys(parts))
+    against = " and ".join(" against ".join(map(readable, each.operands)) for each in failing)
+    return f"{against} ({facts})" if against and facts else against or facts or condition.exact

@@ -1,0 +1,165 @@
+"""The gate on the documents themselves: references, links, figures, and requests to other hosts."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+from urllib.parse import unquote, urlsplit
+
+from ledgerpress.errors import InputError
+from ledgerpress.gates.finding import Finding
+from ledgerpress.gates.prose.pages import read_page, requests_in
+from ledgerpress.gates.prose.reading import authored_words, manuscripts, published_texts
+from ledgerpress.press.manuscript import Manuscript
+from ledgerpress.press.manuscript.galley import sentence_at
+from ledgerpress.study import FIGURES_DIR, OWN_CHARTS_DIR, Study
+
+if TYPE_CHECKING:
+    from ledgerpress.build.publication import Publication
+
+_REMOTE = re.compile(r"(?i)(?:[a-z][a-z0-9+.-]*:|[/\\]{2})")
+_EMBEDDED = ("data:", "blob:", "about:", "#")
+_TYPED_REFERENCE = re.compile(r"\b(Figure|Fig\.|Table) (\d+)\b(?! (?:of|in) [A-Z\x02])")
+_ELSEWHERE = re.compile(r"\[\d|\b(?:their|his|her|original)\b|\b(?:19|20)\d\d\b")
+_DATA_URL = re.compile(r'"url":\s*"((?:[a-z]+:)?//[^"]+)"')
+
+
+def check(publication: Publication) -> Iterator[Finding]:
+    found: list[Finding] = []
+    for manuscript in manuscripts(publication):
+        found += [Finding(file=manuscript.source, **asdict(fault)) for fault in manuscript.faults]
+        found += _exhibits(manuscript)
+        found += _typed_references(manuscript, publication.study)
+        page = posixpath.join(posixpath.dirname(manuscript.source), "index.html")
+        for link in manuscript.links:
+            found += _link(publication, page, link.address, manuscript.source, link.line)
+    yield from dict.fromkeys([*found, *_figures(publication), *_pages(publication)])
+
+
+def _exhibits(manuscript: Manuscript) -> Iterator[Finding]:
+    for exhibit in manuscript.exhibits:
+        name = f"the {exhibit.kind} `{exhibit.name[:80]}`"
+        if exhibit.rows == 0:
+            yield _empty(manuscript.source, exhibit.line, name)
+        if exhibit.kind in ("figure", "image") and not exhibit.alt.strip():
+            yield _undescribed(manuscript.source, exhibit.line, name)
+
+
+def _figures(publication: Publication) -> Iterator[Finding]:
+    """A figure is published in its own right, whether or not a manuscript places it."""
+    for name, figure in publication.figures.items():
+        file = f"{OWN_CHARTS_DIR}/{name}.py" if figure.own else f"{FIGURES_DIR}/{name}.svg"
+        if not figure.rows:
+            yield _empty(file, None, f"the figure `{name}`")
+        if not figure.alt.strip():
+            yield _undescribed(file, None, f"the figure `{name}`")
+
+
+def _empty(file: str, line: int | None, name: str) -> Finding:
+    fix = "Select rows that exist, or take it out"
+    return Finding(
+        file=file, line=line, message=f"{name} has no data", expected="some rows", found="none", fix=fix
+    )
+
+
+def _undescribed(file: str, line: int | None, name: str) -> Finding:
+    fix = "Say what it shows, for readers who cannot see it"
+    return Finding(
+        file=file, line=line, message=f"{name} has no alt text", expected="alt text", found="none", fix=fix
+    )
+
+
+def _typed_references(manuscript: Manuscript, study: Study) -> Iterator[Finding]:
+    numbered = {(exhibit.kind == "table", exhibit.number) for exhibit in manuscript.exhibits}
+    for words in authored_words(manuscript, study):
+        for match in _TYPED_REFERENCE.finditer(words.text):
+            sentence = sentence_at(words.passage.text, words.places[match.start()])
+            if (match[1] == "Table", match[2]) not in numbered and not _ELSEWHERE.search(sentence):
+                yield Finding(
+                    file=manuscript.source,
+                    line=words.segments(*match.span())[0].line,
+                    message=f'the cross-reference "{match[0]}" leads nowhere',
+                    expected="a figure or table of this manuscript",
+                    found=words.excerpt(*match.span()),
+                    fix="Refer to it by name, as @fig:NAME or @tbl:NAME, or cite the work that it is in",
+                )
+
+
+def _pages(publication: Publication) -> Iterator[Finding]:
+    from_source = {link.address for manuscript in manuscripts(publication) for link in manuscript.links}
+    for name, text in published_texts(publication, (".html", ".svg", ".css", ".js", ".vl.json")):
+        if name.endswith((".html", ".svg")):
+            page = read_page(text)
+            requests, links = page.requests, [link for link in page.links if link[0] not in from_source]
+        elif name.endswith(".json"):
+            requests, links = (
+                [(url[1], text.count("\n", 0, url.start()) + 1) for url in _DATA_URL.finditer(text)],
+                [],
+            )
+        else:
+            requests, links = requests_in(text, name.endswith(".css")), []
+        for address, line in requests:
+            if address.lower().startswith(_EMBEDDED):
+                continue
+            if not _REMOTE.match(address):
+                links.append((address, line))
+                continue
+            yield Finding(
+                file=name,
+                line=line,
+                message="the page makes an external request",
+                expected="only files that the study publishes",
+                found=address,
+                fix="Put the file in the study, or take it out; then run `ledgerpress build`",
+            )
+        for address, line in links:
+            yield from _link(publication, name, address, name, line)
+
+
+def _link(publication: Publication, page: str, address: str, file: str, line: int) -> Iterator[Finding]:
+    if problem := _link_problem(publication, page, address):
+        yield Finding(
+            file=file,
+            line=line,
+            message=f"the link to {address[:200] or 'nothing'} is broken: {problem}",
+            expected=f"a web address, or a file or anchor of the study as seen from {page}",
+            found=address[:200],
+            fix="Correct the address",
+        )
+
+
+def _link_problem(publication: Publication, page: str, address: str) -> str | None:
+    """Other hosts are never contacted, so a web address need only be well formed."""
+    try:
+        parts = urlsplit(address)
+    except ValueError:
+        return "it is not a valid address"
+    if parts.scheme in ("http", "https") or parts.netloc:
+        return None if parts.hostname else "it names no host"
+    if parts.scheme:
+        return None if parts.scheme in ("mailto", "data") else f"a reader cannot follow `{parts.scheme}:`"
+    if not address or parts.path.startswith("/"):
+        return "it is not relative to the page"
+    target = (
+        posixpath.normpath(posixpath.join(posixpath.dirname(page), unquote(parts.path)))
+        if parts.path
+        else page
+    )
+    if f"{target}/index.html" in publication.outputs:
+        target += "/index.html"
+    if target in publication.outputs:
+        if not parts.fragment or not target.endswith(".html"):
+            return None
+        anchors = read_page(publication.outputs[target].decode()).ids
+        return None if unquote(parts.fragment) in anchors else "there is no such anchor"
+    return None if target.startswith(publication.unbuilt) else _missing_file(publication.study, target)
+
+
+def _missing_file(study: Study, target: str) -> str | None:
+    try:
+        return None if study.path(target).exists() else f"there is no {target}"
+    except (InputError, OSError):
+        return "it leads outside the study"

@@ -1,0 +1,144 @@
+"""The gate on numbers that were typed, whether as digits, as words or in the guise of a value."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import TYPE_CHECKING
+
+from ledgerpress.gates.finding import Finding
+from ledgerpress.gates.prose.numbers import Number, find_numbers
+from ledgerpress.gates.prose.reading import (
+    Words,
+    authored_words,
+    configured_titles,
+    manuscripts,
+    text_on_disk,
+)
+from ledgerpress.press.manuscript import Manuscript
+from ledgerpress.press.manuscript.sensitivity import claim_reads_evidence, value_reads_evidence
+from ledgerpress.press.manuscript.values import Value
+from ledgerpress.study import CONFIG_FILE, OWN_CHARTS_DIR, Study
+
+if TYPE_CHECKING:
+    from ledgerpress.build.publication import Publication
+
+_MARK_IT = 'mark it with its source: {% literal "reason or @citation" %}...{% endliteral %}'
+_A_MULTIPLE = re.compile(r"(?i)\d[x×]$|[ -](?:times|fold)\b")
+_A_FRACTION = re.compile(r"(?i)[ -](?:thirds|quarters|fifths|tenths)\b")
+# "Nearly three times" may rest on a threshold of 2.7, but not on one of 1.5.
+_MULTIPLE_SLACK = Decimal("0.15")
+
+
+def check(publication: Publication) -> Iterator[Finding]:
+    study = publication.study
+    for manuscript in manuscripts(publication):
+        found = [*_in_prose(manuscript, study), *_in_values(manuscript), *_in_claims(manuscript)]
+        yield from sorted(dict.fromkeys(found), key=lambda finding: finding.line or 0)
+    yield from _in_own_charts(publication)
+    for title, line in configured_titles(study):
+        for number in find_numbers(title):
+            yield Finding(
+                file=CONFIG_FILE,
+                line=line,
+                message=f'"{title[number.start : number.end]}" is typed, and cannot be checked here',
+                expected="no result in a title or description",
+                found=title,
+                fix="Reword it, or start the manuscript with a `# Title`, which can hold values",
+                refuse=False,
+            )
+
+
+def _in_prose(manuscript: Manuscript, study: Study) -> Iterator[Finding]:
+    for words in authored_words(manuscript, study):
+        for number in find_numbers(words.text):
+            first = words.segments(number.start, number.end)[0]
+            conditions = [region.condition for region in first.regions if region.condition is not None]
+            if any(_is_bound(number, words, condition) for condition in conditions):
+                continue
+            remedy = "Put it in the claim's condition" if conditions else "Print it from a value, in {{ }}"
+            yield Finding(
+                file=manuscript.source,
+                line=first.line,
+                message=f'"{words.text[number.start : number.end]}" is a typed number',
+                expected="a number that comes from the evidence",
+                found=words.excerpt(number.start, number.end),
+                fix=f"{remedy}, or {_MARK_IT}",
+            )
+
+
+def _is_bound(number: Number, words: Words, condition: Value) -> bool:
+    """Whether the claim's own condition holds this number, so that the two cannot part in silence."""
+    written, after = words.text[number.start : number.end], words.text[number.end :]
+    if number.amount is None or _A_FRACTION.match(after):
+        return True
+    constants = [
+        abs(part.raw) for part in condition.walk() if not part.sources and isinstance(part.raw, Decimal)
+    ]
+    if _A_MULTIPLE.match(after) or _A_MULTIPLE.match(written[-2:]):
+        factors = [*constants, *(1 / each for each in constants if each)]
+        return any(abs(factor - number.amount) <= number.amount * _MULTIPLE_SLACK for factor in factors)
+    if written.endswith("%") or re.match(r" per ?cent", after):
+        constants += [100 * share for each in constants for share in (each, abs(each - 1))]
+    scale = 1000 if written[-1] in "kK" or after.startswith(" thousand") else 1
+    return number.amount * scale in constants or (
+        after.startswith(" cent") and number.amount / 100 in constants
+    )
+
+
+def _in_values(manuscript: Manuscript) -> Iterator[Finding]:
+    reported: set[tuple[int | None, str]] = set()
+    for printed in manuscript.printed:
+        value = printed.value
+        if printed.excused or not isinstance(value.raw, Decimal) or value_reads_evidence(value):
+            continue
+        # A table's constant column is one fault, however many rows it has.
+        if (key := (printed.line, value.column or value.expression)) not in reported:
+            reported.add(key)
+            yield Finding(
+                file=manuscript.source,
+                line=printed.line,
+                message=f"`{value.expression}` reads no evidence, so it is a typed number",
+                expected="a value that would change if the evidence did",
+                found=printed.text,
+                fix=f"Work it out from the evidence, or {_MARK_IT}",
+            )
+
+
+def _in_claims(manuscript: Manuscript) -> Iterator[Finding]:
+    for claim in manuscript.claims:
+        if claim.condition.raw is not None and not claim_reads_evidence(claim.condition):
+            yield Finding(
+                file=manuscript.source,
+                line=claim.line,
+                message=f'the claim "{claim.text}" reads no evidence',
+                expected="a condition that other evidence could overturn",
+                found=claim.condition.expression,
+                fix=f"Compare values from the evidence, or {_MARK_IT}",
+            )
+
+
+def _in_own_charts(publication: Publication) -> Iterator[Finding]:
+    """A number in a study's own figure is typed if it stands in a string in that figure's code."""
+    for name, figure in publication.figures.items():
+        file = f"{OWN_CHARTS_DIR}/{name}.py"
+        code = text_on_disk(publication.study, file) if figure.own else None
+        if code is None:
+            continue
+        lines = code.split("\n")
+        for node in ast.walk(ast.parse(code)):
+            if not (isinstance(node, ast.Constant) and isinstance(node.value, str) and " " in node.value):
+                continue
+            shown = node.value.strip() in figure.alt or node.value.strip() in figure.title
+            marked = re.search(r"# literal: \S", lines[(node.end_lineno or node.lineno) - 1])
+            for number in find_numbers(node.value) if shown and not marked else ():
+                yield Finding(
+                    file=file,
+                    line=node.lineno,
+                    message=f'"{node.value[number.start : number.end]}" is a typed number in the figure\'s text',
+                    expected="a number that comes from the evidence",
+                    found=node.value,
+                    fix="Format it from the figure's data, or end the line with `# literal: reason`",
+                )
