@@ -13,9 +13,8 @@ import msgspec
 from msgspec import inspect
 
 from ledgerpress.evidence.staging import make_ignored_folder
-from ledgerpress.evidence.writer import measure
 from ledgerpress.files import write_whole
-from ledgerpress.records import Message, Note, Notice, Record, Run, SettingChange
+from ledgerpress.records import Message, Note, Notice, Record, Run, SettingChange, measure
 from ledgerpress.study import WITHDRAWN_DIR, Study
 
 SALT_FILE = f"{WITHDRAWN_DIR}/redaction.salt"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import math
 import os
@@ -17,7 +16,7 @@ import msgspec
 from ledgerpress import records
 from ledgerpress.errors import InputError
 from ledgerpress.evidence.ledger import Chain, to_json
-from ledgerpress.records import MAIN_CONTEXT, Record
+from ledgerpress.records import MAIN_CONTEXT, Record, measure
 
 _DECODER: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
 
@@ -167,8 +166,3 @@ def _check_amounts(record: Record) -> None:
         for part, whole in (("cache_write_1h", "cache_write"), ("reasoning", "output")):
             if (getattr(record, part) or 0) > (getattr(record, whole) or 0):
                 raise ValueError(f"`{part}` is part of `{whole}`, so it cannot be larger")
-
-
-def measure(text: str) -> tuple[int, str]:
-    content = text.encode("utf-8", "replace")
-    return len(content), hashlib.sha256(content).hexdigest()[:32]

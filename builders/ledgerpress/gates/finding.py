@@ -11,7 +11,10 @@ Subject = TypeVar("Subject")
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    """One fault. `file` is relative to the study. A finding that does not `refuse` is only a warning."""
+    """One fault. `file` is relative to the study. A finding that does not `refuse` is only a warning.
+
+    One with an `id` can be accepted by `[[allow]]` in study.toml.
+    """
 
     file: str
     line: int | None = None
@@ -20,6 +23,7 @@ class Finding:
     found: str
     fix: str
     refuse: bool = True
+    id: str | None = None
 
 
 @dataclass(frozen=True)

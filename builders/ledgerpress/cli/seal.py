@@ -1,0 +1,70 @@
+"""`ledgerpress seal`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ledgerpress.cli import options
+
+if TYPE_CHECKING:
+    from ledgerpress.workflows.seal import Sealed
+
+
+@click.command("seal")
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=options.PATH)
+@click.option("--arm", metavar="NAME", help="The condition that these runs ran under.")
+@click.option("--redact", is_flag=True, help="Seal a ledger with the text and paths removed, not the logs.")
+@options.model
+@options.rates
+@click.option("--accept-damage", is_flag=True, help="Seal logs that have damaged lines, and record that.")
+@click.option(
+    "--withdraw",
+    "withdrawn",
+    metavar="PATH",
+    type=options.PATH,
+    multiple=True,
+    help="Move this sealed source out of the bag, to data/withdrawn/. May be repeated.",
+)
+@click.option("--reason", metavar="TEXT", help="Why it is withdrawn. The bag keeps this.")
+@options.study_folder
+def command(
+    paths: tuple[Path, ...],
+    arm: str | None,
+    redact: bool,
+    model: str | None,
+    rates: Path | None,
+    accept_damage: bool,
+    withdrawn: tuple[Path, ...],
+    reason: str | None,
+    folder: Path,
+) -> None:
+    """Add evidence to the study's bag. Nothing that is sealed is ever replaced.
+
+    Also pins in data/rates.toml the rate cards that the study lacks. With no PATH it does only that.
+    """
+    if (not withdrawn) != (reason is None):
+        raise click.UsageError("--withdraw PATH and --reason TEXT go together.")
+    if withdrawn and any((paths, arm, redact, model, rates, accept_damage)):
+        raise click.UsageError("--withdraw takes only --reason. Add evidence with a command of its own.")
+    if not paths and (arm is not None or redact or model or accept_damage):
+        raise click.UsageError("Name the logs to seal.")
+
+    from ledgerpress.workflows.seal import seal, withdraw
+
+    if withdrawn:
+        show(withdraw(folder, withdrawn, reason or ""))
+    else:
+        show(seal(folder, paths, arm, redact, accept_damage, model, rates))
+
+
+def show(sealed: Sealed) -> None:
+    changes = {"sealed": sealed.added, "already sealed": sealed.unchanged, "withdrawn to": sealed.withdrawn}
+    for change, names in changes.items():
+        for name in names:
+            click.echo(f"{change} {name}")
+    click.echo(f"seal hash {sealed.seal_hash or 'none'}")
+    for notice in sealed.notices:
+        click.echo(f"warning: {notice}", err=True)

@@ -1,0 +1,292 @@
+"""Add evidence to a study's bag, or withdraw some. Nothing that is sealed is ever replaced."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+
+from ledgerpress.errors import InputError
+from ledgerpress.evidence.bag import PAYLOAD_DIR, Bag, manifest_text, open_bag, source_of
+from ledgerpress.evidence.catalog import Damage, SealedSource, Withdrawn
+from ledgerpress.evidence.lock import study_lock
+from ledgerpress.evidence.redaction import study_salt
+from ledgerpress.evidence.staging import (
+    copy_whole,
+    make_ignored_folder,
+    replace_bag,
+    staging_folder,
+    sync_folders,
+)
+from ledgerpress.files import sha256_bytes, sha256_file
+from ledgerpress.formatting import counted
+from ledgerpress.prices.cards import load_rates
+from ledgerpress.progress import progress
+from ledgerpress.readers.discovery import discover, recognise
+from ledgerpress.readers.source import Source
+from ledgerpress.study import CONFIG_FILE, RATES_FILE, SEALED_DIR, WITHDRAWN_DIR, Study, load_study
+from ledgerpress.workflows.intake import Intake, content_hash, take_in
+from ledgerpress.workflows.loose import RATES_BESIDE_LOGS
+from ledgerpress.workflows.rates import pin_rates
+
+_PAYLOAD = f"{SEALED_DIR}/{PAYLOAD_DIR}"
+_FOLDER_DIGITS = 12
+
+
+@dataclass(frozen=True)
+class Sealed:
+    """What a change did. Files are named from the study's root; `withdrawn` gives their new places."""
+
+    seal_hash: str | None
+    added: list[str] = field(default_factory=list)
+    unchanged: list[str] = field(default_factory=list)
+    withdrawn: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+
+def seal(
+    folder: Path,
+    paths: Sequence[Path],
+    arm: str | None = None,
+    redact: bool = False,
+    accept_damage: bool = False,
+    model: str | None = None,
+    rates: Path | None = None,
+) -> Sealed:
+    """Seal all the evidence under `paths`, or none of it, then pin the rate cards that are lacking."""
+    study = load_study(folder)
+    for option, value in (("--arm", arm), ("--model", model)):
+        if value is not None and not (value.strip() and value.isprintable()):
+            raise InputError(f"{option} needs a name of printable characters", "Give one, or leave it out")
+    with study_lock(study):
+        bag = open_bag(study)
+        _refuse_if_tampered(bag)
+        if not paths:
+            pin_rates(study, rates)
+            return Sealed(
+                bag.seal_hash, notices=[f"no logs were named, so only {RATES_FILE} was brought up to date"]
+            )
+        sources, others = _find(study, bag, paths)
+        cards = [file for file in others if file.name == RATES_BESIDE_LOGS]
+        notices = [f"{file}: not recognised, and not sealed" for file in others if file not in cards]
+        for file in filter(None, (*cards, rates)):
+            load_rates(file)
+        change = _Addition(study, bag, arm, model, accept_damage, notices)
+        salt = study_salt(study) if redact else None
+        with staging_folder(study) as staging, progress("Sealing", len(sources)) as advance:
+            for number, source in enumerate(sources):
+                change.add(source, take_in(source, staging / str(number), salt))
+                advance(1)
+            sealed = change.commit()
+        for file in (*cards, rates):
+            pin_rates(study, file)
+    return sealed
+
+
+def withdraw(folder: Path, paths: Sequence[Path], reason: str) -> Sealed:
+    """Move sources out of the bag, each whole, and record why. A path is a source's folder or a file."""
+    study = load_study(folder)
+    if not (reason := " ".join(reason.split())) or not reason.isprintable():
+        raise InputError("a withdrawal needs a reason", "Say why with --reason TEXT")
+    with study_lock(study), staging_folder(study):
+        bag = open_bag(study)
+        sources = sorted({_source_named(study, bag, path) for path in paths})
+        _refuse_if_tampered(bag, but=sources)
+        moved, records = [], []
+        for source in sources:
+            moved += _set_aside(study, bag, source)
+            hashes = tuple(digest for name, digest in bag.manifest.items() if source_of(name) == source)
+            records.append(Withdrawn(source=source, reason=reason, sha256s=hashes))
+        catalog = msgspec.structs.replace(
+            bag.catalog,
+            sources=tuple(entry for entry in bag.catalog.sources if entry.source not in sources),
+            withdrawn=(*bag.catalog.withdrawn, *records),
+        )
+        payload = {
+            name: held for name, held in _payload(study, bag).items() if source_of(name) not in sources
+        }
+        replace_bag(study, payload, catalog)
+    notice = "if the evidence was ever committed, it is still in the repository's history"
+    return Sealed(_seal_hash(payload), withdrawn=moved, notices=[notice])
+
+
+class _Addition:
+    """The bag as it will be."""
+
+    def __init__(
+        self,
+        study: Study,
+        bag: Bag,
+        arm: str | None,
+        model: str | None,
+        accept_damage: bool,
+        notices: list[str],
+    ) -> None:
+        self.study, self.bag, self.notices = study, bag, notices
+        self.arm, self.model, self.accept_damage = arm, model, accept_damage
+        self.payload = _payload(study, bag)
+        self.entries = {entry.source: entry for entry in bag.catalog.sources}
+        self.by_origin = {
+            (entry.origin, entry.redacted): entry for entry in bag.catalog.sources if entry.origin
+        }
+        self.files: dict[str, list[str]] = {}
+        for name in self.payload:
+            self.files.setdefault(source_of(name) or "", []).append(name)
+        self.named: dict[str, None] = {}
+        self.whole_transcripts = False
+
+    def add(self, source: Source, intake: Intake) -> None:
+        folder = intake.content_hash[:_FOLDER_DIGITS]
+        known = self.by_origin.get((intake.origin or "", intake.redacted)) or self._holding(
+            intake.content_hash
+        )
+        if known:
+            self._refuse_relabelling(known, source)
+            self.named[known.source] = None
+            return
+        # A redacted copy of what is already sealed takes over what the authors said of the original.
+        original = self._holding(intake.origin) if intake.origin else None
+        if original:
+            command = f"ledgerpress seal --withdraw {_PAYLOAD}/{original.source} --reason TEXT"
+            self.notices.append(f"the original is still in the bag: take it out with `{command}`")
+        damage = self._damage(
+            source, intake, self.accept_damage or bool(original and original.accepted_damage)
+        )
+        entry = SealedSource(
+            source=folder,
+            format="ledger" if intake.converted else source.format,
+            arm=self.arm or (original.arm if original else None),
+            model=self.model or (original.model if original else None),
+            redacted=intake.redacted,
+            converted_from=source.format if intake.converted else None,
+            origin=intake.origin,
+            accepted_damage=damage,
+        )
+        files = {f"{PAYLOAD_DIR}/{folder}/{name}": held for name, held in intake.files.items()}
+        self.payload |= files
+        self.files[folder], self.entries[folder], self.named[folder] = list(files), entry, None
+        self.whole_transcripts |= intake.has_text
+
+    def commit(self) -> Sealed:
+        names = sorted(name for source in self.named for name in self.files[source])
+        added = [f"{SEALED_DIR}/{name}" for name in names if name not in self.bag.manifest]
+        unchanged = [f"{SEALED_DIR}/{name}" for name in names if name in self.bag.manifest]
+        if added:
+            catalog = msgspec.structs.replace(self.bag.catalog, sources=tuple(self.entries.values()))
+            replace_bag(self.study, self.payload, catalog)
+        if self.whole_transcripts:
+            self.notices.append(
+                "the bag holds whole transcripts, with any code, paths and secrets in them: "
+                "keep the study private, or use --redact"
+            )
+        return Sealed(_seal_hash(self.payload), added, unchanged, notices=self.notices)
+
+    def _holding(self, digest: str) -> SealedSource | None:
+        folder = digest[:_FOLDER_DIGITS]
+        if folder not in self.files:
+            return None
+        if content_hash(self.payload[name][1] for name in self.files[folder]) != digest:
+            cause = "other evidence is sealed under the name that this would take"
+            raise InputError(cause, "Withdraw it first", f"{_PAYLOAD}/{folder}")
+        return self.entries.get(folder) or SealedSource(source=folder, format="unknown")
+
+    def _refuse_relabelling(self, known: SealedSource, source: Source) -> None:
+        for what, asked, sealed in (("arm", self.arm, known.arm), ("model", self.model, known.model)):
+            if asked not in (None, sealed):
+                raise InputError(
+                    f"this is already sealed, with {f'the {what} {sealed!r}' if sealed else f'no {what}'}",
+                    f"Set it in {CONFIG_FILE}, or withdraw {_PAYLOAD}/{known.source} and seal it again",
+                    source.files[0],
+                )
+
+    def _damage(self, source: Source, intake: Intake, accepted: bool) -> tuple[Damage, ...]:
+        damage = [notice for notice in intake.notices if notice.kind == "damage"]
+        if damage and not accepted:
+            first = damage[0]
+            others = f", and {counted(len(damage) - 1, 'other line')} too" if damage[1:] else ""
+            fix = (
+                "Nothing was sealed. Restore the log, or use --accept-damage to seal it and record the damage"
+            )
+            raise InputError(f"damaged: {first.message}{others}", fix, source.files[first.part], first.line)
+        for notice in intake.notices:
+            if notice.kind in ("damage", "torn"):
+                place = ":".join(str(part) for part in (source.files[notice.part], notice.line) if part)
+                self.notices.append(f"{place}: {notice.message}")
+        return tuple(Damage(part=notice.part, line=notice.line, message=notice.message) for notice in damage)
+
+
+def _find(study: Study, bag: Bag, paths: Sequence[Path]) -> tuple[list[Source], list[Path]]:
+    """The sources under `paths`, and the files that are in no known format."""
+    found = discover(paths)
+    own = study.root / "data"
+    # `seal .` must not take the study's own tables, or what was withdrawn, for new evidence.
+    asked_for = [path.resolve() for path in paths if path.resolve().is_relative_to(own)]
+
+    def wanted(file: Path) -> bool:
+        place = file.resolve()
+        return not place.is_relative_to(own) or any(place.is_relative_to(path) for path in asked_for)
+
+    sources = [source for source in found.sources if wanted(source.files[0])]
+    if not sources:
+        raise InputError("there is no evidence here but the study's own", "Name the logs to add")
+    if any(path.is_relative_to(study.root / SEALED_DIR) for path in asked_for):
+        # A sealed source is read as a build reads it: whole, and with any parent of a fork in sight.
+        in_bag = recognise(study.root / SEALED_DIR / name for name in bag.manifest).sources
+        whole = {file.resolve(): source for source in in_bag for file in source.files}
+        sources = list(dict.fromkeys(whole.get(source.files[0].resolve(), source) for source in sources))
+    return sources, [file for file in found.unrecognised if wanted(file)]
+
+
+def _refuse_if_tampered(bag: Bag, but: Sequence[str] = ()) -> None:
+    """New manifests over a changed bag would hide the change. What is being withdrawn does not matter."""
+    for fault in bag.faults:
+        if source_of(fault.name.removeprefix(f"{SEALED_DIR}/")) not in but:
+            error = fault.as_error()
+            raise InputError(error.cause, f"The bag was left as it is. {error.fix}", error.file, error.line)
+
+
+def _payload(study: Study, bag: Bag) -> dict[str, tuple[Path, str]]:
+    return {name: (study.root / SEALED_DIR / name, digest) for name, digest in bag.manifest.items()}
+
+
+def _seal_hash(payload: dict[str, tuple[Path, str]]) -> str:
+    return sha256_bytes(manifest_text({name: digest for name, (_, digest) in payload.items()}))
+
+
+def _source_named(study: Study, bag: Bag, path: Path) -> str:
+    """Take a path from here, from the study or from the bag; else the original log, or a file's bare name."""
+    sources = {name: source for name in bag.manifest if (source := source_of(name))}
+    folder = study.root / SEALED_DIR
+    for place in (path.resolve(), study.root / path, folder / path):
+        name = Path(os.path.normpath(place))
+        source = source_of(name.relative_to(folder).as_posix()) if name.is_relative_to(folder) else None
+        if source and source in sources.values():
+            return source
+    if path.is_file():
+        digest = sha256_file(path)
+        matches = {source for name, source in sources.items() if bag.manifest[name] == digest}
+        matches = matches or {entry.source for entry in bag.catalog.sources if entry.origin == digest}
+    else:
+        matches = {source for name, source in sources.items() if name.endswith(f"/{path.as_posix()}")}
+    if len(matches) == 1:
+        return matches.pop()
+    if matches:
+        choices = ", ".join(f"{_PAYLOAD}/{source}" for source in sorted(matches))
+        raise InputError("more than one sealed source has this file", f"Name one of {choices}", path)
+    raise InputError("this is not in the bag", f"Name a file or folder under {_PAYLOAD}/", path)
+
+
+def _set_aside(study: Study, bag: Bag, source: str) -> list[str]:
+    """Put the files in the withdrawn folder before they leave the bag, so that a crash loses nothing."""
+    files = {name: digest for name, digest in bag.found.items() if source_of(name) == source}
+    # Named by what it holds now, so that a changed file cannot overwrite an earlier withdrawal.
+    folder = f"{WITHDRAWN_DIR}/{content_hash(files.values())[:_FOLDER_DIGITS]}"
+    places = {name: f"{folder}/{name.split('/', 2)[-1]}" for name in files}
+    make_ignored_folder(study.path(WITHDRAWN_DIR))
+    for name, place in places.items():
+        copy_whole(study.root / SEALED_DIR / name, study.path(place))
+    sync_folders(study.path(folder))
+    return list(places.values())

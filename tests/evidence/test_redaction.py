@@ -1,0 +1,129 @@
+import shutil
+
+import pytest
+
+from ledgerpress.evidence.inventory import inventory
+from ledgerpress.evidence.ledger import RECORD_TYPES, encode
+from ledgerpress.evidence.redaction import HASHED_FIELDS, NAME_FIELDS, SALT_FILE, redact, text_fields
+from ledgerpress.records import Answer, Message, Miss, Question, Run, SettingChange, ToolCall
+from ledgerpress.study import load_study
+from support import EVIDENCE, needs_evidence, query, run
+from support.ledgers import records_in, write_ledger, writer
+from support.pi_logs import PiLog
+from support.studies import empty_study, snapshot
+
+SAME_WHEN_REDACTED = ("runs", "requests", "cost_anatomy", "window_trace", "cache_breaks", "rotations")
+
+
+def sealed_records(study):
+    return records_in(*(file.path for file in inventory(load_study(study)).files))
+
+
+def tables(study):
+    rows = "select columns(lambda name: name not in ('file', 'line', 'redacted')) from"
+    each = (
+        f"(select list(to_json(t)::text) from ({rows} {name}) t) as {name}" for name in SAME_WHEN_REDACTED
+    )
+    return query(f"select {', '.join(each)}", "-C", study)[0]
+
+
+def whole_and_redacted(tmp_path, logs):
+    whole, redacted = empty_study(tmp_path / "whole"), empty_study(tmp_path / "redacted")
+    run("seal", "-C", whole, logs)
+    assert "transcripts" not in run("seal", "-C", redacted, "--redact", logs).stderr
+    return whole, redacted
+
+
+def test_every_text_field_of_every_record_has_been_decided_on():
+    removed = {"text", "arguments", "prompt", "truth", "stale", "recovery_note"}
+    every = {field for kind in RECORD_TYPES.values() for field in text_fields(kind)}
+    assert every - NAME_FIELDS - HASHED_FIELDS - {"conditions", "value"} == removed
+
+
+def test_no_text_or_path_is_left_anywhere_in_the_study(tmp_path):
+    path, run_id = tmp_path / "zebra" / "zebra.jsonl", "/srv/zebra/run.jsonl"
+    with writer(path, run_id, conditions={"branch": "zebra", "seed": "7"}) as ledger:
+        asked = ledger.message("user", "zebra")
+        ledger.request(input_fresh=1, output=1)
+        ledger.tool_result(
+            ledger.tool_call("read", {"a": "zebra"}, address="zebra.py", action="view"), "zebra"
+        )
+        ledger.rotation("compaction", [asked], summary="zebra")
+        ledger.event(SettingChange, setting="system", value="zebra")
+        ledger.event(Miss, step="zebra", fact="zebra")
+        ledger.write(
+            Question(question="q", prompt="zebra", truth=("zebra",), stale=("zebra",), subject="zebra")
+        )
+        ledger.write(Answer(run=run_id, question="q", text="zebra"))
+    study = empty_study(tmp_path / "study")
+    run("seal", "-C", study, "--redact", path)
+    assert [name for name, content in snapshot(study).items() if b"zebra" in content + name.encode()] == []
+    assert not any(
+        (study / SALT_FILE).read_bytes() in held for held in snapshot(study / "data/sealed").values()
+    )
+    records = sealed_records(study)
+    assert (records[0].redacted, records[0].conditions["seed"]) == (True, "7")
+    assert len({record.run for record in records} - {None}) == 1
+    assert [(row.tool, row.action) for row in records if isinstance(row, ToolCall)] == [("read", "view")]
+    assert [row.size_bytes for row in records if isinstance(row, Message)] == [5, 5]
+
+
+@pytest.mark.parametrize(
+    ("name", "kept"),
+    [
+        *((name, True) for name in ("native/rep1", "openai/gpt-5.1", "run 1: pilot", "my-homework")),
+        *(
+            (name, False)
+            for name in ("~/x", "C:\\x", "logs/a.jsonl", "run in /opt/x", "-home-ann-x", "a@b.org")
+        ),
+    ],
+)
+def test_a_name_is_kept_unless_it_is_a_path_or_an_address(name, kept):
+    (record,) = redact([Run(run=name, client="c")], b"salt")
+    assert (record.run == name) is kept
+
+
+def test_hashes_are_equal_for_equal_text_and_cannot_be_matched_without_the_salt(tmp_path):
+    records = records_in(write_ledger(tmp_path / "l", "r"))
+    plain, one, other = (
+        [row.digest for row in rows if isinstance(row, Message)]
+        for rows in (records, redact(records, b"one"), redact(records, b"other"))
+    )
+    assert one == one[:2] * 3
+    assert len({*plain, *one, *other}) == 6
+    assert b"".join(encode(redact(records, b"one"))) == b"".join(encode(redact(records, b"one")))
+
+
+def test_a_log_redacted_again_or_grown_is_counted_once(tmp_path):
+    study, log = empty_study(tmp_path / "study"), write_ledger(tmp_path / "l", "r")
+    run("seal", "-C", study, "--redact", log)
+    clone = shutil.copytree(study, tmp_path / "clone", ignore=shutil.ignore_patterns("withdrawn"))
+    run("seal", "-C", clone, "--redact", log)
+    assert snapshot(clone / "data/sealed") == snapshot(study / "data/sealed")
+    for folder in (study, clone):
+        run("seal", "-C", folder, "--redact", write_ledger(folder.with_suffix(".grown"), "r", turns=4))
+        assert query("select requests from runs", "-C", folder) == [{"requests": 4}]
+    assert len({row.digest for row in sealed_records(study) if isinstance(row, Message)}) == 2
+
+
+@pytest.mark.usefixtures("pricing")
+def test_redaction_leaves_the_bill_the_cache_and_the_window_as_they_were(tmp_path):
+    log = PiLog("s")
+    log.user("hello")
+    log.reply(30_000, 0, 0, 100)
+    log.tool("read", {"path": "a"}, "text")
+    log.reply(500, 30_000, 0, 100)
+    log.user("more")
+    log.reply(31_000, 0, 0, 100)
+    whole, redacted = map(tables, whole_and_redacted(tmp_path, log.save(tmp_path / "s.jsonl")))
+    assert whole["cache_breaks"]
+    assert redacted == whole
+
+
+@needs_evidence
+@pytest.mark.usefixtures("pricing")
+@pytest.mark.parametrize("sample", ["claude-code/input", "pi/fold.jsonl"])
+def test_and_so_it_does_for_real_clients(tmp_path, sample):
+    whole, redacted = map(tables, whole_and_redacted(tmp_path, EVIDENCE / "samples" / sample))
+    assert whole["rotations"]
+    assert redacted == whole
