@@ -1,61 +1,32 @@
-"""Every figure of a study: the built-in charts, its selections of them, and its own."""
+"""Every figure of a study: the built-in charts, its selections of them, and its own.
+
+Altair is imported only when a figure is laid out, since a build after a prose edit needs none.
+"""
 
 from __future__ import annotations
 
 import difflib
-from collections.abc import MutableMapping
-from concurrent.futures import Future, ThreadPoolExecutor
+import importlib
+import re
+from collections.abc import Iterator, MutableMapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
-from types import ModuleType
+from typing import TYPE_CHECKING
 
 from ledgerpress.analysis.derived import Derived
-from ledgerpress.charts.export import export, plain_altair, specification
-from ledgerpress.charts.figures import (
-    bill_dots,
-    bill_gap,
-    billed_against_base,
-    break_rates,
-    brief_pull,
-    cache_retention,
-    carriage,
-    cost_anatomy,
-    exam_grid,
-    fidelity_survival,
-    policy_lab,
-    score_against_cost,
-    store_calls,
-    tool_costs,
-    window_trace,
-)
-from ledgerpress.charts.own import draw_own, own_charts
-from ledgerpress.charts.page import Drawing
+from ledgerpress.charts import figures
+from ledgerpress.charts.export import Export, specification
 from ledgerpress.charts.palette import GRADES
 from ledgerpress.charts.rendered import RenderedFigure
 from ledgerpress.charts.renderer import RenderError
-from ledgerpress.charts.view import View
 from ledgerpress.errors import InputError
-from ledgerpress.study import CONFIG_FILE, Selection, Study
+from ledgerpress.study import CONFIG_FILE, OWN_CHARTS_DIR, Selection, Study
 
-BUILT_IN: dict[str, ModuleType] = {
-    module.__name__.rpartition(".")[2]: module
-    for module in (
-        window_trace,
-        cost_anatomy,
-        billed_against_base,
-        bill_dots,
-        bill_gap,
-        tool_costs,
-        cache_retention,
-        break_rates,
-        score_against_cost,
-        exam_grid,
-        carriage,
-        brief_pull,
-        store_calls,
-        fidelity_survival,
-        policy_lab,
-    )
-}
+if TYPE_CHECKING:
+    from ledgerpress.charts.page import Drawing
+
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,79}")
 
 
 @dataclass(frozen=True)
@@ -73,16 +44,15 @@ def render_figures(
 ) -> dict[str, RenderedFigure]:
     """By name. A built-in chart that the evidence cannot support is left out. Raises InputError.
 
-    `cache` keeps drawn files between builds under hex digests. One thread at a time uses it.
+    `cache` keeps drawn files between builds, under hex digests.
     """
-    store = {} if cache is None else cache
-    started: dict[str, tuple[Planned, Future[dict[str, bytes]]]] = {}
+    started = {}
     # The thread only waits on the renderer's process, which draws one figure while the next is laid out.
     waiter = ThreadPoolExecutor(1)
     try:
         for name in figure_names(study):
             if planned := plan(study, derived, name):
-                started[name] = planned, waiter.submit(export, name, planned.vl_json, store)
+                started[name] = planned, Export(name, planned.vl_json, {} if cache is None else cache, waiter)
         return {name: _finished(name, *started[name]) for name in sorted(started)}
     finally:
         waiter.shutdown(cancel_futures=True)
@@ -90,49 +60,71 @@ def render_figures(
 
 def figure_names(study: Study) -> list[str]:
     """The figures that the study would have if its evidence supported them all."""
-    names = list(dict.fromkeys([*BUILT_IN, *own_charts(study), *study.config.figures]))
+    own = _own_charts(study)
+    names = list(dict.fromkeys([*figures.NEEDS, *own, *study.config.figures]))
     first_spelling: dict[str, str] = {}
     for name in names:
         if (other := first_spelling.setdefault(name.lower(), name)) != name:
             cause = f"the figures `{other}` and `{name}` would be one file where letter case is ignored"
-            raise InputError(cause, "Rename one", own_charts(study).get(name, CONFIG_FILE))
+            raise InputError(cause, "Rename one", own.get(name, CONFIG_FILE))
     return names
 
 
 def plan(study: Study, derived: Derived, name: str) -> Planned | None:
     """None if the evidence cannot support the figure."""
+    from ledgerpress.charts.own import draw_own
+    from ledgerpress.charts.view import View
+
     selection = study.config.figures.get(name, Selection())
-    chart, own = selection.chart or name, own_charts(study)
-    if chart not in own and chart not in BUILT_IN:
-        close = difflib.get_close_matches(chart, [*BUILT_IN, *own], n=1)
-        fix = (
-            f'Write `chart = "{close[0]}"`' if close else f"Set `chart` to one of {', '.join(BUILT_IN | own)}"
-        )
-        raise InputError(
-            f"[figures.{name}] asks for the chart `{chart}`, and there is none", fix, CONFIG_FILE
-        )
+    chart, own = selection.chart or name, _own_charts(study)
+    if chart not in (known := [*figures.NEEDS, *own]):
+        close = difflib.get_close_matches(chart, known, n=1)
+        fix = f'Write `chart = "{close[0]}"`' if close else f"Set `chart` to one of {', '.join(known)}"
+        raise InputError(f"[figures.{name}] asks for the unknown chart `{chart}`", fix, CONFIG_FILE)
     view = View(study, derived, selection, name)
-    with plain_altair():
-        drawing = draw_own(study, own[chart], view) if chart in own else BUILT_IN[chart].draw(view)
-    if drawing is None:
-        return None
+    with _plain_altair(validating=chart in own):
+        if chart in own:
+            drawing = draw_own(study, own[chart], view)
+        elif not (drawing := importlib.import_module(f"{figures.__name__}.{chart}").draw(view)):
+            return None
     vl_json = specification(drawing.spec, drawing.title, drawing.alt)
     return Planned(drawing, vl_json, tuple(sorted(view.tables_read)), own.get(chart))
 
 
 def missing_evidence(name: str, study: Study) -> str | None:
     """What an absent figure needs, as a phrase. None if no built-in chart or selection has that name."""
-    selection = study.config.figures.get(name)
-    module = BUILT_IN.get((selection and selection.chart) or name)
-    if module is None:
-        return None
-    narrowed = selection and (selection.arms or selection.runs or selection.grade or selection.channel)
-    return f"{module.NEEDS}" + (f", among the runs that [figures.{name}] selects" if narrowed else "")
+    chosen = study.config.figures.get(name, Selection())
+    needs = figures.NEEDS.get(chosen.chart or name)
+    narrowed = chosen.arms or chosen.runs or chosen.grade or chosen.channel
+    return f"{needs}, among the runs that [figures.{name}] selects" if needs and narrowed else needs
 
 
-def _finished(name: str, planned: Planned, files: Future[dict[str, bytes]]) -> RenderedFigure:
+def _own_charts(study: Study) -> dict[str, str]:
+    """The path of each from the study's root, by name. Files that start with `_` or `.` are passed over."""
+    found = {}
+    for path in sorted(study.path(OWN_CHARTS_DIR).glob("[!_.]*.py")):
+        file = f"{OWN_CHARTS_DIR}/{path.name}"
+        if not _NAME.fullmatch(path.stem):
+            fix = "Rename it with letters, digits, `_` and `-`, starting with a letter"
+            raise InputError("this cannot be the name of a figure", fix, file)
+        found[path.stem] = file
+    return found
+
+
+@contextmanager
+def _plain_altair(validating: bool) -> Iterator[None]:
+    """Set aside the caller's theme and row limit. The tests validate the built-in charts, once for all."""
+    import altair as alt
+    from altair.utils.schemapi import debug_mode
+
+    unlimited = alt.data_transformers.enable("default", max_rows=None)
+    with unlimited, alt.theme.enable("none"), debug_mode(validating):
+        yield
+
+
+def _finished(name: str, planned: Planned, export: Export) -> RenderedFigure:
     try:
-        drawn = files.result()
+        files = export.files()
     except RenderError as error:
         if planned.file is None:
             raise
@@ -147,6 +139,6 @@ def _finished(name: str, planned: Planned, files: Future[dict[str, bytes]]) -> R
         runs=tuple(sorted(drawing.runs)),
         tables=planned.tables,
         rows=drawing.rows,
-        files=drawn,
+        files=files,
         own=planned.file is not None,
     )

@@ -12,6 +12,7 @@ from decimal import Decimal
 from typing import Any, Literal
 
 import altair as alt
+import polars as pl
 
 from ledgerpress.charts import words
 from ledgerpress.charts.palette import INK, MUTED, PAPER, SHAPE_PATHS, Swatch
@@ -48,9 +49,9 @@ def aside(text: str, x: float, y: float, align: Align = "left") -> Label:
     return Label(text, x, y, align, MUTED.light, SMALL)
 
 
-def chart_of(rows: Iterable[Mapping[str, Any]]) -> alt.Chart:
+def _chart_of(rows: Iterable[Mapping[str, Any]]) -> alt.Chart:
     values = [{key: _json_value(value) for key, value in row.items()} for row in rows]
-    return alt.Chart({"values": values})
+    return alt.Chart(pl.DataFrame(values, infer_schema_length=None))
 
 
 def _json_value(value: Any) -> Any:
@@ -80,7 +81,7 @@ def _far_corner() -> dict[str, Any]:
 
 def lettering(labels: Iterable[Label]) -> alt.Chart:
     rows = (asdict(label) | {"x": round(label.x, 1), "y": round(label.y, 1)} for label in labels)
-    mark = chart_of(rows).mark_text(
+    mark = _chart_of(rows).mark_text(
         baseline="middle",
         align=alt.ExprRef("datum.align"),
         fontSize=alt.ExprRef("datum.size"),
@@ -99,7 +100,7 @@ def symbols(rows: list[Row], at: Mapping[str, Any]) -> alt.Chart:
     used = [shape for shape in SHAPE_PATHS if any(row["shape"] == shape for row in rows)]
     shapes = alt.Scale(domain=used, range=[SHAPE_PATHS[shape] for shape in used])
     return (
-        chart_of(rows)
+        _chart_of(rows)
         .mark_point(strokeWidth=1.3, invalid=None)
         .encode(
             **at,
@@ -113,27 +114,27 @@ def symbols(rows: list[Row], at: Mapping[str, Any]) -> alt.Chart:
 
 def boxes(rows: list[Row], at: Mapping[str, Any]) -> alt.Chart:
     """Rectangles from `at` to (`x2`, `y2`), in `color`."""
-    return chart_of(rows).mark_rect().encode(**at, **_far_corner(), color=_literal(alt.Color, "color"))
+    return _chart_of(rows).mark_rect().encode(**at, **_far_corner(), color=_literal(alt.Color, "color"))
 
 
 def strokes(rows: list[Row], at: Mapping[str, Any], width: float = 1, dashed: bool = False) -> alt.Chart:
     """Straight lines from `at` to (`x2`, `y2`), in `color`."""
-    mark = chart_of(rows).mark_rule(strokeWidth=width, strokeDash=[4, 3] if dashed else alt.Undefined)
+    mark = _chart_of(rows).mark_rule(strokeWidth=width, strokeDash=[4, 3] if dashed else alt.Undefined)
     return mark.encode(**at, **_far_corner(), color=_literal(alt.Color, "color"))
 
 
 def line(rows: list[Row], at: Mapping[str, Any], color: str, **style: Any) -> alt.Chart:
     """One line, broken wherever its value is unknown."""
-    return chart_of(rows).mark_line(color=color, invalid="break-paths-show-domains", **style).encode(**at)
+    return _chart_of(rows).mark_line(color=color, invalid="break-paths-show-domains", **style).encode(**at)
 
 
 def layered(layers: Iterable[alt.Chart], width: float, height: float) -> alt.LayerChart:
-    drawn = [layer for layer in layers if rows_of(layer)]
+    drawn = [layer for layer in layers if frame_of(layer).height]
     return alt.LayerChart(
         layer=drawn, width=width, height=height, resolve={"scale": {"shape": "independent"}}
     )
 
 
-def rows_of(layer: alt.Chart) -> list[Row]:
-    rows: list[Row] = layer["data"]["values"]
-    return rows
+def frame_of(layer: alt.Chart) -> pl.DataFrame:
+    frame: pl.DataFrame = layer["data"]
+    return frame

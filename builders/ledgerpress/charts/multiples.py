@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import altair as alt
+import polars as pl
 
 from ledgerpress.charts import words
-from ledgerpress.charts.marks import Label, Row, aside, chart_of, lettering, rows_of
+from ledgerpress.charts.marks import Label, aside, frame_of, lettering
 from ledgerpress.charts.scales import Y_AXIS_WIDTH, Scale, Unit, scale_for
 from ledgerpress.charts.theme import INNER_WIDTH, SMALL
 from ledgerpress.formatting import Number
@@ -58,28 +59,25 @@ class Multiples:
         title = Label(words.fit(name, spare, bold=True), 0, -10, bold=True)
         return [title, aside(words.fit(summary, room - title.width - 10, SMALL), title.width + 10, -9.5)]
 
-    def chart(self, layers: Iterable[alt.Chart], labels: Sequence[Sequence[Label]]) -> alt.HConcatChart:
+    def chart(self, layers: Iterable[alt.Chart], labels: Sequence[Sequence[Label]]) -> alt.FacetChart:
         """`labels` has a list for each plot."""
         text = lettering(label for panel in labels for label in panel)
-        numbers = (number for number, panel in enumerate(labels) for _ in panel)
-        for row, number in zip(rows_of(text), numbers, strict=True):
-            row["panel"] = number
+        numbers = [number for number, panel in enumerate(labels) for _ in panel]
+        text["data"] = frame_of(text).with_columns(panel=pl.Series(numbers, dtype=pl.Int64))
         # A facet has one data set, from which each layer picks its own rows.
-        values: list[Row] = []
+        frames: list[pl.DataFrame] = []
         parts: list[Any] = []
-        for number, layer in enumerate(layer for layer in (*layers, text) if rows_of(layer)):
-            values += [{"layer": number} | row for row in rows_of(layer)]
+        for number, layer in enumerate(layer for layer in (*layers, text) if frame_of(layer).height):
+            frames.append(frame_of(layer).with_columns(layer=number))
             layer["data"] = alt.Undefined
             layer["transform"] = [{"filter": {"field": "layer", "equal": number}}]
             parts.append(layer)
-        grid = alt.FacetChart(
-            data={"values": values},
-            facet=alt.Facet(field="panel", type="ordinal", header=alt.Header(labels=False), title=None),
+        no_header = alt.Header(labelExpr="null", labelFontSize=0, labelPadding=0)
+        return alt.FacetChart(
+            data=pl.concat(frames, how="diagonal_relaxed"),
+            facet=alt.Facet(field="panel", type="ordinal", header=no_header, title=None),
             spec=alt.LayerChart(layer=parts, width=self.width, height=self.height),
             columns=self.columns,
             bounds="flush",
             spacing={"column": _GAP + self.margin, "row": 42 if self.columns > 1 else 32},
         )
-        # Stacked views share their origin. Only a neighbour on its left brings the axis inside the figure.
-        spacer = chart_of([]).mark_point().properties(width=0, height=0)
-        return alt.HConcatChart(hconcat=[spacer, grid], spacing=0)

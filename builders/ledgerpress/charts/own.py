@@ -23,22 +23,9 @@ from ledgerpress.charts.palette import GRADES
 from ledgerpress.charts.theme import INNER_WIDTH, TITLE, WIDTH
 from ledgerpress.charts.view import View
 from ledgerpress.errors import InputError
-from ledgerpress.study import OWN_CHARTS_DIR, Study
+from ledgerpress.study import Study
 
-_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,79}")
 _UNREPEATABLE = re.compile(r'"(?:extent|op|aggregate)": "ci[01]?"|"sample": \d|\b(?:random|now)\(\)')
-
-
-def own_charts(study: Study) -> dict[str, str]:
-    """The path of each from the study's root, by name. Files that start with `_` or `.` are passed over."""
-    found = {}
-    for path in sorted(study.path(OWN_CHARTS_DIR).glob("[!_.]*.py")):
-        file = f"{OWN_CHARTS_DIR}/{path.name}"
-        if not _NAME.fullmatch(path.stem):
-            fix = "Rename it with letters, digits, `_` and `-`, starting with a letter"
-            raise InputError("this cannot be the name of a figure", fix, file)
-        found[path.stem] = file
-    return found
 
 
 class _Tables(Mapping[str, pl.DataFrame]):

@@ -17,6 +17,7 @@ from ledgerpress.charts.view import View
 from ledgerpress.formatting import counted
 
 _BANNER_HEIGHT = 20
+_SPACER = {"data": {"values": []}, "mark": "point", "width": 0, "height": 0}
 
 
 @dataclass(frozen=True)
@@ -66,12 +67,33 @@ def page(
         parts += [_banner(section), *section.panels]
     told = [f"{section.grade.capitalize()} evidence. {section.alt}" for section in sections]
     return Drawing(
-        alt.VConcatChart(vconcat=parts, spacing=10).to_dict(validate=False),
+        _stacked(parts),
         title,
         words.plain(" ".join([f"{title.rstrip('.')}.", *sentences, *told])),
         {run["run"]: section.grade for section in sections for run in section.runs},
         sum(section.rows for section in sections),
     )
+
+
+def _stacked(charts: Sequence[alt.TopLevelMixin]) -> Spec:
+    """Joined as plain specifications: Altair copies a nested chart afresh for each level above it."""
+    views: list[Spec] = []
+    datasets: dict[str, list[Row]] = {}
+    for chart in charts:
+        view = chart.to_dict(validate=False)
+        del view["$schema"]
+        datasets |= {name: [*map(_slim, rows)] for name, rows in view.pop("datasets").items()}
+        # Stacked views share an origin. Only a neighbour on its left brings a plot's axis inside the figure.
+        views.append({"hconcat": [_SPACER, view], "spacing": 0} if "facet" in view else view)
+    return {"$schema": alt.SCHEMA_URL, "vconcat": views, "spacing": 10, "datasets": datasets}
+
+
+def _slim(row: Row) -> Row:
+    return {
+        key: int(value) if isinstance(value, float) and value.is_integer() else value
+        for key, value in row.items()
+        if value is not None
+    }
 
 
 def _header(title: str, notes: str, key: list[Key]) -> alt.LayerChart:

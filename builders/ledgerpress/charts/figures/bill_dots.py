@@ -17,8 +17,6 @@ from ledgerpress.charts.view import View
 from ledgerpress.charts.words import bill, listed
 from ledgerpress.formatting import counted, number, usd
 
-NEEDS = "a run with a count of requests and a known cost"
-
 _MOST_RUNS = 18
 _MOST_DOTS = 700
 _PITCH = 8

@@ -17,8 +17,6 @@ from ledgerpress.charts.view import View
 from ledgerpress.charts.words import bill, listed
 from ledgerpress.formatting import NOT_AVAILABLE, counted, number, usd
 
-NEEDS = "two runs, or two arms, of one grade with known bills"
-
 # At base rates there is no tier, and no recorded cost to differ from the card.
 _BILLED_ONLY = ("usd_from_surcharge", "usd_from_difference")
 _HALF_BAR = 6

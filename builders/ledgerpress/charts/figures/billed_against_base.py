@@ -12,8 +12,6 @@ from ledgerpress.charts.view import View
 from ledgerpress.charts.words import bill, listed
 from ledgerpress.formatting import NOT_AVAILABLE, counted, number
 
-NEEDS = "a run whose cost is known both as billed and at base rates, which takes token counts and a rate card"
-
 
 def draw(view: View) -> Drawing | None:
     billed = view["runs"].drop_nulls("usd")

@@ -14,8 +14,6 @@ from ledgerpress.charts.view import View
 from ledgerpress.charts.words import listed
 from ledgerpress.formatting import counted, number, percent, usd
 
-NEEDS = "per-request logs in which the cache broke"
-
 _MOST_RUNS = 100
 _PRECEDING = {
     "user": "a user’s message",

@@ -15,8 +15,6 @@ from ledgerpress.charts.palette import BRIEFS, OUTCOMES, tint
 from ledgerpress.charts.view import View
 from ledgerpress.charts.words import listed
 
-NEEDS = "exam questions that name a `subject`, answered by runs whose briefs or summaries are in the evidence"
-
 _TOGETHER = replace(BRIEFS["together"], light=tint(BRIEFS["together"].light, 0.3))
 _PULLED = replace(BRIEFS["pulled"], shape="circle")
 _MARGINS = ("together", "apart", "traced")

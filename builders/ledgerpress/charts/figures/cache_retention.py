@@ -20,8 +20,6 @@ from ledgerpress.charts.windows import main_window
 from ledgerpress.charts.words import listed
 from ledgerpress.formatting import counted, percent, usd
 
-NEEDS = "per-request logs of a run that read from a prompt cache"
-
 _MOST_MARKS = 60
 _RADII = (4, 8)
 _HARMLESS = replace(WINDOW["withdrawal"], label="withdrawal with no break")

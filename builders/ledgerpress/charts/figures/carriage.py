@@ -17,8 +17,6 @@ from ledgerpress.charts.theme import SMALL
 from ledgerpress.charts.view import View
 from ledgerpress.charts.words import listed, width
 
-NEEDS = "exam answers found in transcripts that have not been redacted"
-
 _PLACES = {
     "raw": "visible raw",
     "brief": "in a brief",

@@ -15,8 +15,6 @@ from ledgerpress.charts.view import View
 from ledgerpress.charts.words import bill, listed
 from ledgerpress.formatting import percent, usd
 
-NEEDS = "a run with a known cost: recorded in its log, reported, or priced by a rate card"
-
 _HALF_BAR = 7
 
 

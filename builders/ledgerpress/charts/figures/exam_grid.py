@@ -16,8 +16,6 @@ from ledgerpress.charts.rows import ROW_HEIGHT, Entry
 from ledgerpress.charts.view import Choice, View
 from ledgerpress.charts.words import fit, listed
 
-NEEDS = "answers to each question: declare the questions in the study, or give a CSV of graded answers"
-
 
 def draw(view: View) -> Drawing | None:
     choice, answers, notes = choose_answers(view, view["exam_answers"])

@@ -13,8 +13,6 @@ from ledgerpress.charts.view import View
 from ledgerpress.charts.words import listed
 from ledgerpress.formatting import counted, number, percent
 
-NEEDS = "a transcript that has not been redacted, with a compaction and its summary"
-
 _MOST_COMPACTIONS = 24
 _MEASURED = replace(WINDOW["prompt"], label="measured")
 _CONSTANT = replace(MUTED, label="if every compaction kept the run’s average share", shape="dash")

@@ -10,8 +10,6 @@ from ledgerpress.charts.view import View
 from ledgerpress.charts.windows import main_window, window_section
 from ledgerpress.formatting import counted
 
-NEEDS = "runs that record missed facts, such as those of `ledgerpress lab` on the long task"
-
 
 def draw(view: View) -> Drawing | None:
     missed = dict(view["miss_totals"].select("run", "misses").iter_rows())

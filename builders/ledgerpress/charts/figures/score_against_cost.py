@@ -20,8 +20,6 @@ from ledgerpress.charts.view import View
 from ledgerpress.charts.words import bill, dollars, fit, listed, width
 from ledgerpress.formatting import NOT_AVAILABLE, counted, usd
 
-NEEDS = "a run with both a cost and an exam score: answers to declared questions, or reported totals"
-
 _MOST_RUNS = 120
 _MOST_CHANNELS = 4
 _MOST_NAMED = 12

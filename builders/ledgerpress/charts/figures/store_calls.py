@@ -20,8 +20,6 @@ from ledgerpress.charts.view import View
 from ledgerpress.charts.words import fit, listed
 from ledgerpress.formatting import counted, number
 
-NEEDS = "calls to a store, or reported totals of them; `[tools]` in study.toml says which tools are a store"
-
 _ACCESSES = ("read", "write")
 
 
@@ -54,9 +52,7 @@ def _never_called(view: View, run: Row) -> list[str]:
     return [fit(tool, 120) for tool in sorted(tools.filter("never_called")["tool"])]
 
 
-def _over_the_run(
-    view: View, runs: Sequence[Row], stores: dict[str, Row], in_figure: int
-) -> alt.HConcatChart:
+def _over_the_run(view: View, runs: Sequence[Row], stores: dict[str, Row], in_figure: int) -> alt.FacetChart:
     calls = [view.where("store_calls", run=run["run"]).drop_nulls("request").sort("request") for run in runs]
     ends = [
         max([*frame["request"], *view.where("window_trace", run=run["run"])["request"]])

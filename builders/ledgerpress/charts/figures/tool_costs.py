@@ -14,8 +14,6 @@ from ledgerpress.charts.view import View
 from ledgerpress.charts.words import fit, listed
 from ledgerpress.formatting import counted, number, usd
 
-NEEDS = "logs with tool results, and a rate card for their model"
-
 _MOST_TOOLS = 10
 
 

@@ -10,8 +10,6 @@ from ledgerpress.charts.view import View
 from ledgerpress.charts.windows import main_window, window_section
 from ledgerpress.formatting import counted
 
-NEEDS = "per-request logs with token counts, which an extract or a table of results does not have"
-
 
 def draw(view: View) -> Drawing | None:
     choice = view.choose(main_window(view)["run"].unique(), MOST_PANELS)
