@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 
 @click.command("seal")
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=options.PATH)
-@click.option("--arm", metavar="NAME", help="The condition that these runs ran under.")
-@click.option("--redact", is_flag=True, help="Seal a ledger with the text and paths removed, not the logs.")
+@options.arm
+@options.redact
 @options.model
 @options.rates
-@click.option("--accept-damage", is_flag=True, help="Seal logs that have damaged lines, and record that.")
+@options.accept_damage
 @click.option(
     "--withdraw",
     "withdrawn",

@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Iterator
 from decimal import Decimal
 
+from ledgerpress.analysis.derived import Derived
 from ledgerpress.errors import InputError
 from ledgerpress.evidence.bag import MANIFEST_FILE, Fault, source_of
 from ledgerpress.files import read_text, sha256_bytes
@@ -148,24 +149,29 @@ def _names_nothing(audit: Audit, entry: str, name: str, noun: str, known: Collec
 
 
 def _costs(audit: Audit) -> Iterator[Finding]:
-    requests = audit.publication.derived.frames["requests"]
-    differing = requests.filter(~requests["reconciled"])
-    for (model,), rows in differing.group_by("model", maintain_order=True):
+    differences = cost_differences(audit.publication.derived)
+    return (finding for finding_id, finding in differences.items() if not audit.is_allowed(finding_id))
+
+
+def cost_differences(derived: Derived) -> dict[str, Finding]:
+    """One finding, by its id, for each model whose recorded costs are not those of its rate card."""
+    requests, findings = derived.frames["requests"], {}
+    for (model,), rows in requests.filter(~requests["reconciled"]).group_by("model", maintain_order=True):
         first = rows.row(0, named=True)
         gap_usd = sum(map(abs, rows["usd_difference"]), Decimal(0))
         # The id holds the amount, so that allowing one difference does not allow the next.
         finding_id = f"cost-{sha256_bytes(f'{model} {exact(gap_usd)}'.encode())[:10]}"
-        if not audit.is_allowed(finding_id):
-            yield Finding(
-                file=first["file"],
-                line=first["line"],
-                message=f"the recorded and priced costs of {counted(rows.height, 'request')} to {model} "
-                f"differ, by {usd(gap_usd)} in all ({finding_id})",
-                expected=f"${exact(first['usd_card'])} for the first, by {RATES_FILE}",
-                found=f"${exact(first['usd_recorded'])} recorded",
-                fix=f'Correct {RATES_FILE}, or add [[allow]] with finding = "{finding_id}" and a `reason`',
-                id=finding_id,
-            )
+        findings[finding_id] = Finding(
+            file=first["file"],
+            line=first["line"],
+            message=f"the recorded and priced costs of {counted(rows.height, 'request')} to {model} "
+            f"differ, by {usd(gap_usd)} in all ({finding_id})",
+            expected=f"${exact(first['usd_card'])} for the first, by {RATES_FILE}",
+            found=f"${exact(first['usd_recorded'])} recorded",
+            fix=f'Correct {RATES_FILE}, or add [[allow]] with finding = "{finding_id}" and a `reason`',
+            id=finding_id,
+        )
+    return findings
 
 
 GATES: tuple[Gate[Audit], ...] = (

@@ -81,8 +81,8 @@ def seal(
                 change.add(source, take_in(source, staging / str(number), salt))
                 advance(1)
             sealed = change.commit()
-        for file in (*cards, rates):
-            pin_rates(study, file)
+        for given in (*cards, rates):
+            pin_rates(study, given)
     return sealed
 
 
