@@ -4,7 +4,7 @@ import pytest
 
 from ledgerpress.lab.chat import Call
 from ledgerpress.lab.runner import Runner
-from support.lab import FAULTLESS, Spy, play, trial
+from support.lab import FAULTLESS, TASK, Spy, play, trial
 
 FORGETFUL = FAULTLESS | {"summary_fidelity": 0}
 INCURIOUS = FAULTLESS | {"goes_to_source": 0}
@@ -110,6 +110,14 @@ def test_offload_keeps_files_out_of_the_main_window():
     assert played.correct() == STANDING_FACTS
 
 
+def test_a_second_sub_agent_can_find_what_the_first_left_out():
+    played = play(
+        "offload", workload="task", habits=FAULTLESS | {"summary_fidelity": 0.5}, budget_tokens=4000
+    )
+    again = {call.key for call in played.of("tool_call") if "focus" in call.arguments}
+    assert any(" = " in message.text for message in played.of("message") if message.call in again)
+
+
 def test_a_sliding_window_misses_the_rule_and_a_pinned_plan_does_not():
     assert "rule" in missed_kinds(play("slide", workload="task", budget_tokens=1800))
     pinned = play("slide", ["plan"], workload="task", budget_tokens=1800)
@@ -137,10 +145,12 @@ def test_reading_the_file_again_gives_the_stale_value_and_counts_as_a_miss():
     ],
 )
 def test_each_retention_carries_facts_that_a_sliding_window_alone_loses(retention, habits, options):
-    alone = play("slide", workload="task", habits=habits, budget_tokens=1500)
-    assert not {"rule", "exception", "correction"} & set(alone.correct())
-    played = play("slide", [retention], "task", habits=habits, options=options, budget_tokens=1500)
-    assert played.correct() == STANDING_FACTS
+    shared = {"habits": habits, "budget_tokens": 1500, "long_task": {"task": TASK | {"need_every": 0}}}
+    alone = play("slide", workload="task", **shared)
+    assert missed_kinds(alone) >= {"rule", "exception", "correction"}
+    played = play("slide", [retention], "task", options=options, **shared)
+    assert played.runner.completed
+    assert not played.of("miss")
 
 
 def test_a_keeper_that_writes_only_changes_never_loses_a_rule_that_it_has_noted():

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections import Counter
 from typing import Any, TypeVar
 
-from ledgerpress.records import Event, Message, Record, Role
+from ledgerpress.records import Event, Message, Record, Role, measure
 
 E = TypeVar("E", bound=Event)
 
@@ -29,10 +28,9 @@ class Recorder:
         return event  # type: ignore[no-any-return]
 
     def message(self, context: str, role: Role, text: str, **fields: Any) -> Message:
-        content = text.encode()
-        digest = hashlib.sha256(content).hexdigest()[:16]
+        size_bytes, digest = measure(text)
         return self.event(
-            Message, context, role=role, text=text, size_bytes=len(content), digest=digest, **fields
+            Message, context, role=role, text=text, size_bytes=size_bytes, digest=digest, **fields
         )
 
     def position(self, context: str) -> int:

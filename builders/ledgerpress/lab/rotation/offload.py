@@ -12,8 +12,9 @@ from ledgerpress.lab.window import flatten, tokens_of
 
 DELEGATE = Tool(
     "delegate",
-    "Have a sub-agent read files and report on them. Separate the paths with commas.",
-    {"paths": "string"},
+    "Have a sub-agent read files and report on them. Separate the paths with commas, and say in `focus` "
+    "what it is to look for, if anything.",
+    {"paths": "string", "focus": "string"},
     ("paths",),
     address="paths",
 )
@@ -33,7 +34,8 @@ class Offload(Rotation):
         with session.rotating("offload", "delegate") as rotation:
             subagent = session.subagent(instructions.SUBAGENT)
             subagent.offer(*self._read)
-            report = subagent.take_turn(READ_LABEL + call.text("paths"))[1].text or ""
+            task = f"{READ_LABEL}{call.text('paths')}\n{call.text('focus')}".strip()
+            report = subagent.take_turn(task)[1].text or ""
             kept_out = tokens_of(flatten(subagent.window.turns)) - estimate_tokens(len(report))
             rotation.freed_tokens = max(0, kept_out)
         return Result(report)

@@ -13,10 +13,12 @@ from ledgerpress.lab.scripted.view import View
 _MORE = re.compile(r"\[more at offset (\d+)\]\Z")
 
 
-def read_calls(view: View, paths: list[str]) -> list[Call]:
+def read_calls(view: View, paths: list[str], **focus: str) -> list[Call]:
     if "read" in view.tools:
         return [Call.to("read", path=path) for path in paths]
-    return [Call.to("delegate", paths=", ".join(paths))] if paths and "delegate" in view.tools else []
+    return (
+        [Call.to("delegate", paths=", ".join(paths), **focus)] if paths and "delegate" in view.tools else []
+    )
 
 
 def next_lookup(view: View, ask: Ask, ephemeral: bool) -> Call | None:
@@ -50,7 +52,8 @@ def _lookups(view: View, ask: Ask, ephemeral: bool) -> Iterator[Call]:
         for fold in _folds_to_open(view, ask):
             yield Call.to("peek", id=fold, **options)
     if ask.kind in ("value", "moved"):
-        yield from read_calls(view, [ask.scope or ask.subject])
+        # A sub-agent that was sent the same request as last time would leave out the same facts.
+        yield from read_calls(view, [ask.scope or ask.subject], focus=f"Look for {ask.subject}")
 
 
 def _folds_to_open(view: View, ask: Ask) -> Iterator[str]:
