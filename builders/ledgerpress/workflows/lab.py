@@ -25,6 +25,7 @@ from ledgerpress.progress import progress
 from ledgerpress.records import Request
 
 RATES_NAME = "rates.toml"
+_RATES_HEADER = b"# Written by `ledgerpress lab`, which replaces it: change the campaign or use --rates.\n"
 
 
 @dataclass(frozen=True)
@@ -94,11 +95,13 @@ def _check_flags(endpoint: str | None, model: str | None, max_usd: Decimal | Non
 
 def _cards(campaign: Campaign, rates: Path | None, model: str) -> list[Card]:
     cards = list(load_rates(rates).card) if rates else []
-    overridden = {card.model for card in cards}
-    cards += [card for card in campaign.card if card.model == model and model not in overridden]
+    if not any(card.model.lower() == model.lower() for card in cards):
+        cards += [card for card in campaign.card if card.model.lower() == model.lower()]
     # The analysis tells an idle cache from an unexplained break by the lifetime on the card.
     return [
-        replace(card, cache_lifetime_s=campaign.cache.lifetime_s) if card.model == MODEL_NAME else card
+        replace(card, cache_lifetime_s=campaign.cache.lifetime_s)
+        if card.model.lower() == MODEL_NAME
+        else card
         for card in cards
     ]
 
@@ -117,10 +120,9 @@ def _prepare(out: Path, trials: list[Trial], cards: list[Card]) -> None:
             "Name an empty folder with --out, or move the old ledgers away",
             out,
         )
-    rates = dump_rates(RateBook(card=tuple(cards))).encode() if cards else None
     rates_file = out / RATES_NAME
-    if rates and rates_file.exists() and not ledgers and rates_file.read_bytes() != rates:
+    if cards and rates_file.exists() and not rates_file.read_bytes().startswith(_RATES_HEADER):
         raise InputError(f"the folder already holds a {RATES_NAME}", "Name an empty folder with --out", out)
     out.mkdir(parents=True, exist_ok=True)
-    if rates:
-        write_whole(rates_file, rates)
+    if cards:
+        write_whole(rates_file, _RATES_HEADER + dump_rates(RateBook(card=tuple(cards))).encode())
