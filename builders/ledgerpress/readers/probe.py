@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
@@ -18,8 +18,6 @@ T = TypeVar("T")
 NO_JSON = msgspec.Raw(b"null")
 
 _OPENING_LINES = 32
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MILLISECOND = timedelta(milliseconds=1)
 _LAST_MS = 253_402_300_799_999
 
 
@@ -81,5 +79,5 @@ def epoch_ms(timestamp: str | None) -> int | None:
         moment = datetime.fromisoformat(timestamp)
     except ValueError:
         return None
-    elapsed_ms = ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MILLISECOND
+    elapsed_ms = round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000)
     return elapsed_ms if 0 <= elapsed_ms <= _LAST_MS else None

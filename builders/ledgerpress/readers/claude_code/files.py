@@ -84,7 +84,7 @@ def identify(path: Path) -> Identity:
             identity.is_sidechain = True
             break
         if line.type == "assistant":
-            identity.first_reply = line.uuid
+            identity.first_reply = f"{line.uuid} {line.timestamp}"
             identity.is_fork = bool(line.forked_from) or line.request_session_id not in (
                 None,
                 line.session_id,
@@ -110,7 +110,7 @@ def group(paths: Sequence[Path]) -> Iterator[Source]:
     beside = (file for main in members for file in _agent_files(main.parent / _stem(main) / "subagents"))
     unnamed = {file for file in beside if file.absolute() not in spelling}
     for file in sorted({*paths, *unnamed} - members.keys(), key=lambda path: (len(path.parts), path)):
-        session = (identities.get(file) or identify(file)).session
+        session = (identities.get(file) or identify(file)).session if is_transcript(file) else None
         if leader := _leader(file, session, leaders):
             members[leader].append(file)
         else:
@@ -119,15 +119,24 @@ def group(paths: Sequence[Path]) -> Iterator[Source]:
             members[file] = []
 
     families: dict[str | None, list[Path]] = defaultdict(list)
-    for main in members:
-        families[identities.get(main, Identity()).first_reply].append(main)
+    for path, identity in identities.items():
+        if identity.first_reply:
+            families[identity.first_reply].append(path)
     for leader, others in sorted(members.items()):
         identity = identities.get(leader, Identity())
-        relatives = families[identity.first_reply] if identity.is_fork and identity.first_reply else []
-        files = [leader, *sorted(others)]
-        yield Source(
-            NAME, (*files, *_descriptions(files)), tuple(path for path in relatives if path != leader)
-        )
+        relatives = [
+            path for path in families[identity.first_reply] if _may_precede(identities[path], identity)
+        ]
+        files = [leader, *sorted(filter(is_transcript, others))]
+        descriptions = {*_descriptions(files), *others}.difference(files)
+        yield Source(NAME, (*files, *sorted(descriptions)), tuple(relatives))
+
+
+def _may_precede(other: Identity, session: Identity) -> bool:
+    """Where nothing marks who copied a shared history, the lowest session id stands as the original."""
+    if session.is_fork:
+        return other.session != session.session
+    return not other.is_fork and (other.session or "") < (session.session or "")
 
 
 def _stem(path: Path) -> str:
@@ -156,11 +165,11 @@ def _agent_files(folder: Path) -> Iterator[Path]:
     for parent, _, names in os.walk(folder):
         for name in names:
             path = Path(parent, name)
-            if name.startswith(("agent-", "calls.jsonl")) and ".jsonl" in name and _is_plain_file(path):
+            if name.startswith(("agent-", "calls.jsonl")) and ".json" in name and _is_plain_file(path):
                 yield path
 
 
-def _descriptions(files: Iterable[Path]) -> list[Path]:
+def _descriptions(files: Iterable[Path]) -> Iterator[Path]:
     """The `.meta.json` beside each sub-agent. It holds nothing to count, but it is part of the evidence."""
     candidates = {
         file.with_name(f"{_stem(file)}.meta.json{ending}")
@@ -168,7 +177,7 @@ def _descriptions(files: Iterable[Path]) -> list[Path]:
         if file.name.startswith("agent-")
         for ending in ("", ".gz", ".zst")
     }
-    return sorted(filter(_is_plain_file, candidates))
+    return filter(_is_plain_file, candidates)
 
 
 def _is_plain_file(path: Path) -> bool:

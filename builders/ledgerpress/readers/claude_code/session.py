@@ -8,7 +8,7 @@ from ledgerpress.readers.claude_code.compactions import Compactions
 from ledgerpress.readers.claude_code.content import Content, is_queued_prompt, speaker, tool_names
 from ledgerpress.readers.claude_code.files import NAME, identify, is_transcript
 from ledgerpress.readers.claude_code.forks import Lineage
-from ledgerpress.readers.claude_code.schema import LINE, Body, Line, Usage, is_unused
+from ledgerpress.readers.claude_code.schema import CONVERSATION_TYPES, LINE, Body, Line, Usage, is_unused
 from ledgerpress.readers.claude_code.totals import client_totals, opening_figure
 from ledgerpress.readers.claude_code.tree import AgentWindow, Tree
 from ledgerpress.readers.claude_code.usage import meter, provider_of
@@ -30,6 +30,7 @@ _FORK_TOTAL = (
     "so any spend that the fork does not itemise cannot be shown"
 )
 _AGENTS_ABSENT = "the session started a sub-agent whose transcript is absent, so its requests are not counted"
+_BOOKKEEPING_TYPES = frozenset({"api-request", "api-request-shape", "cost-state", "queue-operation"})
 _AGENT_TOOLS = frozenset({"Agent", "Task"})
 _NO_USAGE = Usage()
 
@@ -41,6 +42,7 @@ class _Response(Struct, gc=False):
     window: AgentWindow
     usage: Usage
     stopped: bool = False
+    ended_at: str | None = None
 
 
 def read(source: Source, bill_only: bool) -> list[Record]:
@@ -73,7 +75,8 @@ class _Session:
 
     def add(self, line: Line, number: int, part: int) -> None:
         uuid, kind, tree = line.uuid, line.type, self._tree
-        if uuid is None and kind != "assistant" and kind != "user" and line.subtype != "compact_boundary":
+        # Lines of other types matter only as links between their parents and their children.
+        if kind not in CONVERSATION_TYPES and (uuid is None or kind in _BOOKKEEPING_TYPES):
             self._add_bookkeeping(line, number, part)
             return
         if uuid in tree.places:
@@ -158,7 +161,7 @@ class _Session:
             response.stopped = True
         if body.diagnostics and (reason := body.diagnostics.cache_miss_reason):
             request.miss_reason = reason if isinstance(reason, str) else reason.type
-        request.ended_ms = epoch_ms(line.timestamp)
+        response.ended_at = line.timestamp
 
     def _open_request(self, line: Line, body: Body, window: AgentWindow, number: int, part: int) -> Request:
         sent_at, shape = self._api_requests.get(line.request_ref, (None, None))
@@ -183,7 +186,8 @@ class _Session:
         self.log.records.append(request)
         window.requests.append(request)
         window.preceded_by, window.heard_at, window.advanced_to = "assistant", None, self._position
-        window.set(request, "model", body.model)
+        if window.settings.get("model") != body.model:
+            window.set(request, "model", body.model)
         if line.effort is not None:
             window.set(request, "thinking", str(line.effort))
         if shape in self._shapes:
@@ -249,7 +253,7 @@ class _Session:
         self._mark_copies()
         for response in {id(response): response for response in self._responses.values()}.values():
             request = response.request
-            request.output_is_floor = not response.stopped
+            request.output_is_floor, request.ended_ms = not response.stopped, epoch_ms(response.ended_at)
             meter(request, response.usage, self.log)
             if request.output_is_floor:
                 self.log.assume(_UNFINISHED, request.line, request.part)
@@ -296,7 +300,7 @@ class _Session:
             return
         state, number, part = self._cost_state
         opening = None
-        if self._lineage.copied_through:
+        if self._lineage.copied_through or self._source.consults:
             if run.started_ms is not None:
                 opening = opening_figure(self._source.consults, run.parent_run, state, run.started_ms)
             if opening is None:

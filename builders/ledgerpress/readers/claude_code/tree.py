@@ -41,6 +41,7 @@ class Tree:
         self._log = log
         self.places: dict[str, Place] = {}
         self.resumes_at: dict[str, int] = {}
+        self._unnamed_agent: str | None = None
         self.latest = {MAIN_CONTEXT: AgentWindow(log, MAIN_CONTEXT, MAIN_CONTEXT)}
         self.windows = [self.latest[MAIN_CONTEXT]]
 
@@ -58,7 +59,9 @@ class Tree:
             return place
         else:
             # Early versions wrote sub-agents into the main file, each as a tree with no name.
-            agent = f"sidechain-{line.uuid}"
+            if line.type == "user" or self._unnamed_agent is None:
+                self._unnamed_agent = f"sidechain-{line.uuid or number}"
+            agent = self._unnamed_agent
         if place and place[0].agent == agent:
             return place
         window = self.window_of(agent, number, part)

@@ -16,6 +16,8 @@ from ledgerpress.readers.probe import attempt, epoch_ms
 
 # A copy is written in one go, with a millisecond or so between lines. No model answers that fast.
 _BURST_GAP_MS = 100
+# The key of a usage event that stands for no call, such as a marker.
+_NO_CALL = ""
 
 Lines = Sequence[tuple[int, Line]]
 Classes = tuple[int, int, int, int]
@@ -126,24 +128,24 @@ class Calls:
         previous, self._previous = self._previous, info
         pair, total, usage = _pair(info), info.total_token_usage, info.last_token_usage
         if previous and (pair[0] == _pair(previous)[0] if total else pair == _pair(previous)):
-            self.keys.setdefault(pair, self.keys.get(_pair(previous), ""))
+            self.keys.setdefault(pair, self.keys.get(_pair(previous), _NO_CALL))
             return
-        self.keys.setdefault(pair, "")
+        self.keys.setdefault(pair, _NO_CALL)
         if usage is None and total is not None:
             usage = self._gain(total, previous)
         # The markers after a compaction and after an overflow have neither input nor output.
         if not any((usage or total or Usage()).classes()) or number < self._carried_until:
             return
         inherited = number <= self.copied_through
+        key = self._known.get(pair) if inherited or self._thread.meta.history_base else None
+        inherited = inherited or key is not None
         if usage and not inherited:
             self._note_total("counts", total, usage)
         if usage and (waiting := self._unmatched.get(usage.classes())):
             self.keys[pair] = waiting.pop()
             return
-        key = self._known.get(pair) if inherited or self._thread.meta.history_base else None
-        if key == "":
+        if key == _NO_CALL:
             return
-        inherited = inherited or key is not None
         self._repeats[pair] += 1
         self.keys[pair] = key or f"codex:{key_of(self._owner(inherited), pair, self._repeats[pair])}"
         self.by_line[number] = Call(self.keys[pair], usage, inherited)

@@ -216,24 +216,25 @@ class _Reading:
     def _add_compaction(self, where: Where, compacted: Payload) -> None:
         response = compacted.compaction_response_id
         owner = self._thread.forked_from if where["inherited"] else self._thread.id
-        identity = compacted.window_id or response
-        key = self._last_key = f"codex:{key_of('compacted', owner, identity or self._last_key)}"
+        name = compacted.window_id or response
+        key = self._last_key = f"codex:{key_of('compacted', name or (owner, self._last_key))}"
         request = self._requests.get(f"codex:{response}")
         if response is None and string(compacted.message):
             request = self._possible_summary
         self._reply, self._possible_summary, self._usage_came_first = None, None, False
+        # A copy leaves out some usage, and without a name it does not say which ancestor compacted.
+        is_counted_above = where["inherited"] and owner in self._ancestry.threads
         if request:
             if self._items:
                 self._items.retract(request.position)
+            self._window.preceded_by = request.preceded_by or "start"
             request.kind, request.position, request.preceded_by = "compaction", where["position"] - 1, None
-        # The ancestor counts its own compactions, and a copy does not say which ancestor made which.
-        if not (where["inherited"] and owner in self._ancestry.threads):
+        elif not is_counted_above:
+            call = f"codex:{response}" if response else key
+            self._request(shifted(where, -1), call, None).kind = "compaction"
+            self._log.assume(UNRECORDED_COMPACTION, where["line"])
+        if name or not is_counted_above:
             self._log.records.append(Rotation(key=key, kind="compaction", **where))
-            if request is None:
-                self._request(
-                    shifted(where, -1), f"codex:{response}" if response else key, None
-                ).kind = "compaction"
-                self._log.assume(UNRECORDED_COMPACTION, where["line"])
         if self._items and not (where["inherited"] and self._is_subagent):
             self._items.compact(where, key, compacted)
 
