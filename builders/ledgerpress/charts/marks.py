@@ -96,12 +96,12 @@ def glyph(swatch: Swatch, radius: float = 4.5, hollow: bool = False) -> Row:
     return {"shape": swatch.shape, "area": round((2 * radius) ** 2, 1), "fill": fill, "stroke": stroke}
 
 
-def symbols(rows: list[Row], at: Mapping[str, Any]) -> alt.Chart:
+def symbols(rows: list[Row], at: Mapping[str, Any], **style: Any) -> alt.Chart:
     used = [shape for shape in SHAPE_PATHS if any(row["shape"] == shape for row in rows)]
     shapes = alt.Scale(domain=used, range=[SHAPE_PATHS[shape] for shape in used])
     return (
         _chart_of(rows)
-        .mark_point(strokeWidth=1.3, invalid=None)
+        .mark_point(strokeWidth=1.3, invalid=None, **style)
         .encode(
             **at,
             shape=alt.Shape(field="shape", type="nominal", scale=shapes, legend=None),

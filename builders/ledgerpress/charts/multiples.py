@@ -15,7 +15,7 @@ from ledgerpress.charts.scales import Y_AXIS_WIDTH, Scale, Unit, scale_for
 from ledgerpress.charts.theme import INNER_WIDTH, SMALL
 from ledgerpress.formatting import Number
 
-MOST_PANELS = 10
+MOST_PANELS = 8
 _GAP = 16
 
 
@@ -41,7 +41,7 @@ class Multiples:
 
     @property
     def height(self) -> int:
-        return self.fixed_height or {1: 210, 2: 140}.get(self.in_figure, 110 if self.in_figure <= 6 else 80)
+        return self.fixed_height or {1: 210, 2: 140}.get(self.in_figure, 116 if self.in_figure <= 6 else 100)
 
     def x(self, values: Iterable[Number | None], title: str) -> Scale:
         return scale_for(values, "count", title, 0, self.width, snug=True)
@@ -79,5 +79,5 @@ class Multiples:
             spec=alt.LayerChart(layer=parts, width=self.width, height=self.height),
             columns=self.columns,
             bounds="flush",
-            spacing={"column": _GAP + self.margin, "row": 42 if self.columns > 1 else 32},
+            spacing={"column": _GAP + self.margin, "row": 46 if self.columns > 1 else 34},
         )

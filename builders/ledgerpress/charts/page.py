@@ -64,7 +64,7 @@ def page(
         title, sentences = words.plain(view.selection.title), [f"{title}.", *sentences]
     parts: list[Any] = [_header(title, " ".join(sentences), list(key))]
     for section in sections:
-        parts += [_banner(section), *section.panels]
+        parts += [_banner(section, view.selected_runs.filter(grade=section.grade).height), *section.panels]
     told = [f"{section.grade.capitalize()} evidence. {section.alt}" for section in sections]
     return Drawing(
         _stacked(parts),
@@ -96,6 +96,11 @@ def _slim(row: Row) -> Row:
     }
 
 
+def key_panel(key: list[Key]) -> alt.LayerChart:
+    """A key that holds for one section only."""
+    return _header("", "", key)
+
+
 def _header(title: str, notes: str, key: list[Key]) -> alt.LayerChart:
     labels = []
     y = 0
@@ -117,16 +122,17 @@ def _header(title: str, notes: str, key: list[Key]) -> alt.LayerChart:
     return layered([symbols(glyphs, position(None, None)), lettering(labels)], INNER_WIDTH, y)
 
 
-def _banner(section: Section) -> alt.Chart:
+def _banner(section: Section, runs_of_grade: int) -> alt.Chart:
     """The grade goes inside the picture, so that it stays with the numbers wherever they are shared."""
     swatch = GRADES[section.grade]
     word, _, meaning = swatch.label.partition(": ")
     middle = _BANNER_HEIGHT / 2 + 0.5
     name = Label(word.upper(), 6, middle, color=swatch.light, bold=True)
+    some = f"{len(section.runs):,} of " if len(section.runs) < runs_of_grade else ""
     labels = [
         name,
         Label(meaning, name.x + name.width + BODY, middle),
-        Label(counted(len(section.runs), "run"), INNER_WIDTH - 6, middle, "right"),
+        Label(some + counted(runs_of_grade, "run"), INNER_WIDTH - 6, middle, "right"),
     ]
     band = alt.ViewBackground(fill=tint(swatch.light, 0.1))
     return lettering(labels).properties(width=INNER_WIDTH, height=_BANNER_HEIGHT, view=band)

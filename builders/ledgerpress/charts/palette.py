@@ -128,7 +128,7 @@ GRADES = {
     "recorded": _as(_BLUE, "Recorded: computed from per-request logs"),
     "extract": _as(_INDIGO, "Extract: computed from sealed per-run totals"),
     "reported": _as(_SLATE, "Reported: typed in from a publication, not recomputed"),
-    "simulated": _as(_WINE, "Simulated: a scripted model, not a measurement"),
+    "simulated": _as(_WINE, "Simulated: produced by a simulation, not a measurement"),
 }
 
 ARM_HUES = (_BLUE, _VERMILION, _GREEN, _INDIGO, _ORANGE, _PINK, _OLIVE, _SKY)

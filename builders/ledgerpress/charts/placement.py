@@ -112,6 +112,15 @@ def _box(label: Label) -> Box:
     return Box(label.left - 2, label.y - _HALF_LINE, label.left + label.width + 2, label.y + _HALF_LINE)
 
 
+def nudges(points: Sequence[Point]) -> list[int]:
+    """For each point, the few pixels up or down that keep it from hiding one before it, if any do."""
+    settled: list[Point] = []
+    for x, y in points:
+        clear = (by for by in (0, -4, 4) if all(math.dist((x, y + by), other) >= 4 for other in settled))
+        settled.append((x, y + next(clear, 0)))
+    return [round(now[1] - before[1]) for now, before in zip(settled, points, strict=True)]
+
+
 def spread(labels: Sequence[Label], bottom: float) -> list[Label]:
     """Labels in one column, each moved as little as keeps it clear of its neighbours and above `bottom`."""
     ordered = sorted(labels, key=lambda label: label.y)

@@ -53,7 +53,11 @@ def draw(view: View) -> Drawing | None:
     if not sections:
         return None
     shown = [run for section in sections for run in section.runs]
-    first = "Showing the first pair that the evidence can split." if len(shown) < len(everyone.runs) else None
+    first = (
+        "Of the possible pairs, this is the first in the study’s order with the most detail."
+        if len(shown) < len(everyone.runs)
+        else None
+    )
     notes = [
         "The parts add up to the gap. It describes these runs and carries no interval.",
         floor_note(shown),

@@ -14,6 +14,7 @@ from ledgerpress.charts.page import Drawing, Key, Section, page
 from ledgerpress.charts.palette import BRIEFS, OUTCOMES, tint
 from ledgerpress.charts.view import View
 from ledgerpress.charts.words import listed
+from ledgerpress.formatting import NOT_AVAILABLE
 
 _TOGETHER = replace(BRIEFS["together"], light=tint(BRIEFS["together"].light, 0.3))
 _PULLED = replace(BRIEFS["pulled"], shape="circle")
@@ -53,7 +54,10 @@ def _grid(
     def margins(run: Row) -> list[str]:
         row = counts[run["run"]]
         pairs = (("seated_correct", "seated"), ("unseated_correct", "unseated"), ("pulled", "wrong"))
-        return [f"{row[part]:,} of {row[whole]:,}" for part, whole in pairs]
+        return [
+            NOT_AVAILABLE if row[part] is None else f"{row[part]:,} of {row[whole]:,}"
+            for part, whole in pairs
+        ]
 
     grid = answer_grid(answers, runs, channel, _MARGINS, margins)
     reach = grid.row_height / 2 - 0.5
@@ -67,8 +71,8 @@ def _grid(
     pixels = position(None, None)
     chart = grid.chart([boxes(seats, pixels), symbols([*rings, *grid.outcomes], pixels)])
     told = [
-        f"{run['label']} got {together} with the files together and {apart} with them apart, "
-        f"and {traced} wrong answers trace to a brief"
+        f"{run['label']} got {together} with the files together and {apart} with them apart"
+        + (f", and {traced} wrong answers trace to a brief" if counts[run["run"]]["pulled"] else "")
         for run, _ in grid.rows.plotted
         for together, apart, traced in [margins(run)]
     ]

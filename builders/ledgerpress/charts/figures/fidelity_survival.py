@@ -14,7 +14,7 @@ from ledgerpress.charts.words import listed
 from ledgerpress.formatting import counted, number, percent
 
 _MOST_COMPACTIONS = 24
-_MEASURED = replace(WINDOW["prompt"], label="measured")
+_MEASURED = replace(WINDOW["prompt"], label="counted in the summaries")
 _CONSTANT = replace(MUTED, label="if every compaction kept the run’s average share", shape="dash")
 
 
@@ -30,6 +30,7 @@ def draw(view: View) -> Drawing | None:
         [_section(view, runs, len(choice.runs)) for runs in choice.by_grade.values()],
         [
             "This checks that a summary includes a string, not that it keeps the meaning.",
+            "A string that is gone may still be fetched again.",
             f"Showing the first {_MOST_COMPACTIONS} compactions." if long else None,
             choice.note,
         ],
@@ -42,7 +43,7 @@ def _section(view: View, runs: Sequence[Row], in_figure: int) -> Section:
     curves = [survival.filter(run=run["run"]).head(_MOST_COMPACTIONS).to_dicts() for run in runs]
     grid = Multiples(len(runs), in_figure, margin=6)
     x = grid.x((curve[-1]["compactions"] for curve in curves), "Compactions that a string has faced")
-    y = grid.y([1], "share", "Still there", headroom=8)
+    y = grid.y([1], "share", "Still in the window", headroom=8)
     points: list[Row] = []
     labels, told = [], []
     for panel, (run, curve) in enumerate(zip(runs, curves, strict=True)):
