@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 from collections import defaultdict
+from dataclasses import replace
 
 import polars as pl
 from markupsafe import Markup
@@ -39,14 +40,15 @@ _MARK_AS_LIVE = 'document.documentElement.classList.add("live");'
 
 def render_report(study: Study, derived: Derived) -> bytes:
     frames = derived.frames
-    director = Director(study, derived, embed_data=True)
+    runs = frames["runs"].sort("grade", "usd", descending=[False, True], nulls_last=True, maintain_order=True)
+    director = Director(study, replace(derived, frames=frames | {"runs": runs}), embed_data=True)
     able = supported(derived)
     scenes = {name: director(name, {}) for name in dict.fromkeys([*_LEADING_SCENES, *SCENES]) if name in able}
     totals = {row["grade"]: row for row in frames["totals"].to_dicts()}
     templates = rendering.environment(_PACKAGE)
     body = templates.get_template("report.html").render(
         grades=[_grade(derived, totals[grade]) for grade in GRADES if grade in totals],
-        runs=_runs_table(frames["runs"]),
+        runs=_runs_table(runs),
         more_runs=max(0, frames["runs"].height - _MOST_RUNS),
         scenes=scenes,
         notices=frames["notices"].head(_MOST_NOTICES).to_dicts(),
@@ -94,7 +96,6 @@ def _is_floor(derived: Derived, arm: Row) -> bool:
 
 
 def _runs_table(runs: pl.DataFrame) -> Table:
-    ordered = runs.sort("grade", "usd", descending=[False, True], nulls_last=True, maintain_order=True)
     return Table(
         (
             "Run",
@@ -119,7 +120,7 @@ def _runs_table(runs: pl.DataFrame) -> Table:
                 usd(run["usd_cache_breaks"]),
                 number(run["rotations"]),
             )
-            for run in ordered.head(_MOST_RUNS).to_dicts()
+            for run in runs.head(_MOST_RUNS).to_dicts()
         ],
     )
 

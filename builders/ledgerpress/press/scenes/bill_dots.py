@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
+from dataclasses import dataclass
 from decimal import Decimal
-from itertools import groupby
 
 import polars as pl
 
@@ -13,6 +14,7 @@ from ledgerpress.press.scenes.kind import Cast, Deck, Drawing, Row, SceneKind, T
 
 _DOTS_A_SCENE = 900
 _DOTS_A_RUN = (60, 300)
+_SMALLEST_DOT = 0.2
 _FIELDS = ("Requests", "Over the tier", "Billed", "At base rates")
 _COUNTS = {
     "Requests": "requests",
@@ -22,23 +24,18 @@ _COUNTS = {
 _DOLLARS = {"Surcharge": "usd_surcharge", "Out of band": "usd_out_of_band"}
 
 
+@dataclass(frozen=True)
+class _Dot:
+    """A dot made from totals has no dollars of its own, and so no size."""
+
+    style: str
+    card: tuple[str, ...]
+    usd: Decimal | None = None
+    usd_base: Decimal | None = None
+
+
 def _draw(cast: Cast) -> Drawing:
-    arms = {(row["arm"], row["grade"]): row for row in cast.frames["arms"].to_dicts()}
-    fewest, most = _DOTS_A_RUN
-    groups: list[Row] = []
-    for grade, runs in cast.by_grade().items():
-        dots = max(fewest, min(most, _DOTS_A_SCENE // len(runs)))
-        unit = int(geometry.round_step(max(run["requests"] or 0 for run in runs) / dots, whole=True))
-        dearest = max(run["usd"] for run in runs)
-        order = list(dict.fromkeys(run["arm"] for run in runs))
-        sets = [
-            {"arm": arms.get((arm, grade)), "bills": [_bill(cast, run, unit, dearest) for run in members]}
-            for arm, members in groupby(
-                sorted(runs, key=lambda run: order.index(run["arm"])), lambda run: run["arm"]
-            )
-        ]
-        groups.append({"grade": grade, "unit": unit, "sets": sets})
-    bills = [bill for group in groups for members in group["sets"] for bill in members["bills"]]
+    groups = [_group(cast, grade, runs) for grade, runs in cast.by_grade().items()]
     table = Table(
         ("Run", "Grade", *_COUNTS, "Billed", "At base rates", *_DOLLARS),
         [
@@ -53,63 +50,72 @@ def _draw(cast: Cast) -> Drawing:
             for run in cast.runs
         ],
     )
+    tiered = [group for group in groups if "over" in group["styles"]]
     notes = []
-    if any(not bill["in_order"] and bill["run"]["long_context_requests"] for bill in bills):
-        notes.append(
-            "Where the evidence has only totals, dots over the tier are set last; their order is unknown."
-        )
-    if any(bill["in_order"] and bill["run"]["long_context_requests"] and bill["unit"] > 1 for bill in bills):
+    if any(not group["sized"] for group in tiered):
+        notes.append("With only totals to go on, dots over the tier are set last: their order is unknown.")
+    if any(group["sized"] and group["unit"] > 1 for group in tiered):
         notes.append("A dot is marked as over the tier when at least half of its requests were.")
-    data = cast.of_all("runs").select(
-        "run", "grade", *_COUNTS.values(), "usd", "usd_base", *_DOLLARS.values(), "is_floor"
+    if all(run["usd"] == run["usd_base"] for run in cast.runs):
+        notes.append("Nothing here paid a long-context surcharge, so base rates give the same bill.")
+    columns = ("run", "grade", *_COUNTS.values(), "usd", "usd_base", *_DOLLARS.values(), "is_floor")
+    return Drawing({"groups": groups}, table, cast.of_all("runs").select(columns), notes)
+
+
+def _group(cast: Cast, grade: str, runs: list[Row]) -> Row:
+    fewest, most = _DOTS_A_RUN
+    room = max(fewest, min(most, _DOTS_A_SCENE // len(runs)))
+    unit = int(geometry.round_step(max(run["requests"] or 0 for run in runs) / room, whole=True))
+    dots = {run["run"]: _dots(cast, run, unit) for run in runs}
+    dearest_dot = max((dot.usd or 0 for some in dots.values() for dot in some), default=0)
+    dearest_run = max(run["usd"] for run in runs)
+    arms = {row["arm"]: row for row in cast.frames["arms"].filter(grade=grade).to_dicts()}
+    by_arm: dict[str, list[Row]] = {}
+    styles: set[str] = set()
+    for run in runs:
+        own, aside = dots[run["run"]], _out_of_band_card(cast, run)
+        bar = _bar(run, cast.of("cost_anatomy", run).row(0, named=True), dearest_run)
+        styles |= {*bar, *(dot.style for dot in own)}
+        by_arm.setdefault(run["arm"], []).append(
+            {
+                "run": run,
+                "dots": [
+                    (dot.style, _size(dot.usd, dearest_dot), _size(dot.usd_base, dearest_dot)) for dot in own
+                ],
+                "aside": aside is not None,
+                "bar": bar,
+                "deck": Deck(_FIELDS, [*(dot.card for dot in own), *filter(None, [aside])]),
+            }
+        )
+    sets = [
+        {"arm": arms.get(arm) if len(bills) > 1 else None, "bills": bills} for arm, bills in by_arm.items()
+    ]
+    return {"grade": grade, "unit": unit, "sized": dearest_dot > 0, "styles": styles, "sets": sets}
+
+
+def _dots(cast: Cast, run: Row, unit: int) -> list[_Dot]:
+    requests = cast.of("requests", run)
+    if requests.is_empty():
+        return _dots_from_totals(run, unit)
+    conversation = requests.filter(kind="conversation").sort("request")
+    return [_dot(some) for some in conversation.iter_slices(unit)]
+
+
+def _dot(requests: pl.DataFrame) -> _Dot:
+    first, last = (number(requests["request"][end]) for end in (0, -1))
+    over = sum(requests["long_context"].drop_nulls())
+    billed, base = wording.total(requests["usd"]), wording.total(requests["usd_base"])
+    card = (
+        f"Request {first}" if first == last else f"Requests {first} to {last}",
+        "" if first == last else number(requests.height),
+        number(over) if over else "",
+        wording.exact_usd(billed),
+        wording.exact_usd(base),
     )
-    styles = {style for bill in bills for style in bill["dots"]} | {
-        part for bill in bills for part, _ in bill["bar"]
-    }
-    return Drawing({"groups": groups, "styles": styles}, table, data, notes)
+    return _Dot("over" if 2 * over >= requests.height else "", card, billed, base)
 
 
-def _bill(cast: Cast, run: Row, unit: int, dearest: Decimal) -> Row:
-    requests = cast.of("requests", run).filter(pl.col("kind") == "conversation").sort("request")
-    dots = _dots_in_order(requests, unit) if requests.height else _dots_from_totals(run, unit)
-    if run["usd_out_of_band"] or run["out_of_band_requests"]:
-        calls = cast.of("requests", run).filter(pl.col("kind") != "conversation")
-        base = wording.total(calls["usd_base"]) if calls.height else None
-        card = (
-            "Out of band",
-            number(run["out_of_band_requests"]),
-            "",
-            usd(run["usd_out_of_band"]),
-            usd(base),
-        )
-        dots.append(("aside", card))
-    return {
-        "run": run,
-        "unit": unit,
-        "in_order": requests.height > 0,
-        "dots": [style for style, _ in dots],
-        "bar": _bar(run, cast.of("cost_anatomy", run).to_dicts()[0], dearest),
-        "deck": Deck(_FIELDS, [card for _, card in dots]),
-    }
-
-
-def _dots_in_order(requests: pl.DataFrame, unit: int) -> list[tuple[str, tuple[str, ...]]]:
-    dots: list[tuple[str, tuple[str, ...]]] = []
-    for some in requests.select("request", "long_context", "usd", "usd_base").iter_slices(unit):
-        first, last = (number(some["request"][end]) for end in (0, -1))
-        over = None if some["long_context"].null_count() else sum(some["long_context"])
-        card = (
-            f"Request {first}" if first == last else f"Requests {first} to {last}",
-            number(some.height) if unit > 1 else "",
-            number(over) if over else "",
-            wording.exact_usd(wording.total(some["usd"])),
-            wording.exact_usd(wording.total(some["usd_base"])),
-        )
-        dots.append((_style(bool(over) and 2 * (over or 0) >= some.height, some.height < unit), card))
-    return dots
-
-
-def _dots_from_totals(run: Row, unit: int) -> list[tuple[str, tuple[str, ...]]]:
+def _dots_from_totals(run: Row, unit: int) -> list[_Dot]:
     """Totals give no dot a cost of its own, so every card speaks of the whole run."""
     if run["requests"] is None:
         return []
@@ -122,18 +128,31 @@ def _dots_from_totals(run: Row, unit: int) -> list[tuple[str, tuple[str, ...]]]:
         wording.bill(run),
         wording.bill(run, "usd_base"),
     )
-    return [(_style(index >= under, index == whole), card) for index in range(whole + bool(rest))]
+    return [
+        _Dot(" ".join(["over"] * (index >= under) + ["part"] * (index == whole)), card)
+        for index in range(whole + bool(rest))
+    ]
 
 
-def _style(over_the_tier: bool, partial: bool) -> str:
-    return " ".join(["over"] * over_the_tier + ["part"] * partial)
+def _out_of_band_card(cast: Cast, run: Row) -> tuple[str, ...] | None:
+    if not run["usd_out_of_band"] and not run["out_of_band_requests"]:
+        return None
+    base = cast.of("cost_anatomy", run)["usd_out_of_band"][0] if run["usd_base"] is not None else None
+    return "Out of band", number(run["out_of_band_requests"]), "", usd(run["usd_out_of_band"]), usd(base)
 
 
-def _bar(run: Row, anatomy: Row, dearest: Decimal) -> list[tuple[str, int]]:
+def _size(cost: Decimal | None, dearest: Decimal | int) -> float | None:
+    """Area follows cost, down to the smallest dot that can be seen."""
+    return None if cost is None or not dearest else max(_SMALLEST_DOT, round(math.sqrt(cost / dearest), 2))
+
+
+def _bar(run: Row, anatomy: Row, dearest: Decimal) -> dict[str, int]:
     """The bill in three parts that add up to it, each in thousandths of the grade's largest bill."""
     aside, over = anatomy["usd_out_of_band"] or 0, anatomy["usd_surcharge"] or 0
     parts = {"plain": run["usd"] - aside - over, "aside": aside, "over": over}
-    return [(style, round(part / dearest * geometry.SIDE)) for style, part in parts.items() if part > 0]
+    return {
+        style: round(part / dearest * geometry.SIDE) for style, part in parts.items() if part > 0 and dearest
+    }
 
 
 SCENE = SceneKind(

@@ -76,7 +76,7 @@ def _panel(run: Row, answers: list[Row], links: list[Row]) -> Row:
         foot = round((index + 0.5) / len(shown) * SIDE)
         for kind, link in own.items():
             if link["request"] is not None:
-                head = x.right(link["request"])
+                head = x.right(_middle(link))
                 path = f"M{foot},{SIDE}C{foot},450 {head},550 {head},0"
                 threads.append(
                     {"kind": kind, "column": index, "head": head, "path": path, "story": _story(link)}
@@ -94,17 +94,26 @@ def _panel(run: Row, answers: list[Row], links: list[Row]) -> Row:
     return {"x": x, "answers": shown, "threads": threads, "deck": Deck(_FIELDS, cards), "cut": cut}
 
 
+def _middle(link: Row) -> float:
+    """Many briefs can be written at one request, so each is placed over the material that it covers."""
+    ends = [link["covers_first_request"], link["covers_last_request"]]
+    return float(link["request"] if None in ends else sum(ends) / 2)
+
+
 def _brief(link: Row | None) -> str:
     if link is None:
         return ""
-    seen = "" if link["request"] is None else f", first seen at request {number(link['request'])}"
-    return f"{link['kind']} {number(link['brief'])}{seen}"
+    first, last = link["covers_first_request"], link["covers_last_request"]
+    span = f"request {number(first)}" if first == last else f"requests {number(first)} to {number(last)}"
+    return f"{link['kind']} {number(link['brief'])}" + (
+        "" if None in (first, last) else f", which covers {span}"
+    )
 
 
 def _story(link: Row) -> str:
     return (
-        f"The wrong answer to question {link['ordinal']} names a pair from {_brief(link)}. "
-        "The file that was asked about is not in it."
+        f"Question {link['ordinal']} was answered with a pair from {_brief(link)}. "
+        "The file asked about is not in it."
     )
 
 

@@ -17,7 +17,7 @@ from ledgerpress.press.scenes.kind import Cast, Deck, Drawing, Frames, Row, Scen
 _POINTS_A_RUN = 300
 _MARKS_A_SCENE = 700
 _MARKS_A_LANE = (24, 120)
-_MARK_PX = (7, 28)
+_MARK_PX = (9, 30)
 _FIELDS = ("Cause", "Basis", "Tokens lost", "Cost of the break", "Results withdrawn", "Read from cache")
 _CSV_COLUMNS = (
     "run",

@@ -58,10 +58,19 @@ def value_axis(
 ) -> Axis:
     """An axis from zero to just past `largest`."""
     end = float(largest) * headroom or 1.0
-    step = round_step(end / 5.5, whole)
+    step = round_step(end / (6.5 if whole else 5.5), whole)
     bare = Axis(0, end)
     values = (step * index for index in range(int(end / float(step) + 1e-9) + 1))
     return Axis(0, end, [(bare.right(value), label(value)) for value in values])
+
+
+def count_axis(total: int) -> Axis:
+    """An axis that ends on `total`, in equal whole steps if it has any."""
+    parts = next((parts for parts in (4, 5, 3, 6, 2) if total and total % parts == 0), None)
+    if parts is None:
+        return value_axis(total, headroom=1)
+    marks = range(0, total + 1, total // parts)
+    return Axis(0, total, [(round(mark * SIDE / total), formatting.number(mark)) for mark in marks])
 
 
 def share_axis() -> Axis:

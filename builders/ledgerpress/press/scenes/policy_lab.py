@@ -21,7 +21,8 @@ _SERIES_SHAPES = ("circle", "square", "triangle", "diamond")
 
 def _draw(cast: Cast) -> Drawing:
     drawn = traces(cast, cast.frames["misses"])
-    misses = dict(cast.frames["miss_totals"].select("run", "misses").iter_rows())
+    records = {row["run"]: row for row in cast.of_all("miss_totals").to_dicts()}
+    tasks = {run: row.get("workload") for run, row in records.items()}
     table = Table(
         ("Run", "Grade", "Requests", "Peak prompt", "Rotations", "Missed facts", "Billed", "At base rates"),
         [
@@ -29,7 +30,8 @@ def _draw(cast: Cast) -> Drawing:
                 run["label"],
                 run["grade"],
                 *(number(run[key]) for key in ("requests", "peak_prompt", "rotations")),
-                number(misses[run["run"]]),
+                number(records[run["run"]]["misses"])
+                + (" (stopped early)" if records[run["run"]].get("completed") is False else ""),
                 wording.bill(run),
                 wording.bill(run, "usd_base"),
             )
@@ -43,7 +45,12 @@ def _draw(cast: Cast) -> Drawing:
         .join(missed, on=["run", "request"], how="left", maintain_order="left")
         .with_columns(pl.col("misses").fill_null(0))
     )
-    view = {"traces": drawn, "misses": misses, "loss": _loss(cast)}
+    view = {
+        "traces": drawn,
+        "records": records,
+        "tasks": tasks if len(set(tasks.values())) > 1 else {},
+        "loss": _loss(cast),
+    }
     return Drawing(view, table, data, [THINNED] * any(trace.thinned for trace in drawn))
 
 
@@ -86,7 +93,7 @@ def _loss(cast: Cast) -> Row:
 
 SCENE = SceneKind(
     name="policy_lab",
-    title="One task under each policy",
+    title="Each policy’s window, and what it missed",
     needs="runs that record missed facts, as `ledgerpress lab` writes for its long task",
     drawable=lambda frames: runs_in(frames, "miss_totals") & runs_in(frames, "window_trace", "prompt"),
     draw=_draw,

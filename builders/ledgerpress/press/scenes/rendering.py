@@ -88,7 +88,8 @@ def stylesheet(kinds: Iterable[str], text: str) -> str:
     """The fonts for `text`, the palette, the page's frame, and the styles of these scenes."""
     shapes = {
         shape: quote(
-            f"<svg xmlns='http://www.w3.org/2000/svg' viewBox='-1 -1 2 2'><path d='{path}'/></svg>", ""
+            f"<svg xmlns='http://www.w3.org/2000/svg' viewBox='-1.1 -1.1 2.2 2.2'><path d='{path}'/></svg>",
+            "",
         )
         for shape, path in palette.SHAPE_PATHS.items()
     }

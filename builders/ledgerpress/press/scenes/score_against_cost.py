@@ -68,7 +68,7 @@ def _panel(cast: Cast, rows: list[Row]) -> Row:
     # Exams of different lengths can be set side by side only as shares.
     as_share = len(lengths) > 1 and all(row["score"] is not None for row in rows)
     most = max(max(row["correct"], row["questions"] or 0) for row in rows)
-    y = geometry.share_axis() if as_share else geometry.value_axis(most, headroom=1)
+    y = geometry.share_axis() if as_share else geometry.count_axis(most)
     y_title = "Share of questions correct" if as_share else "Questions correct"
     if len(lengths) == 1 and None not in lengths:
         y_title += f", of {number(most)}"

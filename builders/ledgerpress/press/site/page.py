@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import textwrap
 
+from markupsafe import Markup
+
 from ledgerpress.analysis.derived import Derived
 from ledgerpress.charts.palette import GRADES
 from ledgerpress.charts.rendered import RenderedFigure
@@ -29,29 +31,27 @@ def render_site(
     grades = [grade for grade in GRADES if grade in derived.frames["runs"]["grade"]]
     picture = skyline(derived)
     scripts = rendering.scripts(director.kinds)
-    page = (
-        rendering.environment(_PACKAGE)
-        .get_template("site.html")
-        .render(
-            story=story,
-            config=config,
-            description=config.description
-            or textwrap.shorten(story.summary, _DESCRIPTION_CHARACTERS, placeholder="…"),
-            address=_address(config.url),
-            preview=preview,
-            grades=grades,
-            skyline=picture,
-            has_paper=study.path(PAPER_FILE).is_file(),
-            seal_hash=derived.seal_hash,
-            scripts=list(scripts),
-        )
-    )
-    styles = rendering.stylesheet(director.kinds, page)
+    template = rendering.environment(_PACKAGE).get_template("site.html")
+    summary = textwrap.shorten(story.summary, _DESCRIPTION_CHARACTERS, placeholder="…")
+    content = {
+        "story": story,
+        "config": config,
+        "description": " ".join((config.description or summary).split()),
+        "address": _address(config.url),
+        "preview": preview,
+        "grades": grades,
+        "skyline": picture,
+        "has_paper": study.path(PAPER_FILE).is_file(),
+        "seal_hash": derived.seal_hash,
+        "scripts": list(scripts),
+    }
+    # The fonts are cut down to the page's own characters, which takes a first pass without them.
+    styles = rendering.stylesheet(director.kinds, template.render(content, styles=""))
     styles += manuscript.stylesheet() + rendering.packaged(_PACKAGE, "static/site.css")
+    page = template.render(content, styles=Markup(styles))
     files = {
         "index.html": page.encode(),
         "assets/preview.png": preview.preview_png(story.title, config.subtitle or "", grades, picture),
-        "assets/site.css": styles.encode(),
         **{f"assets/{name}": script.encode() for name, script in scripts.items()},
         **director.data,
     }

@@ -38,7 +38,7 @@ def preview_png(title: str, subtitle: str, grades: Sequence[str], skyline: Skyli
             break
     bottom = _write(pen, _cut(lines, 3), fonts.SERIF_SEMIBOLD, size, top + 38, palette.INK.dark)
     below = _cut(_wrap(subtitle, fonts.SANS_REGULAR, 32), 1 if skyline and len(lines) > 1 else 2)
-    _write(pen, below, fonts.SANS_REGULAR, 32, bottom + 16, palette.MUTED.dark)
+    _write(pen, below, fonts.SANS_REGULAR, 32, bottom + 20, palette.MUTED.dark)
     packed = io.BytesIO()
     image.reduce(_SCALE).quantize(128, dither=Image.Dither.NONE).save(packed, "PNG")
     return packed.getvalue()
@@ -46,8 +46,8 @@ def preview_png(title: str, subtitle: str, grades: Sequence[str], skyline: Skyli
 
 def _draw_skyline(pen: ImageDraw.ImageDraw, skyline: Skyline) -> None:
     top, bottom = _SKYLINE_PX
-    step = (bottom - top) / (len(skyline.ridges) + 0.6)
-    height = 1.6 * step
+    step = (bottom - top) / (len(skyline.ridges) + 0.2)
+    height = 1.2 * step
     for index, ridge in enumerate(skyline.ridges):
         start = top + index * step
         line = [(x / SIDE * WIDTH_PX * _SCALE, (start + y / SIDE * height) * _SCALE) for x, y in ridge.points]

@@ -6,35 +6,42 @@ window.ledgerpress = (() => {
   const all = (root, selector) => [...root.querySelectorAll(selector)];
 
   function play(element) {
+    skipWaiting(element);
     if (still.matches) return;
-    element.classList.remove("waiting", "playing");
+    element.classList.remove("playing");
     // Reading the layout restarts animations that have already run.
     element.getBoundingClientRect();
     element.classList.add("playing");
   }
 
-  const arrivals = new IntersectionObserver(
-    (entries) => {
-      for (const { target, isIntersecting } of entries) {
-        if (!isIntersecting) continue;
-        arrivals.unobserve(target);
-        play(target);
-      }
-    },
-    { rootMargin: "0px 0px -18% 0px" },
-  );
+  // A stage is emptied only as it nears the screen, so that printing or capturing the page finds it whole.
+  const nearing = watch(100, (stage) => still.matches || stage.classList.add("waiting"));
+  const arrived = watch(-Math.min(220, innerHeight / 3), play);
+
+  function watch(marginPx, act) {
+    const observer = new IntersectionObserver(
+      (entries) => {
+        for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+          observer.unobserve(target);
+          act(target);
+        }
+      },
+      { rootMargin: `0px 0px ${Math.round(marginPx)}px 0px` },
+    );
+    return observer;
+  }
+
+  function skipWaiting(stage) {
+    nearing.unobserve(stage);
+    arrived.unobserve(stage);
+    stage.classList.remove("waiting");
+  }
 
   function playOnScroll(stage) {
-    if (still.matches) return;
-    stage.classList.add("waiting");
-    arrivals.observe(stage);
+    nearing.observe(stage);
+    arrived.observe(stage);
     // Whoever reaches for a scene before it has played wants to see it now.
-    for (const type of ["focusin", "pointerdown"]) {
-      stage.addEventListener(type, () => {
-        arrivals.unobserve(stage);
-        stage.classList.remove("waiting");
-      });
-    }
+    for (const type of ["focusin", "pointerdown"]) stage.addEventListener(type, () => skipWaiting(stage));
   }
 
   // Makes `buttons` a set of which one is pressed, and calls `choose` with that one's value.
