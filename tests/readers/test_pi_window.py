@@ -216,3 +216,10 @@ def test_the_canon_sample_has_its_store_counts():
         ("map", "ok"): 1,
         ("search", "ok"): 1,
     }
+
+
+def test_a_brief_points_at_the_line_that_holds_its_text(nested, tmp_path):
+    nested.fold_state(addBriefs={"outer": "reworded"})
+    path = nested.save(tmp_path)
+    lines = path.read_text().splitlines()
+    assert [note.text in lines[note.line - 1] for note in only(read(path), Note)] == [True] * 3

@@ -99,7 +99,7 @@ class Entry(Shape):
 
 
 class _Typed(Shape):
-    type: str
+    type: object = None
 
 
 ENTRY = msgspec.json.Decoder(Entry)
@@ -122,12 +122,18 @@ TYPES_READ = frozenset(
 )
 
 
+def type_of(line: bytes) -> str | None:
+    try:
+        found = decode(_TYPED, line).type
+    except (ValueError, RecursionError):
+        return None
+    return found if isinstance(found, str) else None
+
+
 def is_foreign(line: bytes) -> bool:
     """Whether a line is of a type that is not read, and so is free to give a known key another shape."""
-    try:
-        return decode(_TYPED, line).type not in TYPES_READ
-    except (ValueError, RecursionError):
-        return False
+    found = type_of(line)
+    return found is not None and found not in TYPES_READ
 
 
 def load(raw: Raw) -> Any:

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
-from ledgerpress.readers.lines import decode, read_head, read_lines
-from ledgerpress.readers.pi.entries import ENTRY, Entry
+from ledgerpress.readers.lines import HEAD_BYTES, decode, read_head, read_lines
+from ledgerpress.readers.pi.entries import ENTRY, Entry, type_of
 from ledgerpress.readers.source import Source
 
-_LINES_TRIED = 8
+_LINES_TRIED = 6
+_LINES_TO_FIRST_EVENT = 4
 _FILE_NAME = re.compile(r"(?:^|[/\\])[\dTZ:.-]+_([\w.-]+?)\.jsonl(?:\.gz|\.zst)?$")
-_STREAM_EVENT = re.compile(r"(agent|turn|message)_(start|update|end)")
+_STREAM_EVENT = re.compile(r"(agent|turn|message)_start")
 
 
 @dataclass
@@ -31,7 +34,7 @@ def recognise(path: Path, head: bytes) -> bool:
     return any(
         (entry.type == "session" and entry.id and (entry.timestamp or entry.cwd))
         or (entry.type == "message" and entry.message and entry.timestamp)
-        for entry in _first_entries(head)
+        for entry in filter(None, map(_entry, _first_lines(head, _LINES_TRIED)))
     )
 
 
@@ -56,10 +59,10 @@ def group(files: Sequence[Path]) -> Iterator[Source]:
     headers: dict[Path, Entry] = {}
     saved: dict[str | None, list[Path]] = {}
     for file in files:
-        entries = _first_entries(read_head(file))
-        if (header := next(entries, None)) and header.type == "session":
+        first, *rest = [*_first_lines(read_head(file), _LINES_TO_FIRST_EVENT), b""]
+        if (header := _entry(first)) and header.type == "session":
             headers[file] = header
-            if not any(_STREAM_EVENT.fullmatch(entry.type) for entry in entries):
+            if not any(_STREAM_EVENT.fullmatch(type_of(line) or "") for line in rest if b'_start"' in line):
                 saved.setdefault(header.id, []).append(file)
     for file in files:
         consults: list[Path] = []
@@ -95,10 +98,16 @@ def _unnumbered_ancestors(
             yield from saved[parent]
 
 
-def _first_entries(head: bytes) -> Iterator[Entry]:
-    for line in head.lstrip().split(b"\n", _LINES_TRIED)[:_LINES_TRIED]:
-        if b'"session"' in line or b'"role"' in line or b'_start"' in line:
-            try:
-                yield decode(ENTRY, line)
-            except (ValueError, RecursionError):
-                continue
+def _first_lines(head: bytes, count: int) -> Iterator[bytes]:
+    """Whole lines only: the end of the head may cut one short."""
+    lines = (line for line in io.BytesIO(head) if not line.isspace())
+    return (line for line in islice(lines, count) if line.endswith(b"\n") or len(head) < HEAD_BYTES)
+
+
+def _entry(line: bytes) -> Entry | None:
+    if b'"session"' not in line and b'"message"' not in line:
+        return None
+    try:
+        return decode(ENTRY, line) if type_of(line) in ("session", "message") else None
+    except (ValueError, RecursionError):
+        return None

@@ -37,6 +37,7 @@ class Transcript:
         self._geometry = Geometry(path)
         self._session = session
         self._fold_records: dict[str, fold.Fold] = {}
+        self._fold_lines: dict[str, int] = {}
         self._windows: dict[str, Window] = {}
         self._history: dict[int, tuple[Entry, Step]] = {}
         self._calls: dict[str | None, ToolCall] = {}
@@ -160,7 +161,7 @@ class Transcript:
             case "context_edit", _:
                 return self._edit(window, entry, step)
             case _, fold.FoldRecord(fold=record):
-                self._fold_records[record.id] = record
+                self._fold_records[record.id], self._fold_lines[record.id] = record, step.line
                 return self._refold(window, step) if record.id in window.folds.in_force else []
             case _, fold.FoldState() as state if window.folds.apply(state):
                 return self._refold(window, step)
@@ -231,6 +232,8 @@ class Transcript:
             ]
             note = self._note(step, brief.text, kind="brief", author=brief.author, rotation=self._commit)
             note.key, note.covers = key, tuple(covered for covered in covers if covered)
+            # The line is where the text stands: the fold's record, unless a state rewrote it.
+            note.line = step.line if name in window.folds.rewritten else self._fold_lines[name]
             records.append(note)
         changes = window.review_all()
         opened: Changes = {"visible": changes.pop("visible")} if "visible" in changes else {}
