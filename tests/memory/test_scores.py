@@ -124,7 +124,10 @@ def test_a_graded_file_overrides_the_transcript_and_keeps_its_place(folder):
     ("exam", "message"),
     [
         (questions({"id": "a", "truth": []}), "question a has an empty or unreadable `truth`"),
-        (questions({"id": "a", "truth": "x"}, {"id": "A", "truth": "y"}), "question A is declared twice"),
+        (
+            questions({"id": "a", "truth": "x"}, {"id": "A", "truth": "y"}),
+            "exam.toml:5: question A is declared twice",
+        ),
         (questions({"id": "a", "truth": ["x"], "wanted": 2}), "wants 2 names, and its truth has 1"),
         (questions({"id": "a", "truth": "x", "stale": "X"}), "as both `truth` and `stale`"),
         (questions({"id": "a", "truth": "x", "kind": "corrected"}), "has no `stale` value"),

@@ -29,12 +29,12 @@ def tables(tmp_path_factory):
         store(log, "write", "secret/dns")
         memory = "/home/me/.claude/projects/-repo/memory/MEMORY.md"
         use(log, "Read", {"file_path": memory}, "text", address=memory)
-    with ledger(folder, "c", arm="c", conditions={"misses": "recorded"}) as log:
+    with ledger(folder, "c", arm="c", completed=False, conditions={"workload": "task"}) as log:
         first = say(log, "One.")
-        log.event(Miss, step="s1", fact="port", kind="value")
+        log.event(Miss, step="s1", fact="secret port", kind="value")
         log.rotation("slide", [first])
         say(log, "Two.")
-        log.event(Miss, step="s2", fact="port", kind="value")
+        log.event(Miss, step="s2", fact="secret port", kind="value")
         log.event(Miss, step="s2", fact="rule", kind="rule")
     parent = PiLog("parent")
     parent.tool("pi_canon", {"action": "write", "path": "x.c", "body": "x"}, "Wrote x.")
@@ -89,14 +89,15 @@ def test_a_tool_that_was_offered_and_never_called(tables):
 
 def test_misses_are_zero_only_where_the_ledger_records_them(tables):
     assert pick(tables["misses"], "request step fact rotations_before") == [
-        (1, "s1", "port", 0),
-        (2, "s2", "port", 1),
-        (2, "s2", "rule", 1),
+        (1, "step 1", "fact 1", 0),
+        (2, "step 2", "fact 1", 1),
+        (2, "step 2", "fact 2", 1),
     ]
     assert pick(tables["miss_totals"], "run misses steps facts first_request") == [
         ("b", 0, 0, 0, None),
         ("c", 3, 2, 2, 1),
     ]
+    assert pick(tables["miss_totals"], "workload completed") == [(None, None), ("task", False)]
 
 
 @needs_evidence

@@ -73,7 +73,7 @@ def _what_it_said(audit: Audit, quoted: int) -> Row:
             for (met, survived), count in sorted(audit.faced.items())
         ],
         "quoted": [_quote("summary", note.text, note, None) for note in audit.notes.values()]
-        + [_quote(kinds[s], s, audit.strings[s], s in audit.refetched) for s in lost[:quoted]],
+        + [_quote(kinds[s], s, _source(s, audit.strings[s]), s in audit.refetched) for s in lost[:quoted]],
     }
 
 
@@ -86,6 +86,11 @@ def _message(message: DroppedMessage, summary_readable: bool) -> Row:
         "strings_kept": message.strings_kept,
         "refetched": message.refetched,
     }
+
+
+def _source(string: str, message: list[Item]) -> Item:
+    """A message and its tool calls may be on different lines."""
+    return next((item for item in message if string in (item.text or "")), message[0])
 
 
 def _quote(kind: str, text: str | None, source: Item, refetched: bool | None) -> Row:

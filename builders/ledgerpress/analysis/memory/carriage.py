@@ -9,9 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-import polars as pl
-
-from ledgerpress.analysis.memory.matching import contains, unescaped
+from ledgerpress.analysis.memory.matching import contains, occurring, unescaped
 from ledgerpress.analysis.memory.transcript import NOTE_ROLES, Change, Item, Mark, Transcript, transcripts
 from ledgerpress.analysis.step import Workspace
 
@@ -83,13 +81,11 @@ def _holders(items: list[Item], answers: list[Row]) -> dict[str, list[Item]]:
     prompts = defaultdict(list)
     for answer in answers:
         prompts[answer["asked_at"]].append(answer["prompt"] or "")
-    texts = [_searchable(item, prompts.get(item.position, [])) for item in items] if needles else []
-    if texts:
-        candidates = pl.Series(texts).str.extract_many(sorted(needles), overlapping=True).list.unique()
-        for item, text, found in zip(items, texts, candidates.to_list(), strict=True):
-            for needle in found:
-                if contains(text, needle):
-                    holders[needle].append(item)
+    texts = [_searchable(item, prompts.get(item.position, [])) for item in items]
+    for item, text, found in zip(items, texts, occurring(needles, texts), strict=True):
+        for needle in found:
+            if contains(text, needle):
+                holders[needle].append(item)
     return holders
 
 

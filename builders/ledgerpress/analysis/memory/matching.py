@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|[nrt\"\\/])")
 _UNDERSCORED = re.compile(r"(?<![\w/.])(_{1,3})([^\s_](?:[^\n]{0,300}?[^\s_])??)\1(?!\w|\.\w)")
@@ -55,6 +55,16 @@ def places(needle: str, text: str) -> Iterator[tuple[int, int]]:
 
 def contains(text: str, needle: str) -> bool:
     return next(places(needle, text), None) is not None
+
+
+def occurring(needles: Collection[str], texts: list[str]) -> list[list[str]]:
+    """For each text, the needles that are anywhere in it, whole or not, found in one pass."""
+    import polars as pl
+
+    if not needles or not texts:
+        return [[] for _ in texts]
+    found = pl.Series(texts).str.extract_many(sorted(needles), overlapping=True)
+    return found.list.unique().to_list()
 
 
 def _continues(edge: str, beyond: str) -> bool:

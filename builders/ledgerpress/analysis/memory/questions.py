@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
+from pathlib import Path
 from typing import Any, Literal
 
 from ledgerpress.errors import InputError
+from ledgerpress.files import read_text
 from ledgerpress.records import Answer, Count, Question
 from ledgerpress.settings import load_settings
 from ledgerpress.study import CONFIG_FILE, Section, Study, Text
@@ -53,21 +55,29 @@ def declared_questions(study: Study, run_ids: Mapping[str, str | None]) -> list[
     if name is None:
         return []
     questions: dict[tuple[str | None, str, str], Question] = {}
-    for entry in load_settings(study.path(name), ExamFile, EXAM_VERSION, name).question:
-        question = _question(entry, name)
+    entries = load_settings(study.path(name), ExamFile, EXAM_VERSION, name).question
+    for entry, line in zip(entries, _entry_lines(study.path(name), len(entries)), strict=True):
+        question = _question(entry, name, line)
         if entry.run is not None:
-            question.run = _run_id(entry.run, run_ids, name, None)
+            question.run = _run_id(entry.run, run_ids, name, line)
             if question.run is None:
                 continue
         key = (question.run, question.channel, question.question.lower())
         if questions.setdefault(key, question) is not question:
-            raise InputError(f"question {entry.id} is declared twice", "Give each its own id", name)
+            raise InputError(f"question {entry.id} is declared twice", "Give each its own id", name, line)
     return list(questions.values())
 
 
-def _question(entry: Entry, file: str) -> Question:
+def _entry_lines(path: Path, entries: int) -> Sequence[int | None]:
+    """Where each question begins, if the file gives each a header of its own."""
+    lines = enumerate(read_text(path).lower().split("\n"), 1)
+    headers = [number for number, line in lines if line.replace(" ", "").startswith("[[question]]")]
+    return headers if len(headers) == entries else [None] * entries
+
+
+def _question(entry: Entry, file: str, line: int | None) -> Question:
     def refuse(cause: str, fix: str) -> InputError:
-        return InputError(f"question {entry.id} {cause}", fix, file)
+        return InputError(f"question {entry.id} {cause}", fix, file, line)
 
     truth, stale = _values(entry.truth), _values(entry.stale)
     if not truth or stale is None:

@@ -26,7 +26,7 @@ class DroppedMessage:
 
 @dataclass(eq=False)
 class Audit:
-    """One rotation. `strings` maps each exact string that left the window to an item that held it.
+    """One rotation. `strings` maps each exact string that left the window to the message that held it.
 
     `faced` counts those strings by how many summaries in a row they have now met, and by whether this one
     kept them. `traced` is false where the evidence does not say what left.
@@ -37,7 +37,7 @@ class Audit:
     recoverable: bool = True
     left: dict[str, list[Item]] = field(default_factory=dict)
     notes: dict[str, Item] = field(default_factory=dict)
-    strings: dict[str, Item] = field(default_factory=dict)
+    strings: dict[str, list[Item]] = field(default_factory=dict)
     kept: set[str] = field(default_factory=set)
     faced: Counter[tuple[int, bool]] = field(default_factory=Counter)
     user_messages: list[DroppedMessage] = field(default_factory=list)
@@ -161,10 +161,9 @@ class _Replay:
         spelt = {form: key for key in audit.notes for s in window.held[key] for form in shorter_forms(s)}
         raw: set[str] = set()
         for holder, strings in leaving.items():
-            first = audit.left[holder][0]
             gone = [s for s in strings if window.counts.get(s, 0) == in_notes.get(s, 0)]
-            audit.strings.update(dict.fromkeys(gone, first))
-            if first.role not in NOTE_ROLES:
+            audit.strings.update(dict.fromkeys(gone, audit.left[holder]))
+            if audit.left[holder][0].role not in NOTE_ROLES:
                 raw.update(gone)
         audit.kept = {string for string in audit.strings if string in in_notes or string in spelt}
         for string in audit.kept - in_notes.keys():

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from ledgerpress.analysis.memory.matching import flat, places, plain, unescaped
+from ledgerpress.analysis.memory.matching import flat, occurring, places, plain, unescaped
 from ledgerpress.analysis.memory.transcript import Item, Transcript
 from ledgerpress.records import Question
 
@@ -48,63 +48,75 @@ class _Search:
     def __init__(self, questions: Sequence[Question]) -> None:
         self.ids = [flat(question.question) for question in questions]
         self.prompts = [flat(question.prompt or "").rstrip("?.! ") for question in questions]
+        # Markup can break up a prompt but not its longest word, so text without that is passed over.
+        self.cued: dict[str, list[int]] = defaultdict(list)
+        for index, question in enumerate(questions):
+            words = re.findall(r"[^\W_]+", self.prompts[index])
+            for cue in filter(None, (question.question.lower(), max(words, key=len, default=""))):
+                self.cued[cue].append(index)
         self.asked: dict[str, list[int]] = {}
-        self.labelled: dict[str, dict[int, str]] = {}
+        self.labelled: dict[tuple[str, str], dict[int, str]] = {}
 
     def along(self, path: list[Item], skip: set[int]) -> Iterator[tuple[int, Reply]]:
         waiting = set(range(len(self.ids))) - skip
         # Some harnesses put questions in a tool result. So does an agent that reads its own transcript.
         for roles in (("user", "injected"), ("tool_result",)):
+            sources = [at for at, item in enumerate(path) if item.role in roles] if waiting else []
+            self._read([path[at] for at in sources])
             asks = defaultdict(list)
-            for at, item in enumerate(path):
-                if waiting and item.role in roles and item.text:
-                    for index in waiting.intersection(self._asked_in(item)):
-                        asks[index].append(at)
+            for at in sources:
+                for index in waiting.intersection(self.asked[path[at].key]):
+                    asks[index].append(at)
             for index, places_asked in asks.items():
                 waiting.discard(index)
-                replies = [reply for at in places_asked if (reply := self._reply(index, path, at))]
-                if replies:
-                    yield index, next((reply for reply in replies if reply.text), replies[0])
+                replies = (reply for at in places_asked if (reply := self._reply(index, path, at)))
+                if first := next(replies, None):
+                    yield index, next((reply for reply in chain([first], replies) if reply.text), first)
 
-    def _asked_in(self, item: Item) -> list[int]:
+    def _read(self, items: list[Item]) -> None:
+        unread = [item for item in items if item.key not in self.asked]
+        texts = [unescaped(item.text or "").lower() for item in unread]
+        for item, text, cues in zip(unread, texts, occurring(self.cued, texts), strict=True):
+            candidates = {index for cue in cues for index in self.cued[cue]}
+            self.asked[item.key] = self._asked_in(plain(text), candidates) if candidates else []
+
+    def _asked_in(self, text: str, candidates: set[int]) -> list[int]:
         """The questions that a message asks, in its own order."""
-        if item.key not in self.asked:
-            text = plain(unescaped(item.text or ""))
-            line = " ".join(text.split())
-            found = []
-            for index, (name, prompt) in enumerate(zip(self.ids, self.prompts, strict=True)):
-                if prompt and (place := next(places(prompt, line), None)):
-                    found.append((place[0], index))
-                # A bare number opens a line in any list, so it takes the prompt to find that question.
-                elif not name.isdigit() and name in line and next(_labels(name, text), None):
-                    found.append((line.find(name), index))
-            self.asked[item.key] = [index for _, index in sorted(found)]
-        return self.asked[item.key]
+        line = " ".join(text.split())
+        found = []
+        for index in candidates:
+            name = self.ids[index]
+            if place := next(places(self.prompts[index], line), None):
+                found.append((place[0], index))
+            # A bare number opens a line in any list, so it takes the prompt to find that question.
+            elif not name.isdigit() and name in line and next(_labels(name, text), None):
+                found.append((line.find(name), index))
+        return [index for _, index in sorted(found)]
 
     def _reply(self, index: int, path: list[Item], at: int) -> Reply | None:
         ask = path[at]
-        together = self._asked_in(ask)
+        together = self.asked[ask.key]
         turns = _turns(path, at)
         first = next(turns, [])
         if not first:
             return None
         # Within a turn the last word stands. A question in a tool result has no turn of its own to end.
         in_order = first if ask.role == "tool_result" else first[::-1]
-        labelling = [message for message in in_order if self._labelled_in(message, together)]
+        labelling = [message for message in in_order if self._labelled_in(message, ask)]
         if not labelling and (found := _unlabelled(in_order, together.index(index) + 1, len(together))):
             return Reply(ask, *found)
         # An agent that stopped short is often told to go on.
         for message in chain(labelling, reversed(next(turns, []))):
-            if text := self._labelled_in(message, together).get(index):
+            if text := self._labelled_in(message, ask).get(index):
                 return Reply(ask, message, text)
         return Reply(ask, (labelling or in_order)[0], "")
 
-    def _labelled_in(self, message: Item, together: list[int]) -> dict[int, str]:
+    def _labelled_in(self, message: Item, ask: Item) -> dict[int, str]:
         """The text that follows each question's id, or its repeated prompt, up to the next one's."""
-        key = f"{message.key} {together}"
+        key = (message.key, ask.key)
         if key not in self.labelled:
             text = plain(message.text or "")
-            labels = sorted(label for index in together for label in self._labels_of(index, text))
+            labels = sorted(label for index in self.asked[ask.key] for label in self._labels_of(index, text))
             ends = [start for start, _, _ in labels[1:]] + [len(text)]
             answers = {}
             for (_, end, index), until in zip(labels, ends, strict=False):

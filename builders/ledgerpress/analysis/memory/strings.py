@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
+from itertools import chain
 
 from ledgerpress.analysis.memory.matching import unescaped
 
@@ -23,14 +24,17 @@ _IS_PATH = re.compile(rf".*/.*\.[A-Za-z]\w{{0,7}}|.*/.*[A-Za-z].*/.+|[.~]+/.+|[^
 _IS_NUMBER = re.compile(r"\d[\d.,/-]*[A-Za-z]{0,2}")
 _IS_IDENTIFIER = re.compile(r"[a-z][A-Z]|\w_|_\w|[A-Za-z]-?\d|\d-?[A-Za-z]")
 # The numbering that file viewers and grep add is not part of what they show.
-_LINE_NUMBERS = re.compile(r"^ *\d+(?:[→\t|]|[:-](?!\d))|:\d+(?::\d+)?:", re.MULTILINE)
+_LINE_NUMBERS = re.compile(r"\n *\d+(?:[→\t|]|[:-](?!\d))")
+_LINE_REFERENCE = re.compile(r":\d+(?::\d+)?:")
 _BETWEEN_NAMES = re.compile(r"[/@+:,~]|(?<!\d)\.|\.(?!\d)")
 _ARGUMENT_NAMES = re.compile(r'"\w+":')
 
 
 def exact_strings(text: str) -> set[str]:
-    words = set(_LINE_NUMBERS.sub(" ", unescaped(text)).split())
-    return set().union(*(_in_word(w) if len(w) <= _LONGEST else _in_word.__wrapped__(w) for w in words))
+    words = set(_LINE_NUMBERS.sub(" ", "\n" + unescaped(text)).split())
+    # Ordinary words recur and are worth remembering; a line of minified code is not.
+    long = {word for word in words if len(word) > _LONGEST}
+    return set(chain(*map(_in_short_word, words - long), *map(_in_word, long)))
 
 
 def argument_strings(arguments: str) -> set[str]:
@@ -49,12 +53,11 @@ def shorter_forms(string: str) -> list[str]:
     return [string[at + 1 :] for at, character in enumerate(string) if character == "/"]
 
 
-@lru_cache(maxsize=2**18)
 def _in_word(word: str) -> tuple[str, ...]:
     if word.isalpha() and word[1:].islower():
         return ()
     found = []
-    for match in _TOKEN.findall(word):
+    for match in _TOKEN.findall(_LINE_REFERENCE.sub(" ", word)):
         token = match.rstrip("./@+-:")
         if len(token) > _LONGEST:
             continue
@@ -64,6 +67,9 @@ def _in_word(word: str) -> tuple[str, ...]:
         else:
             found.append(token.removeprefix("./") if _IS_PATH.fullmatch(token[2:]) else token)
     return tuple(found)
+
+
+_in_short_word = lru_cache(maxsize=2**18)(_in_word)
 
 
 def _is_exact(part: str) -> bool:

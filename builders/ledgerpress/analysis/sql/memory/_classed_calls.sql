@@ -12,8 +12,9 @@ SELECT
         -- Claude Code keeps its memory in ordinary files, beside the transcripts.
         WHEN t.on_memory_file IS NOT NULL AND regexp_matches(c.address, '\.claude[/\\](.*[/\\])?(agent-)?memory[/\\]')
             THEN t.on_memory_file
-        -- pi-fold keeps long tool output in pi-fold-evidence/, beside the session, and that is no transcript.
-        WHEN t.may_read_transcript AND NOT contains(c.arguments, 'pi-fold-evidence') AND (
+        -- Clients also keep long tool output and memory beside the session, and neither is a transcript.
+        WHEN t.may_read_transcript
+        AND NOT regexp_matches(c.arguments, 'pi-fold-evidence|[/\\](tool-results|memory)\b') AND (
             regexp_matches(
                 c.arguments,
                 '[\s"''=]/session([/\s"''\\]|$)|opencode\.db|'
@@ -21,10 +22,12 @@ SELECT
             )
             OR contains(c.arguments, c.run || '.jsonl')
         ) THEN 'transcript_read'
+        -- A program that reads files, at the start of a command. After a pipe it reads another's output.
         WHEN t.may_read_file AND regexp_matches(
             c.arguments,
-            '(^|["''`;|&(]|\\n|-l?c )\s*(cat|head|tail|less|grep|rg|awk|nl|ls|find|stat|jq|sed -n|git (show|log|grep|diff))[\s"]'
-        ) AND NOT regexp_matches(c.arguments, 'cat\s*(>|<<)') THEN 'file_read'
+            '((command|cmd)\\?"?\s*:\s*\[?\\?["''`]|-l?c"?,?\s*\\?["'']|;|&&|\\n)\s*'
+            || '(cat\s+[^\s<>]|(head|tail|less|grep|rg|awk|nl|ls|find|stat|jq|sed -n|git (show|log|grep|diff))[\s"\\])'
+        ) THEN 'file_read'
         ELSE t.counts_as
     END AS counts_as,
     c.arguments IS NULL AND t.may_read_transcript AS perhaps_transcript,

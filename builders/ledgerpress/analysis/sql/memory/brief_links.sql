@@ -20,6 +20,7 @@ SELECT
     a.run, a.arm, a.grade, a.channel, a.question, a.ordinal, a.outcome, l.link, l.brief, l.kind, l.visible, l.request,
     l.covers_first_request, l.covers_last_request, a.truth_request, l.file, l.line
 FROM exam_answers AS a
-JOIN (SELECT run, channel, question, unnest(links, recursive := true) FROM _carriage) AS l USING (run, channel, question)
+JOIN (SELECT run, channel, question, unnest(links, recursive := true) FROM _carriage) AS l
+    USING (run, channel, question)
 JOIN _runs AS r USING (run)
 ORDER BY r.place, a.channel, a.ordinal, l.link DESC

@@ -1,6 +1,7 @@
 -- One row for each compaction or other rotation: the user's messages and the exact strings (paths, identifiers and
 -- numbers) that left the window, how many its summary or briefs kept, and what it cost to fetch the rest again. This
--- is a check of inclusion, not of meaning: a faithful paraphrase counts as lost, and a string in a false sentence as kept.
+-- is a check of inclusion, not of meaning: a faithful paraphrase counts as lost, and a string in a false sentence
+-- as kept.
 -- Needs: unredacted transcripts with rotations; what was kept is unknown where the client hides its summary.
 -- * rotation: its number in the run, as in rotations
 -- * kind: compaction, slide, commit, stub or offload
@@ -40,7 +41,7 @@ SELECT
     len(a.refetches) AS refetches,
     if(len(a.refetches) = 0, money(0), costs.usd) AS usd_refetch,
     t.file, t.line
-FROM _keyed_rotations AS t
+FROM _rotations AS t
 JOIN _runs AS r USING (run)
 LEFT JOIN _audits AS a USING (run, key)
 LEFT JOIN costs USING (run, key)

@@ -11,8 +11,9 @@
 -- * line: its line
 SELECT run, r.arm, r.grade, t.rotation, m.size_bytes, m.kept, m.strings, m.strings_kept, m.refetched, m.file, m.line
 FROM (
-    SELECT run, key, generate_subscripts(user_messages, 1) AS item, unnest(user_messages, recursive := true) FROM _audits
+    SELECT run, key, generate_subscripts(user_messages, 1) AS item, unnest(user_messages, recursive := true)
+    FROM _audits
 ) AS m
-JOIN _keyed_rotations AS t USING (run, key)
+JOIN _rotations AS t USING (run, key)
 JOIN _runs AS r USING (run)
 ORDER BY r.place, t.rotation, m.item

@@ -26,7 +26,7 @@ SELECT
     if(x.kind IN ('summary', 'user_message'), x.kept, false) AS kept,
     x.refetched, x.file, x.line
 FROM texts AS x
-JOIN _keyed_rotations AS t USING (run, key)
+JOIN _rotations AS t USING (run, key)
 JOIN _runs AS r USING (run)
 WHERE x.text IS NOT NULL
 ORDER BY r.place, t.rotation, item
