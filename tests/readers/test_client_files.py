@@ -99,7 +99,7 @@ def test_a_line_of_fifty_megabytes_is_read(log, tmp_path):
     assert len(tokens_of(discovery.read(source, bill_only=True))) == 3
 
 
-@pytest.mark.parametrize("count", [b"-2222", b"2222.5", b'"2222"', b"2222 oops"])
+@pytest.mark.parametrize("count", [b"-2222", b"2222.5", b'"2222"', b"null", b"2222 oops"])
 def test_a_bad_count_is_damage_on_its_line(log, tmp_path, count):
     path = log.save(tmp_path)
     line = next(n for n, row in enumerate(log.rows, 1) if "2222" in json.dumps(row))

@@ -29,10 +29,10 @@ class ServerToolUse(Struct, gc=False):
 class Usage(Struct, gc=False):
     """A response's usage, or one of its `iterations`, which also have a `type` and may name a `model`."""
 
-    input_tokens: Count | None = None
+    input_tokens: Count = 0
     cache_creation_input_tokens: Count | None = None
     cache_read_input_tokens: Count | None = None
-    output_tokens: Count | None = None
+    output_tokens: Count = 0
     output_tokens_details: OutputDetails | None = None
     server_tool_use: ServerToolUse | None = None
     service_tier: str | None = None
@@ -45,7 +45,7 @@ class Usage(Struct, gc=False):
 
     def prompt(self) -> int:
         cached = (self.cache_read_input_tokens or 0) + (self.cache_creation_input_tokens or 0)
-        return (self.input_tokens or 0) + cached
+        return self.input_tokens + cached
 
 
 class Block(Struct, gc=False):

@@ -152,7 +152,7 @@ class _Session:
     @staticmethod
     def _extend(response: _Response, line: Line, body: Body, usage: Usage) -> None:
         request = response.request
-        output, most = usage.output_tokens or 0, response.usage.output_tokens or 0
+        output, most = usage.output_tokens, response.usage.output_tokens
         if output > most or (output == most and (output or usage.prompt())):
             response.usage = usage
             if line.usd is not None:

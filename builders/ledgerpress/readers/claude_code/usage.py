@@ -72,8 +72,8 @@ def _meter_passes(first: Request, whole: Usage, passes: list[Usage], log: RunLog
 
 
 def _fill(request: Request, usage: Usage, log: RunLog) -> None:
-    fresh, read = usage.input_tokens or 0, usage.cache_read_input_tokens or 0
-    written, output = usage.cache_creation_input_tokens or 0, usage.output_tokens or 0
+    fresh, read = usage.input_tokens, usage.cache_read_input_tokens or 0
+    written, output = usage.cache_creation_input_tokens or 0, usage.output_tokens
     if not (fresh or read or written or output):
         request.output_is_floor = False
         return

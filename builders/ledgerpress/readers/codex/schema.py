@@ -20,20 +20,19 @@ class Usage(Struct, frozen=True, gc=False):
     """`input_tokens` is the whole prompt, and `output_tokens` includes reasoning."""
 
     input_tokens: Count = 0
-    cached_input_tokens: Count = 0
+    cached_input_tokens: Count | None = 0
     cache_write_input_tokens: Count | None = 0
     output_tokens: Count = 0
     reasoning_output_tokens: Count | None = None
 
     def __post_init__(self) -> None:
-        if self.cached_input_tokens + (self.cache_write_input_tokens or 0) > self.input_tokens:
+        if self.classes()[0] < 0:
             raise ValueError("more tokens are cached than are in the prompt")
 
     def classes(self) -> tuple[int, int, int, int]:
         """Fresh input, cache read, cache write and output."""
-        written = self.cache_write_input_tokens or 0
-        fresh = self.input_tokens - self.cached_input_tokens - written
-        return fresh, self.cached_input_tokens, written, self.output_tokens
+        read, written = self.cached_input_tokens or 0, self.cache_write_input_tokens or 0
+        return self.input_tokens - read - written, read, written, self.output_tokens
 
     def since(self, earlier: Usage) -> Usage | None:
         """What a running total has gained, or None if it fell."""

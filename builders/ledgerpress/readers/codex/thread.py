@@ -28,7 +28,7 @@ _COPIED_BY_TIME = (
     "the thread that this one was forked from is absent, so the usage written in a burst at its start "
     "is taken as that thread's and marked inherited"
 )
-_BY_REFERENCE = "this fork points to its parent's history and copies none, so only its own turns are read"
+_BY_REFERENCE = "this fork copies none of its history, so analyses of text see only its own turns"
 _NO_MODEL = "usage is logged before any model is named"
 _NO_AMOUNT = "a call is logged without its own usage, and the running total does not give it"
 _REQUESTED_TIER = "the service tier is the one that was asked for; the log does not say which was served"
