@@ -21,11 +21,11 @@ def check_conditions(publication: Publication) -> Iterator[Finding]:
         for claim in manuscript.claims:
             if claim.holds:
                 continue
-            unknown = claim.condition.raw is None
+            verdict = "rests on a value that is not available" if claim.condition.raw is None else "is false"
             yield Finding(
                 file=manuscript.source,
                 line=claim.line,
-                message=f'the claim "{claim.text}" {"rests on a value that is not available" if unknown else "is false"}',
+                message=f'the claim "{claim.text}" {verdict}',
                 expected=claim.condition.expression,
                 found=_both_sides(claim.condition),
                 fix="Rewrite the sentence, and its condition, to say what the evidence shows",
@@ -50,7 +50,7 @@ def check_wording(publication: Publication) -> Iterator[Finding]:
                             expected="wording that is bound to a condition",
                             found=words.excerpt(start, end),
                             fix="Wrap it as {% claim CONDITION %}...{% endclaim %}. "
-                            f"If it compares no results, list it under `remove` in [wording] of {CONFIG_FILE}",
+                            f"If it compares no results, add it to `remove` under [wording] in {CONFIG_FILE}",
                         )
                     )
         yield from dict.fromkeys(found)

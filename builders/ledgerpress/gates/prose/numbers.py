@@ -21,19 +21,20 @@ _NO_UNIT = rf"(?![\w%×\x01]|[.,]\d|[ -]*(?:%|×|(?i:{MEASURED}|fold)\b)| (?:out
 _AND_MORE = r"(?:(?:,? and |,? or |, | to |[-–])"
 
 _LABEL = any_of(
-    """fig(?:ure)?s?\\.? tables? sections? chapters? appendi(?:x|ces) parts? equations? eq\\. panels? pages? pp?\\.
-    notes? steps? phases? stages? draws? run arm seeds? trials? question items? lines? issue level tier
-    versions? releases? revisions? editions? vol(?:ume)?\\.? schema format status code port exit"""
+    """fig(?:ure)?s?\\.? tables? sections? chapters? appendi(?:x|ces) parts? equations? eq\\.
+    panels? pages? pp?\\. notes? steps? phases? stages? draws? run arm seeds? trials? question items? lines?
+    issue level tier versions? releases? revisions? editions? vol(?:ume)?\\.?
+    schema format status code port exit"""
 )
 _PRODUCT = any_of(
-    """python node(?:\\.js)? java pi pi-fold codex opencode claude opus sonnet haiku gpt gemini llama qwen mistral
-    deepseek grok duckdb polars altair jinja weasyprint pango chromium debian ubuntu macos windows linux curl
-    apache ledgerpress bagit unicode"""
+    """python node(?:\\.js)? java pi pi-fold codex opencode claude opus sonnet haiku gpt gemini llama
+    qwen mistral deepseek grok duckdb polars altair jinja weasyprint pango chromium debian ubuntu
+    macos windows linux curl apache ledgerpress bagit unicode"""
 )
 _DISCOURSE = any_of(
-    """reasons ways things parts steps kinds sorts senses sides limits limitations caveats cautions sections panels
-    columns remarks observations lessons ideas explanations readings consequences conventions rules halves
-    contributions assumptions definitions terms"""
+    """reasons ways things parts steps kinds sorts senses sides limits limitations caveats cautions
+    sections panels columns remarks observations lessons ideas explanations readings consequences
+    conventions rules halves contributions assumptions definitions terms"""
 )
 _NOT_NUMBERS = [
     re.compile(pattern)
@@ -56,20 +57,25 @@ _NOT_NUMBERS = [
         rf"\b(?!USD|EUR|GBP)[A-Z][a-z]*[A-Z][A-Za-z]* \d+(?:\.\d+)*{_NO_UNIT}",
         rf"(?<=[a-z,] )[A-Z][a-z]+ \d+\.\d+{_NO_UNIT}",
         rf"{_START}\d+(?:\.\d+){{2,}}[\w+-]*",
-        r"(?i)\b(?!(?:top|bottom|over|under|sub|about|only|usd|x)-?\d)[a-z][a-z_]*(?:[-./][a-z_]+)*[-./]?\d[\w./-]*(?![\w./-]*%)",
+        r"(?i)\b(?!(?:top|bottom|over|under|sub|about|only|usd|x)-?\d)"
+        r"[a-z][a-z_]*(?:[-./][a-z_]+)*[-./]?\d[\w./-]*(?![\w./-]*%)",
         # Idioms, units, and counts of the text's own parts.
         rf"(?i)\b(?:two|three|four|five) (?:(?:main|other|further|more|different|such) )?{_DISCOURSE}\b",
-        r"(?i)\b(?:two|three)-(?:sided|way|tailed|step|column|dimensional)\b|\b(?:one|a \w+) or two\b|\bin two\b(?! \w)",
-        r"(?i)\b(?:the|these|those) two\b(?= ?(?:[,.;:)]|$)| (?:are|were|is|differ|agree|do|did|have|can|cannot|apart|in)\b)",
-        r"(?i)\b(?:non-?|never |not |from |(?:starts?|begins?) at |(?:treated|counted|read|shown) as )zero\b",
+        r"(?i)\b(?:two|three)-(?:sided|way|tailed|step|column|dimensional)\b",
+        r"(?i)\b(?:one|a \w+) or two\b|\bin two\b(?! \w)",
+        r"(?i)\b(?:the|these|those) two\b(?= ?(?:[,.;:)]|$)"
+        r"| (?:are|were|is|differ|agree|do|did|have|can|cannot|apart|in)\b)",
+        r"(?i)\b(?:non-?|never |not |rather than |(?:starts?|begins?) (?:at|from) )zero\b",
+        r"(?i)\b(?:treat|count|read|show)\w* (?:\w+ )?as zero\b",
         r"(?i)\bzero[- ](?:based|shot|sum|width|indexed|in on)\b",
         r"(?i)(?:\bper[ -]|(?<=\x01) )(?:hundred|thousand|million|billion)\b",
     )
 ]
 _A_YEAR = re.compile(rf"{_START}{_YEAR}(?:s|[a-d]|[-–](?:{_YEAR}|\d\d))?(?![\w%×\x01]|[.,]\d)")
-_BEFORE_A_QUANTITY = re.compile(
-    rf"(?i)(?:\b{any_of('at costs? was were is are reached made took paid spent totall?ed only about exactly')}|=) ?$"
+_TAKES_A_QUANTITY = any_of(
+    "at costs? was were is are reached made took paid spent totall?ed only about exactly"
 )
+_BEFORE_A_QUANTITY = re.compile(rf"(?i)(?:\b{_TAKES_A_QUANTITY}|=) ?$")
 _BEFORE_A_YEAR = re.compile(r"(?i)\b(?:in|the|since|its|our|their) $")
 _RECENT_YEARS = range(2015, 2036)
 _RUN_ON_ITEM = re.compile(r"\(([1-9])\)")
@@ -81,10 +87,10 @@ _ORDINAL = r"\b(?:(?:twen|thir|for|fif|six|seven|eigh|nine)tieth|\w+teenth|eleve
 _NUMBER = re.compile(f"{_DIGITS}|{_SPELT}|{_VAGUE}|{_ORDINAL}", re.IGNORECASE)
 
 # "One" is mostly a pronoun or an article. It is a result only when it counts something that is measured.
-_ONE_COUNTS = re.compile(
-    rf"(?i) (?:more |other |further |single )?{MEASURED}\b"
-    rf"(?! {any_of('per for_each for_every at_a_time to with after by a an each is can cannot may might does alone')}\b)"
+_IN_GENERAL = any_of(
+    "per for_each for_every at_a_time to with after by a an each is can cannot may might does alone says"
 )
+_ONE_COUNTS = re.compile(rf"(?i) (?:more |other |further |single )?{MEASURED}\b(?! {_IN_GENERAL}\b)")
 _ONE_IS_GENERIC = re.compile(
     rf"(?i)\b{any_of('any each every no from within than is are for as of the that this which on at into')} $"
 )

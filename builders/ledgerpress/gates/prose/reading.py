@@ -27,7 +27,7 @@ _CONTEXT = 36
 
 @dataclass(frozen=True)
 class Words:
-    """`text` is a passage with only its prose legible. `places` gives each character's index in the passage."""
+    """`text` is a passage with only its prose legible. `places` has each character's index in the whole."""
 
     passage: Passage
     text: str

@@ -137,7 +137,7 @@ def _in_own_charts(publication: Publication) -> Iterator[Finding]:
                 yield Finding(
                     file=file,
                     line=node.lineno,
-                    message=f'"{node.value[number.start : number.end]}" is a typed number in the figure\'s text',
+                    message=f'"{node.value[number.start : number.end]}" is a typed number in a figure',
                     expected="a number that comes from the evidence",
                     found=node.value,
                     fix="Format it from the figure's data, or end the line with `# literal: reason`",

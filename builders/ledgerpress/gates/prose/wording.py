@@ -14,7 +14,8 @@ _FRACTION = any_of(
 )
 _RATIO = [
     _HEDGE + any_of("twice thrice half halv(?:e|es|ed|ing) (?:doubl|tripl|trebl|quadrupl)(?:e|es|ed|ing)"),
-    rf"{_HEDGE}(?:a|one|{NUMBER_WORD})[ -]{_FRACTION}(?= ?(?:[,.;:)]|$)| (?:of|as|more|less|fewer|the|off|\w+er)\b)",
+    rf"{_HEDGE}(?:a|one|{NUMBER_WORD})[ -]{_FRACTION}"
+    r"(?= ?(?:[,.;:)]|$)| (?:of|as|more|less|fewer|the|off|\w+er)\b)",
     rf"(?:{NUMBER_WORD}|several|many)-?fold",
     r"times (?:as|more|less|fewer|that of|what)",
     any_of("orders?_of_magnitude a_fraction_of majority minority the_bulk_of lion[’']s_share"),
@@ -25,10 +26,9 @@ _MEASURE = any_of("bills? costs? spend prices? scores? accuracy recall shares? t
 _SIZE = any_of("higher lower larger smaller bigger greater longer shorter")
 _DEGREE = rf"(?:{any_of('much far slightly even still also no not always consistently')} |\x01+ (?:\w+ )?)?"
 _RANK = [
-    any_of(
-        "(?:cheap|costli|dear|prici|fast|slow|quick)(?:er|est)(?:_than)? (?:better|worse)(?:_than)? best worst"
-    ),
-    any_of("highest lowest largest smallest biggest greatest longest shortest fewest fewer(?:_than)?"),
+    any_of("(?:cheap|costli|dear|prici|fast|slow|quick)(?:er|est)(?:_than)? (?:better|worse)(?:_than)?"),
+    any_of("best worst highest lowest largest smallest biggest greatest longest shortest"),
+    "fewest|fewer(?: than)?",
     any_of(
         "out(?:perform|scor|spen|rank|pac)\\w+ outdid beats? beaten undercuts? surpass\\w* superior inferior"
     ),
@@ -37,7 +37,8 @@ _RANK = [
     rf"(?:more|less|{_SIZE})(?: (?!rather\b|other\b)[\w’'-]+){{0,4}}? than",
     rf"{_SIZE} (?:\w+ )?{_MEASURE}",
     rf"(?:was|were|is|are|scored|scores|ran|came out) {_DEGREE}{_SIZE}",
-    rf"(?:costs?|paid|pays|spent|spends|billed|scored|saved|remembered|recalled|forgot) {_DEGREE}(?:the )?(?:more|less|most|least)(?: than)?",
+    rf"(?:costs?|paid|pays|spent|spends|billed|scored|saved|remembered|recalled|forgot) "
+    rf"{_DEGREE}(?:the )?(?:more|less|most|least)(?: than)?",
 ]
 _WORDING = re.compile(rf"(?<!\w)(?:{'|'.join([*_RATIO, *_RANK])})(?!\w)", re.IGNORECASE)
 
@@ -49,13 +50,14 @@ _IDIOMS = re.compile(
             r"(?:count(?:s|ed|ing)?(?: \w+){0,2}|thinks?|appears?|listed|printed) twice(?! as| the)",
             r"(?:first|second|other|latter|later|earlier|top|bottom|upper|lower|left|right|each|either) half",
             r"(?:two|both) halves|half[ -](?:written|way|life|open|finished|hearted|the (?:story|battle))",
-            r"at (?:best|worst)|(?:best|worst)[ -](?:case|practices?|efforts?|guess|known|read|seen|understood|viewed)",
+            r"at (?:best|worst)",
+            r"(?:best|worst)[ -](?:case|practices?|efforts?|guess|known|read|seen|understood|viewed)",
             r"(?:the best of our|our best|do(?:es)? (?:its|their) best)|for better or (?:for )?worse",
             r"better (?:to|understand\w*|understood|known|read|seen|described|still)|to better",
             r"(?:higher|lower|more|less|up|left|right) is (?:better|worse|cheaper)",
             r"(?:lower|higher) (?:bound|panel|case|level|row)s?|no longer|more or less|more often than not",
             r"(?:nothing|little|anything) (?:more|less) than|more than (?:once|one|just|merely)",
-            r"(?:is|are) (?:no )?more than an?(?! (?:third|quarter|fifth|tenth|dozen|hundred|thousand|million))",
+            r"(?:is|are) (?:no )?more than an?(?! (?:\w+th|third|quarter|dozen|hundred|thousand|\w+illion))",
         ]
     )
     + r")\b",
@@ -63,7 +65,8 @@ _IDIOMS = re.compile(
 )
 # To ask is not to claim, unless the question takes the answer for granted, as "Why is it cheaper?" does.
 _ASKING = re.compile(
-    r"\bwhether\b[^.;:,!?]*|(?:^|(?<=[.!?:] ))(?:which|what|who|is|are|was|were|do|does|did|can|will|would)\b[^.!?]*\?",
+    r"\bwhether\b[^.;:,!?]*"
+    r"|(?:^|(?<=[.!?:] ))(?:which|what|who|is|are|was|were|do|does|did|can|will|would)\b[^.!?]*\?",
     re.IGNORECASE,
 )
 

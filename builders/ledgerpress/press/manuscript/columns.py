@@ -54,6 +54,8 @@ def formatter(column: str | None, cells: Sequence[Raw]) -> Callable[[Raw], str]:
 def _number_format(column: str, sizes: list[Decimal]) -> Callable[[Decimal], str]:
     words = column.split("_")
     largest = max(sizes, default=Decimal(0))
+    if column == "usd_rate":
+        return lambda number: formatting.usd(number, max([2, *map(_places, sizes)]))
     if "usd" in words:
         smallest = min(filter(None, sizes), default=Decimal(1))
         # Cents serve a column of dollars; a column of small change needs the places of its smallest entry.

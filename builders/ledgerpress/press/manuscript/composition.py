@@ -51,7 +51,7 @@ def compose(
     figures: Mapping[str, RenderedFigure],
     scenes: SceneHook | None = None,
 ) -> Manuscript:
-    """`source` is a path in the study. Raises InputError; what can be set but is wrong is left to the gates."""
+    """`source` is a path in the study. Raises InputError. What is wrong but can be set is for the gates."""
     path = study.path(source)
     if not path.is_file() or path.stat().st_size > _MOST_SOURCE_BYTES:
         raise InputError("there is no manuscript of at most 4 MiB here", "Write one in Markdown", source)
@@ -70,8 +70,10 @@ def _compose(galley: Galley, text: str) -> Manuscript:
     appendix = _appendix(galley) if galley.source == PAPER_FILE else None
     title, abstract, body = blocks.set()
     notes = _notes(galley, blocks)
+    for region in galley.regions:
+        fix = "Move the end tag out of the address, the surplus cell or the comment that it is in"
+        raise InputError(f"this {region.kind} ends in text that is not printed", fix, line=region.line)
     galley.generated = True
-    galley.regions.clear()
     appended = appendix.set()[2] if appendix else Markup()
     meanings = GRADE_MEANINGS | {"floor": _FLOOR_MEANING}
     key = [(mark, name, meanings[name]) for name, mark in GRADE_MARKS.items() if name in galley.grade_marks]

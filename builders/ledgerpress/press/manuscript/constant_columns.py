@@ -18,6 +18,7 @@ ANY = "*"
 
 _EVIDENCE: Columns = [(ANY, False)]
 _COUNTERS = {"count_star", "count", "sum", "count_if", "countif"}
+_PICKERS = {"min", "max", "avg", "median", "first_value", "last_value", "lag", "lead"}
 _GENERATORS = {"range", "generate_series", "unnest", "repeat"}
 
 
@@ -101,6 +102,8 @@ class _Tracer:
             # A choice among typed numbers is a lookup table. A choice between 0 and 1 is a flag.
             if all(self._typed(result, scope, named) for result in results) and any(map(_is_figure, results)):
                 return True
+        if kind == "WINDOW" and node.get("function_name") in _PICKERS:
+            return self._typed(next(_children(node["arguments"])), scope, named)
         if kind in ("WINDOW", "STAR", "SUBQUERY") or node.get("function_name") in _COUNTERS:
             return all(typed for columns in scope.values() for _, typed in columns)
         return _cancels(node) or all(self._typed(child, scope, named) for child in _children(node))

@@ -129,7 +129,10 @@ def head(item: object, length: object) -> Rows:
     if not isinstance(most, int) or most < 1:
         raise InputError("`head` needs a whole number of rows", "Write it as `head(5)`")
     return replace(
-        rows, frame=rows.frame.head(min(most, len(rows))), expression=f"{rows.expression} | head({most})"
+        rows,
+        frame=rows.frame.head(min(most, len(rows))),
+        cut=most < len(rows),
+        expression=f"{rows.expression} | head({most})",
     )
 
 

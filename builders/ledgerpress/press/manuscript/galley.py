@@ -24,7 +24,9 @@ from ledgerpress.press.manuscript.references import REFERENCES_FILE, Reference
 from ledgerpress.press.manuscript.suggestions import suggest
 from ledgerpress.press.manuscript.trail import Trails
 
-_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bal)(?<!\bvs)[.!?][”’)]*\s+(?=[^a-z])")
+_SENTENCE_END = re.compile(
+    r"(?<!\be\.g)(?<!\bi\.e)(?<!\bal)(?<!\bvs)(?<!\bp)(?<!\bpp)(?<!\bFig)[.!?][”’)]*\s+(?=[^a-z])"
+)
 
 
 @dataclass

@@ -27,18 +27,23 @@ _PLAIN_TAG = re.compile(
 )
 _BREAK_TAG = re.compile(r"<br ?/?>", re.IGNORECASE)
 _AT_LEAST = "at least "
+# Browsers break a line on either side of a button, even before a comma.
+_WITH_ITS_PUNCTUATION = re.compile(
+    r'[(“‘]*<button class="value[^>]*>[^<]*</button>(?:<sup class="grade-mark"[^>]*>\w+</sup>)?[,.;:!?)”’]*'
+)
 
 
 class Inline:
     """`origins` holds the source line of each row of the text."""
 
-    def __init__(self, galley: Galley, origins: Sequence[int], unit: int) -> None:
+    def __init__(self, galley: Galley, origins: Sequence[int], unit: int, in_attribute: bool = False) -> None:
         self._galley, self._origins, self._unit = galley, origins, unit
         self._line = origins[0]
         self._html: list[str] = []
         self._segments: list[Segment] = []
         self._open_tags: list[str] = []
-        self._link_kind: SegmentKind | None = None
+        # Set inside a link or an attribute, where there can be no button and no other link.
+        self._link_kind: SegmentKind | None = "prose" if in_attribute else None
         self._handlers: dict[str, Callable[[Token], None]] = {
             "text": lambda token: self._words(token.content, self._link_kind or "prose"),
             "text_special": lambda token: self._words(token.content, "prose"),
@@ -75,7 +80,7 @@ class Inline:
     def _finish(self) -> Markup:
         if self._segments:
             self._galley.add(Passage(tuple(self._segments), self._unit, self._galley.generated))
-        return Markup("".join(self._html))
+        return Markup(_WITH_ITS_PUNCTUATION.sub(r'<span class="keep">\g<0></span>', "".join(self._html)))
 
     def _add(self, text: str, kind: SegmentKind, html: str | None = None, value: Value | None = None) -> None:
         regions = tuple(self._galley.regions)
@@ -141,10 +146,11 @@ class Inline:
         own = [segment for segment in self._segments if region in segment.regions]
         text = "".join(segment.text for segment in own).strip()
         if region.condition is not None and not any(segment.kind == "value" for segment in own):
-            self._html.append(grade_marks(self._galley, region.condition.grades))
+            self._html.append(self._grade_marks(region.condition))
         trail = self._galley.trails.of_region(region, text)
         label = "Check this claim" if region.kind == "claim" else "Source of this figure"
-        self._html.append(f'<button class="why" popovertarget="{trail}" aria-label="{label}"></button>')
+        button = f'<button popovertarget="{trail}" aria-label="{label}"></button>'
+        self._html.append(f'<span class="why">{button}</span>')
 
     def _tag(self, token: Token) -> None:
         self._html.append(f"<{'/' * (token.nesting < 0)}{token.tag}>")
@@ -164,18 +170,9 @@ class Inline:
                 self._html.append(f"<{name}>")
             elif self._open_tags[-1:] == [name]:
                 self._html.append(f"</{self._open_tags.pop()}>")
-        elif token.content.startswith("<!--"):
-            self._only_edges(token.content)
-        else:
+        elif not token.content.startswith("<!--"):
             self._words(token.content, "code")
             self._refuse_html(MARK.sub("…", token.content))
-
-    def _only_edges(self, hidden: str) -> None:
-        """A claim that ends inside a comment must still end."""
-        for number in MARK.findall(hidden):
-            mark = self._galley.marks[int(number)]
-            if isinstance(mark, Edge) and not mark.opens and mark.region in self._galley.regions:
-                self._galley.regions.remove(mark.region)
 
     def _refuse_html(self, tag: str) -> None:
         if tag.startswith("</"):
@@ -224,7 +221,6 @@ class Inline:
             texts.append(f"{number or '?'}{comma}{locator}")
         between = "; " if "," in token.content else ", "
         html = f'<span class="citation">[{between.join(links)}]</span>'
-        self._only_edges(token.content)
         self._add(f"[{between.join(texts)}]", "reference", html)
 
     def _cross_reference(self, token: Token) -> None:
@@ -256,8 +252,7 @@ class Inline:
 
 def plain_text(galley: Galley, tokens: Sequence[Token], origins: Sequence[int], unit: int) -> str:
     """For an attribute, such as alt text. It is checked as any other prose is."""
-    inline = Inline(galley, origins, unit)
-    inline._link_kind = "prose"
+    inline = Inline(galley, origins, unit, in_attribute=True)
     inline.set(tokens)
     return " ".join(inline.text.split())
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from ledgerpress.analysis.csv_text import frame_csv
+from ledgerpress.press.manuscript.columns import IDENTIFIERS
 from ledgerpress.press.manuscript.model import Manuscript
 
 _COLUMNS = ("source", "line", "kind", "expression", "value", "printed", "grade", "sentence")
@@ -18,7 +19,7 @@ def values_csv(manuscripts: Iterable[Manuscript]) -> bytes:
         entries = [
             (each.line, "value", each.value, each.text, each.sentence)
             for each in manuscript.printed
-            if each.line
+            if each.line and each.value.column not in IDENTIFIERS
         ]
         entries += [
             (claim.line, "claim", claim.condition, claim.text, claim.sentence) for claim in manuscript.claims

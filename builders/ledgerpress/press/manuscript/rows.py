@@ -35,7 +35,10 @@ _WHOLE_BILLS = {"cost_anatomy", "arm_cost_anatomy", "repriced"}
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """`scope` holds the runs that the rows were drawn from, which is all that an empty selection knows."""
+    """`scope` holds the runs that the rows were drawn from, which is all that an empty selection knows.
+
+    Rows that were `cut` to a length have the count that the author typed.
+    """
 
     catalog: Catalog
     table: str
@@ -43,6 +46,7 @@ class Rows:
     expression: str
     scope: tuple[str, ...]
     narrowed: bool = False
+    cut: bool = False
 
     def __len__(self) -> int:
         return self.frame.height
@@ -150,6 +154,8 @@ class Rows:
         return self._tracked(column, "", raw, _step(self.expression, column))
 
     def count(self) -> Value:
+        if self.cut:
+            return Value(Decimal(len(self)), f"{self.expression} | count")
         raw = Decimal(len(self)) if self._is_complete() else None
         return self._tracked(None, "count", raw, f"{self.expression} | count")
 
@@ -208,7 +214,7 @@ class Rows:
         return all(run in listed or self.catalog.runs[run].grade in _PER_REQUEST_GRADES for run in self.scope)
 
     def _filtered(self, test: pl.Expr) -> Rows:
-        return replace(self, frame=self.frame.filter(test), narrowed=True)
+        return replace(self, frame=self.frame.filter(test), narrowed=True, cut=False)
 
     def _test(self, column: str, symbol: str, wanted: Any) -> pl.Expr:
         self._require(column)
@@ -233,7 +239,7 @@ class Rows:
         return self.frame[column].drop_nulls().unique().sort().to_list() if column in self.columns else []
 
     def _narrowing_keys(self) -> tuple[str, ...]:
-        """A run has an arm and an arm has grades, so a table with one key can be narrowed by the later ones."""
+        """A run has an arm and an arm has grades, so a table with one key can be narrowed by later ones."""
         return next((_KEYS[at:] for at, key in enumerate(_KEYS) if key in self.columns), ())
 
     def _names(self, key: str) -> set[str]:
@@ -248,13 +254,14 @@ class Rows:
 
     def _pick(self, column: str) -> str:
         if len(self.grades) > 1:
-            return f"Grades are never pooled: name one, as in `{_step(self.expression, self.grades[0])}.{column}`"
+            example = f"{_step(self.expression, self.grades[0])}.{column}"
+            return f"Grades are never pooled: name one, as in `{example}`"
         return f'Name one row, or combine them, as in `{self.expression} | sum("{column}")`'
 
     def _own_name(self) -> str:
         """The shortest spelling of a single row, so that it has one name however it was reached."""
         whole = self.catalog.derived.frames[self.table]
-        name = self.table if self.table in SHORT_NAMES else _step("tables", self.table)
+        name = _spelling(self.table)
         keys = [key for key in _KEYS if key in self.columns]
         for key in ["run", *keys[-1:]] if keys[:1] == ["run"] else keys:
             cell = self.frame[key][0]
@@ -266,7 +273,7 @@ class Rows:
             whole, name = whole.filter(pl.col(key) == cell), _step(name, facts.name if facts else cell)
             if whole.height == 1:
                 return name
-        return f"{self.table if self.table in SHORT_NAMES else _step('tables', self.table)}[{self.frame[ROW][0]}]"
+        return f"{_spelling(self.table)}[{self.frame[ROW][0]}]"
 
 
 @dataclass(frozen=True)
@@ -276,8 +283,9 @@ class Tables:
     catalog: Catalog
 
     def lookup(self, table: str) -> Rows:
-        expression = table if table in SHORT_NAMES else _step("tables", table)
-        return Rows(self.catalog, table, self.catalog.frame(table), expression, tuple(self.catalog.runs))
+        return Rows(
+            self.catalog, table, self.catalog.frame(table), _spelling(table), tuple(self.catalog.runs)
+        )
 
 
 def to_raw(cell: object) -> Raw:
@@ -290,6 +298,10 @@ def to_raw(cell: object) -> Raw:
         moment = cell.astimezone(datetime.UTC) if cell.tzinfo else cell
         return moment.strftime("%Y-%m-%d %H:%M:%S")
     return ", ".join(map(str, cell)) if isinstance(cell, list | pl.Series) else str(cell)
+
+
+def _spelling(table: str) -> str:
+    return table if table in SHORT_NAMES else _step("tables", table)
 
 
 def _grouped(expression: str) -> str:

@@ -92,8 +92,8 @@ def set_grid(galley: Galley, rows: Rows, columns: list[Column], label: str, line
         )
     each_row = list(rows) or [rows]
     values = [[row.cell(column.name) for row in each_row][: len(rows)] for column in columns]
-    texts = [_texts(galley, column, cells) for column, cells in zip(columns, values, strict=True)]
-    styles = [_style(column, cells) for column, cells in zip(columns, values, strict=True)]
+    texts = [_texts(galley, rows.table, column, cells) for column, cells in zip(columns, values, strict=True)]
+    styles = [_style(*each) for each in zip(columns, values, texts, strict=True)]
     regions = tuple(galley.regions)
     body: list[list[Cell]] = [[] for _ in range(len(rows))]
     for column, cells, shown, style in zip(columns, values, texts, styles, strict=True):
@@ -127,22 +127,30 @@ def _default_columns(rows: Rows) -> list[str]:
     return with_companions(rows, known[:_MOST_DEFAULT_COLUMNS])
 
 
-def _texts(galley: Galley, column: Column, cells: list[Value]) -> list[str]:
-    show = formatter(column.name, [value.raw for value in cells])
+def _texts(galley: Galley, table: str, column: Column, cells: list[Value]) -> list[str]:
+    is_rate = table == "rate_cards" and column.name != "above_tokens"
+    show = formatter("usd_rate" if is_rate else column.name, [value.raw for value in cells])
+    if table == "rate_cards":
+        # A card with no end date or no tier lacks nothing.
+        return ["–" if value.raw is None else show(value.raw) for value in cells]
     labels: dict[str, str] = {}
     # The appendix identifies evidence, so it keeps the ids.
     if column.name in ("run", "other_run") and not galley.generated:
         labels = {run: facts.label for run, facts in galley.catalog.runs.items()}
     elif column.name in ("arm", "other_arm"):
         labels = galley.catalog.arm_labels
-    return [labels.get(text, text) for text in (show(value.raw) for value in cells)]
+    texts = [labels.get(text, text) for text in (show(value.raw) for value in cells)]
+    if galley.generated and column.name in ("file", "sha256"):
+        return [
+            "as above" if text == above else text for above, text in zip(["", *texts], texts, strict=False)
+        ]
+    return texts
 
 
-def _style(column: Column, cells: list[Value]) -> str:
-    texts = [value.raw for value in cells if isinstance(value.raw, str)]
+def _style(column: Column, cells: list[Value], texts: list[str]) -> str:
     if column.name == "sha256":
         return "hash"
-    if texts:
+    if any(isinstance(value.raw, str) for value in cells):
         return (
             "text long"
             if max(len(word) for text in texts for word in text.split(" ")) > _LONG_TEXT

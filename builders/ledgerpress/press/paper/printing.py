@@ -19,7 +19,7 @@ from ledgerpress.study import Study
 
 # These match markup that the manuscript package wrote. Text from authors and logs has its `<` escaped.
 _VALUE = re.compile(r'<button class="(value[^"]*)" popovertarget="[^"]*">([^<]*)</button>')
-_WHY = re.compile(r'<button class="why"[^>]*></button>')
+_WHY = re.compile(r'<span class="why"><button[^>]*></button></span>')
 _DRAWING = re.compile(
     r'<div class="drawing" role="img" aria-label="([^"]*)"[^>]*>(.*?</svg>)</div>', re.DOTALL
 )

@@ -1,0 +1,4 @@
+from support.browser import visit
+from support.manuscripts import mixed
+
+__all__ = ["mixed", "visit"]

@@ -1,0 +1,3 @@
+from support.manuscripts import draft
+
+__all__ = ["draft"]
