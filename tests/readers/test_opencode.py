@@ -84,6 +84,13 @@ def test_copies_in_forks_count_once_whether_or_not_the_original_remains(db, dele
     assert [total.input_fresh for total in only(records, ClientTotal) if total.run != "s1"] == [200, 200]
 
 
+def test_a_session_is_a_run_once_it_has_a_message(db):
+    db.session("empty")
+    db.session("unanswered")
+    db.user("m1", "unanswered", 1, "Hello?")
+    assert [one.run for one in only(read(db.close()), Run)] == ["unanswered"]
+
+
 def test_old_rows_in_a_session_that_is_no_fork_are_flagged(db):
     db.session("s1", 50, title="Imported")
     db.reply("m1", "s1", 1, tokens(100, 10))

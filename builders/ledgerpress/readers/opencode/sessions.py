@@ -54,7 +54,9 @@ def _read_store(store: Store, with_text: bool) -> Iterator[Record]:
         for entry in entries:
             reading.add(entry)
         records = reading.finish()
-        if records and root.id not in runs:
+        if not entries and not records:
+            continue
+        if root.id not in runs:
             runs.add(root.id)
             yield Run(
                 run=root.id,
@@ -63,7 +65,7 @@ def _read_store(store: Store, with_text: bool) -> Iterator[Record]:
                 parent_run=_parent_run(root, sessions) or (reading.copied_from if session is root else None),
                 started_ms=root.time_created or next((entry.created_ms for entry in entries), None),
             )
-        if records and session is not root:
+        if session is not root:
             parent = MAIN_CONTEXT if session.parent_id == root.id else str(session.parent_id)
             yield Context(run=root.id, context=session.id, kind="subagent", parent=parent)
         yield from records
