@@ -4,6 +4,7 @@ import random
 from pathlib import Path
 
 import pytest
+
 from support import bundles, mutations
 from support.fold_runs import harness_session, write_run
 

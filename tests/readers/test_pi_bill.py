@@ -286,3 +286,14 @@ def test_usage_in_an_unknown_place_is_pointed_out(tmp_path):
     result = report(log.save(tmp_path))
     assert result["totals"]["input_fresh"] == 1
     assert any(":3: an entry of an unknown type" in notice for notice in result["notices"])
+
+
+def test_output_that_quotes_a_session_is_not_one(tmp_path):
+    log = PiLog()
+    log.reply(1)
+    quoted = log.save(tmp_path).read_bytes()
+    (tmp_path / "pi-fold-evidence").mkdir()
+    (tmp_path / "pi-fold-evidence" / "read.jsonl").write_bytes(quoted[:-30] + b"\n[truncated]\n")
+    (tmp_path / "grep.txt").write_bytes(quoted[20:])
+    (found,) = report(tmp_path)["runs"]
+    assert (found["requests"], found["is_floor"]) == (1, False)

@@ -30,7 +30,7 @@ MAX_EXPANSION_RATIO = 200
 HEAD_BYTES = 2**16
 MAX_DAMAGED_LINES = 100_000
 # Each line is charged this much more than its size, so that a flood of tiny ones is refused as quickly.
-_LINE_OVERHEAD_BYTES = 128
+_LINE_OVERHEAD_BYTES = 2**10
 _BUFFER_BYTES = 2**17
 # A frame, and the skippable one that pzstd puts first.
 _ZSTANDARD_MAGIC = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")

@@ -6,6 +6,7 @@ import csv
 import io
 import itertools
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -143,7 +144,7 @@ def read_sheet(path: Path, key: str, known: Collection[str] = ()) -> Sheet:
         raise InputError(f"no row names a `{key}` column", "Add a header row", path)
     named = [name for name in header.columns if name]
     if len(set(named)) < len(named):
-        twice = next(name for at, name in enumerate(named) if name in named[:at])
+        twice = Counter(named).most_common(1)[0][0]
         raise InputError(f"there are two columns named {twice:.40}", "Keep one", path, header.line)
     sheet = Sheet(path, header.delimiter, header.line, named, known)
     for line, row in _rows(text, header.delimiter, header.line, path):

@@ -46,7 +46,8 @@ def read(source: Source, bill_only: bool) -> Iterator[Record]:
 
 
 def _stand_in_header(path: Path) -> Entry:
-    return Entry(type="session", id=relatives.session_named_by(path.name) or path.name.partition(".")[0])
+    name = path.name.encode("utf-8", "replace").decode()
+    return Entry(type="session", id=relatives.session_named_by(name) or name.partition(".")[0])
 
 
 FORMAT = Format("pi", relatives.recognise, read, relatives.group)

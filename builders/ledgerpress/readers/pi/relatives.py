@@ -31,9 +31,12 @@ class Elsewhere:
 
 def recognise(path: Path, head: bytes) -> bool:
     """A header, or else a message entry: a damaged first line must not hide a session."""
+    # pi-fold keeps long tool output here, which may quote a session and is not one.
+    if "pi-fold-evidence" in path.parent.parts:
+        return False
     return any(
         (entry.type == "session" and entry.id and (entry.timestamp or entry.cwd))
-        or (entry.type == "message" and entry.message and entry.timestamp)
+        or (entry.type == "message" and entry.message and entry.timestamp and ".jsonl" in path.suffixes)
         for entry in filter(None, map(_entry, _first_lines(head, _LINES_TRIED)))
     )
 
