@@ -29,7 +29,11 @@ def specification(spec: Spec, title: str, description: str) -> bytes:
     """The vl.json file: themed, described, and with a line for each row of data so that it diffs well."""
     own = spec.get("config", {})
     merged = {key: CONFIG[key] | own[key] for key in own if isinstance(CONFIG.get(key), dict)}
-    whole = spec | {"config": CONFIG | own | merged, "description": description, "usermeta": {"title": title}}
+    whole: Spec = spec | {
+        "config": CONFIG | own | merged,
+        "description": description,
+        "usermeta": {"title": title},
+    }
     datasets = [f"{_compact(name)}:{_by_line(rows)}" for name, rows in sorted(whole.pop("datasets").items())]
     entries = [f"{_compact(key)}:{_compact(whole[key])}" for key in sorted(whole)]
     entries.append('"datasets":{\n' + ",\n".join(datasets) + "\n}")

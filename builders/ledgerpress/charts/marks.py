@@ -7,7 +7,7 @@ part of an expression, so nothing in them can be evaluated.
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Literal
 
@@ -21,6 +21,9 @@ from ledgerpress.charts.theme import BODY, SEMIBOLD, SMALL
 
 Row = dict[str, Any]
 Align = Literal["left", "center", "right"]
+
+DASHES = [4, 3]
+_FAR_END = {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
 
 
 @dataclass(frozen=True)
@@ -49,9 +52,23 @@ def aside(text: str, x: float, y: float, align: Align = "left") -> Label:
     return Label(text, x, y, align, MUTED.light, SMALL)
 
 
-def _chart_of(rows: Iterable[Mapping[str, Any]]) -> alt.Chart:
+def position(x: Scale | None, y: Scale | None, x_field: str = "x", y_field: str = "y") -> dict[str, Any]:
+    """Channels that read each field on its scale, or as pixels where there is none."""
+    pixels: dict[str, Any] = {"type": "quantitative", "scale": None}
+    return {
+        "x": x.x(x_field, grid=y is None) if x else alt.X(field=x_field, **pixels),
+        "y": y.y(y_field) if y else alt.Y(field=y_field, **pixels),
+    }
+
+
+def _literal(field: str, kind: str = "nominal") -> dict[str, Any]:
+    return {"field": field, "type": kind, "scale": None}
+
+
+def _layer(rows: Iterable[Mapping[str, Any]], mark: dict[str, Any], **encoding: Any) -> alt.Chart:
     values = [{key: _json_value(value) for key, value in row.items()} for row in rows]
-    return alt.Chart(pl.DataFrame(values, infer_schema_length=None))
+    frame = pl.DataFrame(values, infer_schema_length=None)
+    return alt.Chart(frame, mark=alt.MarkDef(**mark), encoding=alt.FacetedEncoding(**encoding))
 
 
 def _json_value(value: Any) -> Any:
@@ -62,32 +79,16 @@ def _json_value(value: Any) -> Any:
     return words.plain(value) if isinstance(value, str) else value
 
 
-def position(x: Scale | None, y: Scale | None, x_field: str = "x", y_field: str = "y") -> dict[str, Any]:
-    """Channels that read each field on its scale, or as pixels where there is none."""
-    pixels: dict[str, Any] = {"type": "quantitative", "scale": None}
-    return {
-        "x": x.x(x_field, grid=y is None) if x else alt.X(field=x_field, **pixels),
-        "y": y.y(y_field) if y else alt.Y(field=y_field, **pixels),
-    }
-
-
-def _literal(channel: type[Any], field: str, kind: str = "nominal") -> Any:
-    return channel(field=field, type=kind, scale=None)
-
-
-def _far_corner() -> dict[str, Any]:
-    return {"x2": alt.X2(field="x2"), "y2": alt.Y2(field="y2")}
-
-
 def lettering(labels: Iterable[Label]) -> alt.Chart:
-    rows = (asdict(label) | {"x": round(label.x, 1), "y": round(label.y, 1)} for label in labels)
-    mark = _chart_of(rows).mark_text(
-        baseline="middle",
-        align=alt.ExprRef("datum.align"),
-        fontSize=alt.ExprRef("datum.size"),
-        fontWeight=alt.ExprRef(f"datum.bold ? {SEMIBOLD} : 400"),
-    )
-    return mark.encode(**position(None, None), text="text:N", color=_literal(alt.Color, "color"))
+    rows = (vars(label) | {"x": round(label.x, 1), "y": round(label.y, 1)} for label in labels)
+    mark = {
+        "type": "text",
+        "baseline": "middle",
+        "align": {"expr": "datum.align"},
+        "fontSize": {"expr": "datum.size"},
+        "fontWeight": {"expr": f"datum.bold ? {SEMIBOLD} : 400"},
+    }
+    return _layer(rows, mark, **position(None, None), text={"field": "text"}, color=_literal("color"))
 
 
 def glyph(swatch: Swatch, radius: float = 4.5, hollow: bool = False) -> Row:
@@ -97,35 +98,35 @@ def glyph(swatch: Swatch, radius: float = 4.5, hollow: bool = False) -> Row:
 
 
 def symbols(rows: list[Row], at: Mapping[str, Any], **style: Any) -> alt.Chart:
-    used = [shape for shape in SHAPE_PATHS if any(row["shape"] == shape for row in rows)]
-    shapes = alt.Scale(domain=used, range=[SHAPE_PATHS[shape] for shape in used])
-    return (
-        _chart_of(rows)
-        .mark_point(strokeWidth=1.3, invalid=None, **style)
-        .encode(
-            **at,
-            shape=alt.Shape(field="shape", type="nominal", scale=shapes, legend=None),
-            size=_literal(alt.Size, "area", "quantitative"),
-            fill=_literal(alt.Fill, "fill"),
-            stroke=_literal(alt.Stroke, "stroke"),
-        )
+    paths = {row["shape"]: SHAPE_PATHS[row["shape"]] for row in rows}
+    shapes = alt.Scale(domain=list(paths), range=list(paths.values()))
+    return _layer(
+        rows,
+        {"type": "point", "strokeWidth": 1.3, "invalid": None, **style},
+        **at,
+        shape=alt.Shape(field="shape", type="nominal", scale=shapes, legend=None),
+        size=_literal("area", "quantitative"),
+        fill=_literal("fill"),
+        stroke=_literal("stroke"),
     )
 
 
 def boxes(rows: list[Row], at: Mapping[str, Any]) -> alt.Chart:
     """Rectangles from `at` to (`x2`, `y2`), in `color`."""
-    return _chart_of(rows).mark_rect().encode(**at, **_far_corner(), color=_literal(alt.Color, "color"))
+    return _layer(rows, {"type": "rect"}, **at, **_FAR_END, color=_literal("color"))
 
 
 def strokes(rows: list[Row], at: Mapping[str, Any], width: float = 1, dashed: bool = False) -> alt.Chart:
     """Straight lines from `at` to (`x2`, `y2`), in `color`."""
-    mark = _chart_of(rows).mark_rule(strokeWidth=width, strokeDash=[4, 3] if dashed else alt.Undefined)
-    return mark.encode(**at, **_far_corner(), color=_literal(alt.Color, "color"))
+    mark = {"type": "rule", "strokeWidth": width, "strokeDash": DASHES if dashed else alt.Undefined}
+    return _layer(rows, mark, **at, **_FAR_END, color=_literal("color"))
 
 
 def line(rows: list[Row], at: Mapping[str, Any], color: str, **style: Any) -> alt.Chart:
     """One line, broken wherever its value is unknown."""
-    return _chart_of(rows).mark_line(color=color, invalid="break-paths-show-domains", **style).encode(**at)
+    return _layer(
+        rows, {"type": "line", "color": color, "invalid": "break-paths-show-domains", **style}, **at
+    )
 
 
 def layered(layers: Iterable[alt.Chart], width: float, height: float) -> alt.LayerChart:

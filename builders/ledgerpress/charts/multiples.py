@@ -36,12 +36,19 @@ class Multiples:
         return 2 if self.count > 1 and self.in_figure > 3 else 1
 
     @property
+    def _ragged(self) -> bool:
+        """A shared axis would stand under the empty place, so each plot then has its own."""
+        return self.count % self.columns > 0
+
+    @property
     def width(self) -> int:
         return (INNER_WIDTH - Y_AXIS_WIDTH - 6 + _GAP) // self.columns - _GAP - self.margin
 
     @property
     def height(self) -> int:
-        return self.fixed_height or {1: 210, 2: 140}.get(self.in_figure, 116 if self.in_figure <= 6 else 100)
+        return self.fixed_height or {1: 210, 2: 140, 7: 84}.get(
+            self.in_figure, 110 if self.in_figure <= 6 else 100
+        )
 
     def x(self, values: Iterable[Number | None], title: str) -> Scale:
         return scale_for(values, "count", title, 0, self.width, snug=True)
@@ -79,5 +86,9 @@ class Multiples:
             spec=alt.LayerChart(layer=parts, width=self.width, height=self.height),
             columns=self.columns,
             bounds="flush",
-            spacing={"column": _GAP + self.margin, "row": 46 if self.columns > 1 else 34},
+            spacing={
+                "column": _GAP + self.margin,
+                "row": (46 if self.columns > 1 else 34) + 34 * self._ragged,
+            },
+            resolve={"axis": {"x": "independent" if self._ragged else "shared"}},
         )

@@ -51,7 +51,7 @@ _INDIGO = Swatch("", "#332288", "#9387ee")
 _WINE = Swatch("", "#882255", "#d0608f")
 _OLIVE = Swatch("", "#77771f", "#bdbd58")
 _SLATE = Swatch("", "#59616b", "#a5adb8")
-_SILVER = Swatch("", "#b4bac2", "#69727e")
+_SILVER = Swatch("", "#d0d5db", "#69727e")
 
 
 def _as(hue: Swatch, label: str, shape: Shape = "circle") -> Swatch:

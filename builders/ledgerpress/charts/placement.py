@@ -67,7 +67,7 @@ def _place_in_order(labels: Sequence[Label], points: Sequence[Point], frame: Box
         if choice is None:
             break
         placed.append(choice)
-        taken += [_box(choice.label), *_trail(choice)]
+        taken += [box_of(choice.label), *_trail(choice)]
     return placed
 
 
@@ -87,7 +87,7 @@ def _candidates(label: Label) -> Iterator[Placed]:
 
 
 def _is_clear(choice: Placed, own: Point, points: list[Box], taken: list[Box], frame: Box) -> bool:
-    box = _box(choice.label)
+    box = box_of(choice.label)
     # With no leader to settle it, a label must not look as if it belonged to a neighbour.
     reach = box if choice.leader else Box(box.left - 8, box.top - 3, box.right + 8, box.bottom + 3)
     if not frame.holds(box) or any(map(box.meets, taken)) or any(map(reach.meets, points)):
@@ -108,7 +108,7 @@ def _around(point: Point, radius: float) -> Box:
     return Box(point[0] - radius, point[1] - radius, point[0] + radius, point[1] + radius)
 
 
-def _box(label: Label) -> Box:
+def box_of(label: Label) -> Box:
     return Box(label.left - 2, label.y - _HALF_LINE, label.left + label.width + 2, label.y + _HALF_LINE)
 
 
@@ -116,7 +116,7 @@ def nudges(points: Sequence[Point]) -> list[int]:
     """For each point, the few pixels up or down that keep it from hiding one before it, if any do."""
     settled: list[Point] = []
     for x, y in points:
-        clear = (by for by in (0, -4, 4) if all(math.dist((x, y + by), other) >= 4 for other in settled))
+        clear = (by for by in (0, -5, 5) if all(math.dist((x, y + by), other) >= 5 for other in settled))
         settled.append((x, y + next(clear, 0)))
     return [round(now[1] - before[1]) for now, before in zip(settled, points, strict=True)]
 

@@ -35,8 +35,8 @@ def draw(name: str, specification: bytes) -> dict[str, bytes]:
 
 def _png(svg: str) -> bytes:
     """A palette makes the file about a sixth of the size, which matters because it is committed."""
-    image = Image.open(io.BytesIO(vl_convert.svg_to_png(svg, scale=_PNG_SCALE)))
-    opaque = image.getchannel("A").getextrema()[0] == 255
+    image: Image.Image = Image.open(io.BytesIO(vl_convert.svg_to_png(svg, scale=_PNG_SCALE)))
+    opaque = image.getchannel("A").getextrema() == (255, 255)
     if opaque and image.getcolors(_MOST_COLORS_FOR_PALETTE):
         image = image.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
     saved = io.BytesIO()

@@ -18,6 +18,7 @@ from contextlib import suppress
 from ledgerpress.errors import ToolchainError
 
 FORMATS = ("svg", "png", "pdf")
+_GRACE_S = 3
 
 _lock = threading.RLock()
 # By the id of the process that started it: a fork must not talk on its parent's pipes.
@@ -77,6 +78,9 @@ def _child() -> subprocess.Popen[bytes]:
 def _stop() -> None:
     child = _children.pop(os.getpid(), None)
     if child is not None:
-        child.terminate()
         with suppress(OSError), child:
-            pass
+            # Asked first, so that it can remove its temporary fonts.
+            child.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(_GRACE_S)
+            child.kill()

@@ -39,7 +39,7 @@ class Scale:
         return alt.X(field=field, type="quantitative", scale=self._scale(), axis=axis)
 
     def y(self, field: str) -> alt.Y:
-        room = {"minExtent": _Y_LABELS_WIDTH, "maxExtent": _Y_LABELS_WIDTH}
+        room: dict[str, Any] = {"minExtent": _Y_LABELS_WIDTH, "maxExtent": _Y_LABELS_WIDTH}
         axis = alt.Axis(**self._axis(), **room, domain=False, ticks=False, labelPadding=6)
         return alt.Y(field=field, type="quantitative", scale=self._scale(), axis=axis)
 

@@ -19,6 +19,7 @@ _LONG_FRACTION = re.compile(r"\d+\.\d{4,}(?:e-\d+)?")
 _GEOMETRY = re.compile(r' (?:d|transform|x|y|x2|y2|width|height)="[^"]*"')
 _UNPAINTED = re.compile(r'<path d="[^"]*"(?: display="none")?/>')
 _SIZE = re.compile(r' (width|height)="([\d.]+)"')
+_NOT_XML = re.compile("[\\x00-\\x08\\x0b\\x0c\\x0e-\\x1f\\ufffe\\uffff]")
 _LINKED_IMAGE = re.compile(r'<image[^>]* (?:xlink:)?href="(?!data:)')
 
 
@@ -34,7 +35,7 @@ def tidy(svg: str, name: str, title: str, description: str) -> str:
         text = _GEOMETRY.sub(lambda attribute: _LONG_FRACTION.sub(_rounded, attribute[0]), text)
         return _NOISE.sub("", text).replace(f' font-family="{SANS}"', "")
 
-    root, _, body = _UNPAINTED.sub("", _TAG.sub(tidy_tag, svg)).partition(">")
+    root, _, body = _UNPAINTED.sub("", _TAG.sub(tidy_tag, _NOT_XML.sub("", svg))).partition(">")
     body = body.replace("<text", "\n<text").replace("<path", "\n<path")
     return (
         f'{root} role="img" font-family={quoteattr(SANS)} font-size-adjust="{_X_HEIGHT}">\n'

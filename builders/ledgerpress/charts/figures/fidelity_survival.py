@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ledgerpress.charts.marks import Row, glyph, line, position, symbols
+from ledgerpress.charts.marks import DASHES, Row, glyph, line, position, symbols
 from ledgerpress.charts.multiples import MOST_PANELS, Multiples
 from ledgerpress.charts.page import Drawing, Key, Section, page
 from ledgerpress.charts.palette import MUTED, WINDOW
@@ -29,7 +29,7 @@ def draw(view: View) -> Drawing | None:
         "Paths, identifiers and numbers that survive successive compactions",
         [_section(view, runs, len(choice.runs)) for runs in choice.by_grade.values()],
         [
-            "This checks that a summary includes a string, not that it keeps the meaning.",
+            "A check of inclusion, not of meaning.",
             "A string that is gone may still be fetched again.",
             f"Showing the first {_MOST_COMPACTIONS} compactions." if long else None,
             choice.note,
@@ -57,7 +57,7 @@ def _section(view: View, runs: Sequence[Row], in_figure: int) -> Section:
     measured = position(x, y, "compactions", "survival")
     layers = [
         line(
-            points, position(x, y, "compactions", "survival_if_constant"), _CONSTANT.light, strokeDash=[4, 3]
+            points, position(x, y, "compactions", "survival_if_constant"), _CONSTANT.light, strokeDash=DASHES
         ),
         line(points, measured, _MEASURED.light),
         symbols([point | glyph(_MEASURED, 3) for point in points if point["compactions"]], measured),

@@ -10,11 +10,11 @@ import altair as alt
 import polars as pl
 
 from ledgerpress.charts.answer_grid import MOST_CHANNELS
-from ledgerpress.charts.marks import Label, Row, aside, glyph, lettering, position, strokes, symbols
+from ledgerpress.charts.marks import Label, Row, aside, boxes, glyph, lettering, position, strokes, symbols
 from ledgerpress.charts.multiples import Multiples
 from ledgerpress.charts.page import Drawing, Key, Section, key_panel, page
 from ledgerpress.charts.palette import INK, MUTED, PAPER, RULE
-from ledgerpress.charts.placement import Box, Placed, Point, nudges, place
+from ledgerpress.charts.placement import Box, Placed, Point, box_of, nudges, place
 from ledgerpress.charts.rows import floor_note
 from ledgerpress.charts.scales import Scale, scale_for
 from ledgerpress.charts.theme import INNER_WIDTH, SMALL
@@ -39,15 +39,17 @@ def draw(view: View) -> Drawing | None:
     with_store = set(view["stores"].filter(choice.filter)["run"])
     in_figure = scores.select("grade", "channel").n_unique()
     tabulated = scores.height <= _MOST_TABULATED and in_figure == len(choice.by_grade)
-    sections = []
+    sections, nudged = [], False
     for grade, runs in choice.by_grade.items():
         plots = {
             channel: _points(runs, scores.filter(channel=channel), with_store)
             for channel in sorted(set(scores.filter(grade=grade)["channel"]))
         }
         sections.append(_section(view, runs, plots, in_figure, tabulated))
+        nudged |= any(point["nudge"] for points in plots.values() for point in points)
     notes = [
-        "Each mark is one run. Marks that would hide each other are nudged up or down.",
+        "Each mark is one run.",
+        "Marks that would hide each other are nudged up or down." if nudged else None,
         floor_note(choice.runs) if tabulated else None,
         f"Showing the first {MOST_CHANNELS} channels by name." if len(channels) > MOST_CHANNELS else None,
         choice.note,
@@ -80,12 +82,14 @@ def _section(
     field, y = _score_axis(everything, grid.height)
     marks: list[Row] = []
     links: list[Row] = []
+    backings: list[Row] = []
     labels = []
     unnamed: set[str] = set()
     for panel, (channel, points) in enumerate(plots.items()):
         here = {"panel": panel}
         exact = [(x.pixel(point["usd"]), y.pixel(point[field])) for point in points]
         for point, (across, down), nudge in zip(points, exact, nudges(exact), strict=True):
+            point["nudge"] = nudge
             point["at"] = (across, down + nudge)
             point["base_at"] = (
                 x.pixel(point["usd_base"]) if _has_other_base(point) else across,
@@ -101,13 +105,16 @@ def _section(
         named = _name(view, points, Box(2, 0, grid.width, grid.height - 1))
         unnamed |= set() if named else {point["arm"] for point in points}
         links += [here | _link(*placed.leader) for placed in named if placed.leader]
+        backings += [here | _backing(box_of(placed.label)) for placed in named]
         heading = grid.heading(channel, "") if list(plots) != ["exam"] else []
         labels.append([*heading, *(placed.label for placed in named)])
 
     dots = symbols(marks, position(x, y, "usd", field), yOffset=alt.ExprRef("datum.nudge"))
     panels = [
         *([key_panel(_arm_key(view, [run for run in runs if run["arm"] in unnamed]))] if unnamed else []),
-        grid.chart([strokes(links, position(None, None)), dots], labels),
+        grid.chart(
+            [boxes(backings, position(None, None)), strokes(links, position(None, None)), dots], labels
+        ),
         *([_table(everything)] if tabulated else []),
     ]
     told = [
@@ -125,7 +132,7 @@ def _score_axis(points: list[Row], height: int) -> tuple[str, Scale]:
     total = asked.pop() if len(asked) == 1 else None
     title = f"Correct, of {total:,}" if total else "Correct answers"
     y = scale_for([total, *(point["correct"] for point in points)], "count", title, height - 8, 16, snug=True)
-    if parts := next((n for n in (4, 5, 3, 2) if total and total % n == 0), None):
+    if total and (parts := next((n for n in (4, 5, 3, 2) if total % n == 0), None)):
         y = replace(y, ticks=tuple(total * n // parts for n in range(parts + 1)))
     return "correct", y
 
@@ -133,6 +140,11 @@ def _score_axis(points: list[Row], height: int) -> tuple[str, Scale]:
 def _link(start: Point, end: Point) -> Row:
     ends = dict(zip(("x", "y", "x2", "y2"), (*start, *end), strict=True))
     return {name: round(pixel, 1) for name, pixel in ends.items()} | {"color": RULE.light}
+
+
+def _backing(box: Box) -> Row:
+    """Keeps a grid line from striking through a label."""
+    return _link((box.left, box.top), (box.right, box.bottom)) | {"color": PAPER.light}
 
 
 def _name(view: View, points: list[Row], frame: Box) -> list[Placed]:
@@ -149,7 +161,11 @@ def _name(view: View, points: list[Row], frame: Box) -> list[Placed]:
     by_arm = [(_arm_with_n(view, arm, draws[arm]), point) for arm, point in costliest.items()]
     for names in (by_run, by_arm):
         if len(names) <= (_MOST_NAMED if frame.right > INNER_WIDTH / 2 else _MOST_NAMED // 2):
-            placed = place([Label(text, *point["at"], size=SMALL) for text, point in names], obstacles, frame)
+            placed = place(
+                [Label(text, point["at"][0], point["at"][1], size=SMALL) for text, point in names],
+                obstacles,
+                frame,
+            )
             if placed:
                 return placed
     return []

@@ -1,0 +1,122 @@
+"""Every figure fits a text column with nothing overlapping, whatever the evidence and its labels."""
+
+import io
+import json
+import random
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import altair as alt
+import jsonschema
+import polars as pl
+import pypdfium2
+import pytest
+from PIL import Image
+
+from ledgerpress.charts.catalog import render_figures
+from ledgerpress.charts.figures import NEEDS
+from ledgerpress.charts.thinning import thin
+from support.figures import evidence, faults, planned, plotted, study_at, texts, words_in
+
+HOSTILE = [
+    "</text><script>alert(1)</script>",
+    "'+now()+' {{ 7*7 }} \\",
+    "__proto__",
+    ' id="clip1" class="x" \x00\x1b\u202e\n',
+    "W" * 400,
+    "実験その一",
+]
+
+
+@pytest.fixture(scope="module")
+def figures(tmp_path_factory):
+    return render_figures(study_at(tmp_path_factory.mktemp("study")), evidence())
+
+
+def crowded(copies):
+    """The simulated runs many times over, under hostile labels."""
+    frames = dict(evidence().frames)
+    for name, frame in frames.items():
+        if "run" in frame.columns:
+            ids = pl.col("^(other_)?run$")
+            simulated = frame.filter(grade="simulated") if "grade" in frame.columns else frame
+            many = simulated.join(pl.DataFrame({"copy": range(copies)}), how="cross")
+            frames[name] = many.with_columns(ids + "-" + pl.col("copy").cast(pl.String)).drop("copy")
+    for name in ("runs", "arms"):
+        labels = [HOSTILE[row % len(HOSTILE)] for row in range(frames[name].height)]
+        frames[name] = frames[name].with_columns(label=pl.Series(labels))
+    for name, column in (("tool_costs", "tool"), ("tool_use", "tool"), ("exam_scores", "recovery")):
+        frames[name] = frames[name].with_columns(pl.col(column) + "".join(HOSTILE))
+    return replace(evidence(), frames=frames)
+
+
+@pytest.mark.parametrize("name", NEEDS)
+def test_a_figure_is_fit_to_print_and_shows_its_grades(figures, name):
+    figure = figures[name]
+    assert faults(figure.files["svg"]) == []
+    shown = {text.words for text in texts(figure.files["svg"])}
+    assert figure.title in shown
+    assert figure.grades and all(grade.upper() in shown for grade in figure.grades)
+    assert figure.alt.startswith(figure.title) and figure.rows and "runs" in figure.tables
+
+
+def test_the_files_are_valid_and_print_at_the_width_of_a_column(figures):
+    figure = figures["window_trace"]
+    png = Image.open(io.BytesIO(figure.files["png"]))
+    assert png.width / png.info["dpi"][0] * 25.4 == pytest.approx(160, abs=0.2)
+    assert png.convert("RGB").getpixel((0, 0)) == (255, 255, 255)
+    page = pypdfium2.PdfDocument(figure.files["pdf"])[0]
+    assert page.get_width() / 72 * 25.4 == pytest.approx(160, abs=0.2)
+    assert "SIMULATED" in page.get_textpage().get_text_range()
+    assert ElementTree.fromstring(figure.files["svg"]).findtext("{*}desc") == figure.alt
+
+
+def test_the_specifications_are_valid_vega_lite(figures):
+    validator = jsonschema.Draft7Validator(alt.load_schema())
+    # Between them these use every kind of mark and layout.
+    for name in ("store_calls", "bill_dots", "score_against_cost"):
+        validator.validate(json.loads(figures[name].files["vl.json"]))
+
+
+def test_six_hundred_runs_with_hostile_labels_stay_legible(tmp_path):
+    drawn = render_figures(study_at(tmp_path), crowded(200))
+    assert drawn.keys() == NEEDS.keys()
+    for name, figure in drawn.items():
+        svg = figure.files["svg"]
+        assert faults(svg) == [], name
+        assert b"<script" not in svg and len(figure.files["vl.json"]) < 250_000, name
+        specification = json.loads(figure.files["vl.json"])
+        assert "now()" not in json.dumps(specification["vconcat"]), name
+    assert "Showing 8 of 600 runs: the costliest of each arm in turn." in drawn["window_trace"].alt
+    assert len(drawn["window_trace"].runs) == 8
+    shown = {text.words for figure in drawn.values() for text in texts(figure.files["svg"])}
+    assert {HOSTILE[1], HOSTILE[2], 'id="clip1" class="x"'} <= shown
+
+
+def test_a_label_that_the_fonts_lack_gives_way_to_the_short_name(tmp_path):
+    frames = evidence().frames
+    derived = replace(evidence(), frames=frames | {"runs": frames["runs"].with_columns(label=pl.lit("実験"))})
+    assert "large" in words_in(planned(tmp_path, "window_trace", derived))
+
+
+def test_twenty_thousand_requests_are_thinned_and_keep_their_peaks(tmp_path):
+    prompts = [1_000 + request % 500 for request in range(20_000)]
+    prompts[7_777], prompts[12_345] = 99_000, 3
+    frames = evidence().frames
+    first = frames["window_trace"].filter(run="small").head(1).drop("request", "prompt")
+    trace = first.join(pl.DataFrame({"request": range(20_000), "prompt": prompts}), how="cross")
+    figure = planned(tmp_path, "window_trace", replace(evidence(), frames=frames | {"window_trace": trace}))
+    line = {row["request"]: row["prompt"] for row in plotted(figure, "request", "prompt")}
+    assert len(line) < 1_100 and {0, 7_777, 12_345, 19_999} <= line.keys()
+    assert all(prompts[request] == prompt for request, prompt in line.items())
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_thinning_keeps_real_rows_in_order_with_both_extremes(seed):
+    chance = random.Random(seed)
+    values = [chance.choice([None, chance.random()]) for _ in range(chance.randrange(50, 3_000))]
+    kept = thin(pl.DataFrame({"y": values}).with_row_index(), "y", limit=40)
+    known = [value for value in values if value is not None]
+    assert kept.height <= 40 and kept["index"].is_sorted()
+    assert all(values[index] == y for index, y in kept.rows())
+    assert (kept["y"].min(), kept["y"].max()) == (min(known), max(known))
