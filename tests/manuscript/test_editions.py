@@ -65,7 +65,9 @@ def test_a_leading_heading_is_the_title_and_may_hold_a_value(mixed):
 
 
 def test_a_loop_makes_one_table(mixed):
-    story = mixed("| Run |\n|---|\n{% for run in runs.recorded %}\n| {{ run.name }} |\n{% endfor %}\n")
+    story = mixed(
+        "| Run |\n|---|\n{% for run in runs.recorded | sort('name') %}\n| {{ run.name }} |\n{% endfor %}\n"
+    )
     assert re.findall(r"<td>(\w+)</td>", story.body) == ["first", "second", "torn"]
 
 

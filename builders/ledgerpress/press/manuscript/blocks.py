@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from markdown_it.token import Token
@@ -44,12 +45,13 @@ class Blocks:
         placings = [placed for token in (*self._abstract, *self._body) if (placed := self._placed(token))]
         number_exhibits(self.galley, placings, self.letter)
 
-    def set(self) -> tuple[Markup, Markup, Markup]:
-        """The title, the abstract and the body."""
+    def set(self) -> tuple[Markup, Markup, tuple[Markup, ...]]:
+        """The title, the abstract, and each block of the body."""
         title = Markup()
         if self._title:
             title, self.title = self._inline(self._title, next(self.galley.units))
-        return title, self._set(self._abstract), self._set(self._body)
+        abstract = self._set(self._abstract)
+        return title, abstract, tuple(filter(None, map(self._set, _outermost(self._body))))
 
     def _lift_title(self) -> Token | None:
         firsts = [token for token in self._body if token.type == "heading_open" and token.tag == "h1"]
@@ -177,6 +179,15 @@ class Blocks:
             raise InputError(f"the footnote [^{label}] is defined twice", "Rename one", line=line)
         paragraphs = [child.content for token in content for child in token.children or []]
         self.notes[label] = (line, Markup(" ".join(paragraphs)))
+
+
+def _outermost(tokens: list[Token]) -> Iterator[list[Token]]:
+    start = depth = 0
+    for at, token in enumerate(tokens, 1):
+        depth += token.nesting
+        if not depth:
+            yield tokens[start:at]
+            start = at
 
 
 def _raw(html: str) -> Token:

@@ -74,7 +74,7 @@ def _compose(galley: Galley, text: str) -> Manuscript:
         fix = "Move the end tag out of the address, the surplus cell or the comment that it is in"
         raise InputError(f"this {region.kind} ends in text that is not printed", fix, line=region.line)
     galley.generated = True
-    appended = appendix.set()[2] if appendix else Markup()
+    appended = Markup().join(appendix.set()[2] if appendix else ())
     meanings = GRADE_MEANINGS | {"floor": _FLOOR_MEANING}
     key = [(mark, name, meanings[name]) for name, mark in GRADE_MARKS.items() if name in galley.grade_marks]
     references = [galley.references[cited] for cited in galley.cited]
@@ -85,7 +85,7 @@ def _compose(galley: Galley, text: str) -> Manuscript:
         title_html=title or escape(config.title),
         abstract=render("abstract.html", abstract=abstract) if abstract else Markup(),
         key=render("key.html", key=key) if key else Markup(),
-        body=body,
+        blocks=body,
         appendix=Markup('<section class="appendix" role="doc-appendix">\n{}</section>').format(appended)
         if appended
         else appended,
@@ -93,6 +93,7 @@ def _compose(galley: Galley, text: str) -> Manuscript:
         references=render("references.html", references=references) if references else Markup(),
         trails=galley.trails.html(),
         note_texts=notes,
+        drawings=galley.drawings,
         outline=(*blocks.outline, *(appendix.outline if appendix else ())),
         exhibits=tuple(galley.exhibits),
         passages=tuple(galley.passages),

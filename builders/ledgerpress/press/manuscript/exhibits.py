@@ -78,6 +78,7 @@ def _figure(galley: Galley, placed: Placed, unit: int) -> Markup:
         drawing = re.sub(r'( id="|="url\(#)', rf"\g<1>{_anchor(placed)}-", drawing)
     content = Markup('<div class="drawing" role="img" aria-label="{}" tabindex="0">{}</div>')
     _record(galley, placed, alt, figure.rows)
+    galley.drawings[_anchor(placed)] = figure.files["pdf"]
     return _framed(
         galley, placed, unit, figure.title, figure.grades, content=content.format(alt, Markup(drawing))
     )

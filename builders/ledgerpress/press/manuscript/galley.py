@@ -49,6 +49,7 @@ class Galley:
     passages: list[Passage] = field(default_factory=list)
     printed: list[Printed] = field(default_factory=list)
     exhibits: list[Exhibit] = field(default_factory=list)
+    drawings: dict[str, bytes] = field(default_factory=dict)
     links: list[Link] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
     claim_texts: dict[Region, tuple[str, str]] = field(default_factory=dict)

@@ -15,7 +15,7 @@ from ledgerpress.press.manuscript.draft import FENCE, MARK, Edge, Jump, Shown
 from ledgerpress.press.manuscript.filters import text_of
 from ledgerpress.press.manuscript.galley import Galley
 from ledgerpress.press.manuscript.images import embed_image
-from ledgerpress.press.manuscript.markdown import CROSS_REFERENCE, KEY
+from ledgerpress.press.manuscript.markdown import CROSS_REFERENCE, MENTION
 from ledgerpress.press.manuscript.model import Link, Passage, Region, Segment, SegmentKind
 from ledgerpress.press.manuscript.suggestions import suggest
 from ledgerpress.press.manuscript.values import Value
@@ -55,6 +55,7 @@ class Inline:
             "link_close": self._link_close,
             "image": self._image,
             "citation": self._citation,
+            "mention": self._mention,
             "cross_reference": self._cross_reference,
             "footnote_ref": self._note_call,
         }
@@ -137,7 +138,7 @@ class Inline:
             return
         if region in self._galley.regions:
             self._galley.regions.remove(region)
-        for key in re.findall(rf"(?<!\w)@({KEY})", region.reason):
+        for key in MENTION.findall(region.reason):
             self._galley.cite(key, region.line)
         if region.kind != "retract" and not self._link_kind:
             self._close_with_trail(region)
@@ -222,6 +223,12 @@ class Inline:
         between = "; " if "," in token.content else ", "
         html = f'<span class="citation">[{between.join(links)}]</span>'
         self._add(f"[{between.join(texts)}]", "reference", html)
+
+    def _mention(self, token: Token) -> None:
+        if token.content[1:] in self._galley.references and not self._link_kind:
+            self._citation(token)
+        else:
+            self._words(token.content, self._link_kind or "prose")
 
     def _cross_reference(self, token: Token) -> None:
         kind, name = token.meta["kind"], token.meta["name"]

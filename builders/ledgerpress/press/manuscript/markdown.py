@@ -12,6 +12,7 @@ from mdit_py_plugins.footnote import footnote_plugin
 
 KEY = r"[A-Za-z0-9_]+(?:[-:.][A-Za-z0-9_]+)*"
 CROSS_REFERENCE = re.compile(r"@(fig|tbl|sec):(\w+(?:-\w+)*)")
+MENTION = re.compile(rf"(?<![\w/])@({KEY})")
 _CITED = rf"@{KEY}(?:,[^;\]\[@]*)?"
 _CITATION = re.compile(rf"\[({_CITED}(?:;\s*{_CITED})*)\](?![(\[])")
 
@@ -25,6 +26,7 @@ def parser() -> MarkdownIt:
     markdown.use(footnote_plugin, inline=False, move_to_end=False, always_match_refs=True)
     markdown.inline.ruler.before("link", "citation", _citation)
     markdown.inline.ruler.before("link", "cross_reference", _cross_reference)
+    markdown.inline.ruler.before("link", "mention", _mention)
     spanning: dict[str, Rule] = {
         "newline": rules_inline.newline,
         "escape": rules_inline.escape,
@@ -68,5 +70,16 @@ def _cross_reference(state: StateInline, silent: bool) -> bool:
         return False
     if not silent:
         state.push("cross_reference", "", 0).meta.update(kind=match[1], name=match[2])
+    state.pos = match.end()
+    return True
+
+
+def _mention(state: StateInline, silent: bool) -> bool:
+    """A bare `@key`, which is a citation if there is such a reference, and otherwise only text."""
+    match = MENTION.match(state.src, state.pos, state.posMax)
+    if not match:
+        return False
+    if not silent:
+        state.push("mention", "", 0).content = match[0]
     state.pos = match.end()
     return True

@@ -139,7 +139,10 @@ SceneHook = Callable[[str, dict[str, object]], Scene]
 
 @dataclass(frozen=True, kw_only=True)
 class Manuscript:
-    """`source` is its path in the study. Each Markup field is a fragment of HTML, empty if not needed."""
+    """`source` is its path in the study. Each Markup is a fragment of HTML, empty if not needed.
+
+    `blocks` are the body's headings, paragraphs and exhibits. `drawings` has each figure's PDF, by anchor.
+    """
 
     source: str
     title: str
@@ -147,12 +150,13 @@ class Manuscript:
     title_html: Markup
     abstract: Markup
     key: Markup
-    body: Markup
+    blocks: tuple[Markup, ...]
     appendix: Markup
     notes: Markup
     references: Markup
     trails: Markup
     note_texts: dict[int, Markup] = field(default_factory=dict)
+    drawings: dict[str, bytes] = field(default_factory=dict)
     outline: tuple[Heading, ...] = ()
     exhibits: tuple[Exhibit, ...] = ()
     passages: tuple[Passage, ...] = ()
@@ -160,3 +164,7 @@ class Manuscript:
     claims: tuple[Claim, ...] = ()
     links: tuple[Link, ...] = ()
     faults: tuple[Fault, ...] = ()
+
+    @property
+    def body(self) -> Markup:
+        return Markup().join(self.blocks)

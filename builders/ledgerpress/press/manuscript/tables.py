@@ -65,7 +65,8 @@ def choose_columns(rows: Rows, wanted: object) -> list[Column]:
         raise InputError("`columns` is not a list", 'Write columns=["label", "usd"]')
     if not columns:
         raise InputError("the table has no columns", 'Write columns=["label", "usd"]')
-    if len(rows.grades) > 1 and "grade" in rows.columns and all(column.name != "grade" for column in columns):
+    mixed = len(rows.grades) > 1 and "grade" in rows.columns and rows.table != "evidence"
+    if mixed and all(column.name != "grade" for column in columns):
         columns.insert(1, _column(rows, "grade"))
     return columns
 
@@ -134,8 +135,7 @@ def _texts(galley: Galley, table: str, column: Column, cells: list[Value]) -> li
         # A card with no end date or no tier lacks nothing.
         return ["–" if value.raw is None else show(value.raw) for value in cells]
     labels: dict[str, str] = {}
-    # The appendix identifies evidence, so it keeps the ids.
-    if column.name in ("run", "other_run") and not galley.generated:
+    if column.name in ("run", "other_run"):
         labels = {run: facts.label for run, facts in galley.catalog.runs.items()}
     elif column.name in ("arm", "other_arm"):
         labels = galley.catalog.arm_labels

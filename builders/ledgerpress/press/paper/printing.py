@@ -5,15 +5,21 @@ from __future__ import annotations
 import contextlib
 import html
 import io
+import math
 import re
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 from urllib.parse import urljoin, urlsplit
+
+from markupsafe import Markup
 
 from ledgerpress.charts.fonts import pinned_environment
 from ledgerpress.errors import ToolchainError
 from ledgerpress.press.manuscript import Manuscript
-from ledgerpress.press.manuscript.images import data_uri
 from ledgerpress.press.manuscript.pages import resource
+from ledgerpress.press.paper.floats import Block, reading_order
 from ledgerpress.press.paper.page import PACKAGE, paper_html
 from ledgerpress.study import Study
 
@@ -21,26 +27,81 @@ from ledgerpress.study import Study
 _VALUE = re.compile(r'<button class="(value[^"]*)" popovertarget="[^"]*">([^<]*)</button>')
 _WHY = re.compile(r'<span class="why"><button[^>]*></button></span>')
 _DRAWING = re.compile(
-    r'<div class="drawing" role="img" aria-label="([^"]*)"[^>]*>(.*?</svg>)</div>', re.DOTALL
+    r'id="([^"]*)">\n<div class="drawing" role="img" aria-label="([^"]*)".*?</svg></div>', re.DOTALL
 )
 _NOTE_CALL = re.compile(r'<sup class="note-call"><a href="#note-(\d+)"( id)?[^>]*>\d+</a></sup>')
 _LINK = re.compile(r'<a href="([^"#][^"]*)"')
 
+# The text block of print.css, in CSS pixels, and what a footnote takes from it.
+_PAGE_HEIGHT_PX = (297 - 24 - 26) / 25.4 * 96
+_NOTE_LINE_PX = 16
+_NOTE_LINE_CHARACTERS = 115
+_ONE_LONG_PAGE = "@page { size: 210mm 1000000mm; }"
+
 
 def pdf(manuscript: Manuscript, study: Study) -> bytes:
     """Raises ToolchainError without Pango."""
+    from ledgerpress.press.paper.drawings import blank_for, with_drawings
+
     styles = resource("manuscript.css") + resource("print.css", PACKAGE)
-    page = _for_paper(paper_html(manuscript, study, styles, on_screen=False), manuscript, study)
+    blanks = {name: blank_for(at, drawing) for at, (name, drawing) in enumerate(manuscript.drawings.items())}
     with pinned_environment():
         weasyprint = _import_weasyprint()
-        fetcher = weasyprint.urls.URLFetcher(allowed_protocols={"data"})
-        document = weasyprint.HTML(string=page, url_fetcher=fetcher)
-        content: bytes = document.write_pdf(pdf_variant="pdf/ua-1")
-    return content
+        fonts = weasyprint.text.fonts.FontConfiguration()
+
+        def source(version: Manuscript, more_styles: str = "") -> Any:
+            page = _for_paper(
+                paper_html(version, study, styles + more_styles, on_screen=False), version, study, blanks
+            )
+            return weasyprint.HTML(
+                string=page, url_fetcher=weasyprint.urls.URLFetcher(allowed_protocols={"data"})
+            )
+
+        floated = _floated(
+            manuscript, lambda galley: source(galley, _ONE_LONG_PAGE).render(fonts).pages[0].anchors
+        )
+        paper = source(floated).write_pdf(font_config=fonts, pdf_variant="pdf/ua-1", uncompressed_pdf=True)
+    return with_drawings(paper, list(manuscript.drawings.values()))
 
 
-def _for_paper(page: str, manuscript: Manuscript, study: Study) -> str:
-    """Buttons become text, notes go to the foot of their page, and each figure is one tagged image."""
+def _floated(
+    manuscript: Manuscript, anchors_of: Callable[[Manuscript], dict[str, tuple[float, ...]]]
+) -> Manuscript:
+    """Measure the body on one long page, and reorder it so that no figure leaves a gap before it."""
+    blocks = manuscript.blocks
+    if not any(block.startswith("<figure") for block in blocks):
+        return manuscript
+    marked = [Markup(f'<div id="block-{at}"></div>') + block for at, block in enumerate((*blocks, Markup()))]
+    galley = replace(manuscript, blocks=tuple(marked), appendix=Markup(), references=Markup())
+    anchors = anchors_of(galley)
+    tops = [anchors[f"block-{at}"][1] for at in range(len(marked))]
+    measured = [
+        _measured(block, bottom - top + _notes_px(block, manuscript))
+        for block, (top, bottom) in zip(blocks, pairwise(tops), strict=True)
+    ]
+    start_px = tops[0] - anchors["title-block"][1] + _notes_px(manuscript.abstract, manuscript)
+    order = reading_order(measured, start_px / _PAGE_HEIGHT_PX)
+    return replace(manuscript, blocks=tuple(blocks[at] for at in order))
+
+
+def _measured(block: str, height_px: float) -> Block:
+    height = height_px / _PAGE_HEIGHT_PX
+    if block.startswith("<figure"):
+        return Block("long table" if " lengthy" in block.partition(">")[0] else "float", height)
+    if re.match(r"<h\d", block):
+        return Block("heading", height)
+    return Block("text" if block.startswith("<p>") else "continues", height)
+
+
+def _notes_px(block: str, manuscript: Manuscript) -> float:
+    notes = [
+        manuscript.note_texts[int(call[1])].striptags() for call in _NOTE_CALL.finditer(block) if call[2]
+    ]
+    return sum(1 + math.ceil(len(note) / _NOTE_LINE_CHARACTERS) for note in notes) * _NOTE_LINE_PX
+
+
+def _for_paper(page: str, manuscript: Manuscript, study: Study, blanks: dict[str, str]) -> str:
+    """Buttons become text, notes go to the foot of their page, and each figure is one tagged picture."""
 
     def note(call: re.Match[str]) -> str:
         if not call[2]:
@@ -49,17 +110,18 @@ def _for_paper(page: str, manuscript: Manuscript, study: Study) -> str:
         return f'<span class="footnote" data-number="{call[1]}">{text}</span>'
 
     def drawing(match: re.Match[str]) -> str:
-        address = data_uri("image/svg+xml", match[2].encode())
-        return f'<div class="drawing"><img alt="{match[1]}" src="{address}"></div>'
+        return f'id="{match[1]}"><div class="drawing"><img alt="{match[2]}" {blanks[match[1]]}></div>'
 
     def link(match: re.Match[str]) -> str:
         # A PDF travels alone, so a relative link works only if the study has an address of its own.
         base = f"{study.config.url.rstrip('/')}/{manuscript.source}" if study.config.url else ""
-        address = urljoin(base, html.unescape(match[1]))
-        return f'<a href="{html.escape(address)}"' if urlsplit(address).scheme else "<a"
+        with contextlib.suppress(ValueError):
+            if urlsplit(address := urljoin(base, html.unescape(match[1]))).scheme:
+                return f'<a href="{html.escape(address)}"'
+        return "<a"
 
-    page = _WHY.sub("", _NOTE_CALL.sub(note, page))
-    return _LINK.sub(link, _DRAWING.sub(drawing, _VALUE.sub(r'<span class="\1">\2</span>', page)))
+    page = _WHY.sub("", _NOTE_CALL.sub(note, _DRAWING.sub(drawing, page)))
+    return _LINK.sub(link, _VALUE.sub(r'<span class="\1">\2</span>', page))
 
 
 def _import_weasyprint() -> Any:
