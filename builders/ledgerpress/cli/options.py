@@ -33,3 +33,10 @@ scheduler = click.option(
     metavar="ADDRESS",
     help="Read on this Dask cluster, which must share the files and the cache.",
 )
+arm = click.option("--arm", metavar="NAME", help="The condition that these runs ran under.")
+redact = click.option(
+    "--redact", is_flag=True, help="Seal a ledger with the text and paths removed, not the logs."
+)
+accept_damage = click.option(
+    "--accept-damage", is_flag=True, help="Seal logs that have damaged lines, and record that."
+)
