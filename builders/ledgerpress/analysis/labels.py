@@ -9,8 +9,8 @@ from ledgerpress.analysis.step import Step, Workspace
 
 def _runs(workspace: Workspace) -> list[dict[str, Any]]:
     return [
-        {"run": run.id or name, "name": name, "label": run.label, "arm": run.arm}
-        for name, run in workspace.study.config.runs.items()
+        {"run": run.id or name, "name": name, "label": run.label, "arm": run.arm, "place": place}
+        for place, (name, run) in enumerate(workspace.study.config.runs.items())
     ]
 
 
@@ -36,7 +36,13 @@ def _text(*names: str) -> dict[str, str]:
 
 
 STEPS = (
-    Step("_study_runs", "Runs named in study.toml.", (), _text("run", "name", "label", "arm"), _runs),
+    Step(
+        "_study_runs",
+        "Runs named in study.toml.",
+        (),
+        _text("run", "name", "label", "arm") | {"place": "BIGINT"},
+        _runs,
+    ),
     Step(
         "_study_arms",
         "Arms named in study.toml.",

@@ -72,11 +72,14 @@ class Tables:
         names = [column[0] for column in result.description]
         return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
-    def ask(self, sql: str, file: str | None = None) -> pl.DataFrame:
+    def ask(self, sql: str) -> pl.DataFrame:
         """Run a user's query, which also sees the study's own tables. Raises InputError."""
         import polars as pl
 
-        with self._users_sql(sql, file):
+        if re.fullmatch(r"\s*show\s+(all\s+)?tables[\s;]*", sql, re.IGNORECASE):
+            specs = self._specs()
+            return pl.DataFrame([{"name": n, "description": specs[n].description} for n in self.published])
+        with self._users_sql(sql, None):
             return pl.DataFrame(self._connection.sql(sql))
 
     def derive(self, private: bool) -> Derived:
@@ -112,8 +115,9 @@ class Tables:
         names = tables_named(self._connection, sql)
         if names is None and not re.match(r"\s*(un)?pivot\b", sql, re.IGNORECASE):
             raise InputError("this is not a single query", "Give one SELECT statement", file)
-        if names is None or re.match(r"\s*(show|describe)\s+(all\s+)?tables\b", sql, re.IGNORECASE):
-            names = tuple(self.published)
+        if names is None:
+            # DuckDB's parser cannot list a PIVOT's tables, so any word that names one counts.
+            names = tuple(sorted(set(re.findall(r"\w+", sql.lower())) & {*self.published, *RELATIONS}))
         for name in names:
             own = name in self._inputs.own_sql and file != _own_file(name)
             self._make_own(name) if own else self._make_all([name])
@@ -133,7 +137,7 @@ class Tables:
             self._own_made[name] = False
             sql = self._inputs.own_sql[name]
             with self._users_sql(sql, _own_file(name)):
-                self._connection.sql(sql).create(f'study."{name}"')
+                self._connection.execute(f'CREATE TABLE study."{name}" AS {sql}')
             self._own_made[name] = True
 
     def _sql_error(self, error: duckdb.Error, sql: str, file: str | None) -> InputError:

@@ -16,6 +16,7 @@ from ledgerpress.workflows.loose import open_logs
 
 Row = dict[str, Any]
 
+RUNS_QUERY = "SELECT * EXCLUDE (place) FROM _run_rows"
 PAGE_NAME = "index.html"
 _PAGE_MARK = b'name="generator" content="ledgerpress'
 
@@ -61,7 +62,7 @@ def summarise(
         return Summary(
             grades,
             tables.rows("FROM arms"),
-            tables.rows("SELECT * EXCLUDE (place) FROM _run_rows"),
+            tables.rows(RUNS_QUERY),
             notices,
             tables.rows("FROM actions") if with_actions else [],
             _write_page(tables, out) if out else None,

@@ -31,10 +31,11 @@ pairs AS (
         a.level, a.side, b.side AS other_side, a.grade, a.place, b.place AS other_place, a.runs, b.runs AS other_runs,
         a.requests, b.requests AS other_requests,
         a.usd - b.usd AS usd_gap,
-        a.usd_base - b.usd_base AS usd_base_gap,
         a.usd_surcharge - b.usd_surcharge AS usd_from_surcharge,
         a.usd_out_of_band - b.usd_out_of_band AS usd_from_out_of_band,
         coalesce(a.usd_difference, 0) - coalesce(b.usd_difference, 0) AS usd_from_difference,
+        -- From the parts, so that it stays exact when means have been rounded.
+        if(a.usd_base + b.usd_base IS NULL, NULL, usd_gap - usd_from_surcharge - usd_from_difference) AS usd_base_gap,
         -- A part is taken out of the price only if both sides give it.
         (a.usd - if(usd_from_surcharge IS NULL, 0, a.usd_surcharge) - if(usd_from_out_of_band IS NULL, 0, a.usd_out_of_band)
             - coalesce(a.usd_difference, 0)) / nullif(a.requests, 0) AS price,

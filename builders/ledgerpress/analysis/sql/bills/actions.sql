@@ -18,6 +18,8 @@ WITH items AS (
     UNION ALL
     SELECT grade, 'rereads', sum(repeats), total(usd_estimated) FROM rereads GROUP BY grade
     UNION ALL
+    SELECT grade, 'refetches', refetches, usd FROM _refetches
+    UNION ALL
     SELECT
         grade,
         'breaks_' || CASE
@@ -40,6 +42,7 @@ wording (action, title, advice, see_table) AS (
     ('out_of_band', 'Calls outside the conversation', 'Compact less often, or summarise with a cheaper model.', 'requests'),
     ('hidden', 'Spend that the client does not itemise', 'Look at titles and side questions, which leave no line in the log.', 'client_totals'),
     ('rereads', 'Tool results fetched again unchanged', 'Keep what is reread in notes, or read smaller ranges.', 'rereads'),
+    ('refetches', 'Fetching again what a rotation dropped', 'Have summaries keep the paths and names still in use, or write them down first.', 'compaction_audit'),
     ('breaks_rotation', 'Cache rebuilt after rotations', 'Rotate less often and cut deeper each time.', 'cache_breaks'),
     ('breaks_idle', 'Cache expired while idle', 'Use a longer cache lifetime, or compact before a long pause.', 'cache_breaks'),
     ('breaks_withdrawal', 'Cache lost to withdrawn reads', 'Check that a withdrawal leaves the prefix before it alone.', 'withdrawal_requests'),
@@ -56,7 +59,7 @@ SELECT
     count::BIGINT AS count,
     money(items.usd) AS usd,
     share(items.usd, totals.usd) AS share,
-    action = 'rereads' AS estimated,
+    action IN ('rereads', 'refetches') AS estimated,
     advice,
     see_table
 FROM items

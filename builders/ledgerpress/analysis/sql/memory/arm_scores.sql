@@ -13,6 +13,7 @@
 -- * fewest_correct: the lowest draw
 -- * most_correct: the highest draw
 -- * draws: each run's correct answers, in the order of exam_scores
+-- * recovery: each run's recovery record in the same order, or the one that they all share
 SELECT
     arm,
     grade,
@@ -27,7 +28,12 @@ SELECT
     share(total(correct), total(questions)) AS score,
     if(count(correct) = count(*), min(correct), NULL) AS fewest_correct,
     if(count(correct) = count(*), max(correct), NULL) AS most_correct,
-    if(count(correct) > 0, string_agg(coalesce(correct::VARCHAR, 'unknown'), ', ' ORDER BY place), NULL) AS draws
+    if(count(correct) > 0, string_agg(coalesce(correct::VARCHAR, 'unknown'), ', ' ORDER BY place), NULL) AS draws,
+    CASE
+        WHEN count(recovery) = 0 THEN NULL
+        WHEN count(recovery) = count(*) AND min(recovery) = max(recovery) THEN min(recovery) || if(count(*) > 1, ' in each run', '')
+        ELSE string_agg(coalesce(recovery, 'unknown'), '; ' ORDER BY place)
+    END AS recovery
 FROM exam_scores
 JOIN (SELECT run, place FROM _runs) USING (run)
 GROUP BY arm, grade, channel
