@@ -1,0 +1,152 @@
+import json
+import os
+import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+
+import pytest
+
+import ledgerpress
+from ledgerpress.records import Answer, Question
+from ledgerpress.warehouse import ingest, packing
+from support import query, report, run
+from support.ledgers import RATES, write_ledger
+from support.pricing import ledger, with_rates
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def reads(monkeypatch):
+    """The names of the files that readers were given."""
+    names, read = [], packing.read
+    monkeypatch.setattr(
+        packing, "read", lambda source, **k: names.append(source.files[0].name) or read(source, **k)
+    )
+    return names
+
+
+def some_logs(folder, count=3):
+    for number in range(count):
+        write_ledger(
+            folder / "logs" / f"{number}.jsonl", f"run{number}", turns=number + 1, text="A secret plan."
+        )
+    return with_rates(folder, RATES)
+
+
+def test_only_new_content_is_read_again(tmp_path, cache, reads):
+    logs = some_logs(tmp_path)
+    before = report(*logs)
+    reads.clear()
+    (tmp_path / "logs" / "0.jsonl").touch()
+    assert report(*logs) == before and reads == []
+    write_ledger(tmp_path / "logs" / "new.jsonl", "new", turns=1)
+    assert report(*logs)["totals"]["usd"] == before["totals"]["usd"] + Decimal("0.15")
+    assert reads == ["new.jsonl"]
+
+
+def test_an_edit_that_keeps_size_and_time_is_noticed(tmp_path, cache):
+    path = tmp_path / "results.csv"
+    path.write_text("run,usd\na,1\n")
+    stamp = path.stat()
+    assert report(path)["totals"]["usd"] == 1
+    path.write_text("run,usd\na,2\n")
+    os.utime(path, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
+    assert report(path)["totals"]["usd"] == 2
+
+
+def test_the_cache_of_loose_logs_holds_no_text(tmp_path, cache):
+    import polars as pl
+
+    logs = some_logs(tmp_path)
+    run("report", *logs)
+    query("FROM log_messages", *logs)
+    with ledger(tmp_path, "exam") as log:
+        log.write(Question(question="q", run="exam", truth=("A secret truth.",)))
+        log.write(Answer(question="q", run="exam", text="A secret truth."))
+    assert query("SELECT correct FROM runs WHERE run = 'exam'", *logs) == [{"correct": 1}]
+    cached = [str(pl.read_parquet(path).to_dicts()) for path in cache.rglob("*.parquet")]
+    assert any("size_bytes" in rows for rows in cached)
+    assert not any("secret" in rows for rows in cached)
+
+
+def test_a_damaged_or_unwritable_cache_changes_nothing(tmp_path, cache):
+    logs = some_logs(tmp_path)
+    before = report(*logs)
+    for name in ("requests.parquet", "sources.txt"):
+        [path] = cache.rglob(name)
+        path.write_bytes(path.read_bytes()[:-9] + b"x" * 9)
+        assert report(*logs) == before
+    shutil.rmtree(cache)
+    cache.write_text("not a folder")
+    assert report(*logs) == before
+
+
+def test_two_runs_that_share_keys_by_mistake_are_named(tmp_path):
+    for name, tokens in (("a", 100), ("b", 200)):
+        with ledger(tmp_path, name) as log:
+            log.request(input_fresh=tokens, output=1, key="same")
+    assert "has the key but not the size" in report(*with_rates(tmp_path))["notices"][0]
+
+
+def test_two_different_totals_for_one_run_are_refused(tmp_path):
+    for name, usd in (("old", 1), ("new", 2)):
+        (tmp_path / f"{name}.csv").write_text(f"run,usd\na,{usd}\n")
+    error = run("report", tmp_path, expect=2).stderr
+    assert "old.csv" in error and "new.csv" in error
+
+
+def test_typed_in_totals_give_way_to_the_runs_own_ledger(tmp_path):
+    logs = some_logs(tmp_path, 1)
+    (tmp_path / "logs" / "results.csv").write_text("run,usd,correct\nrun0,99,3\n")
+    assert query("SELECT grade, usd, correct FROM runs", *logs) == [
+        {"grade": "recorded", "usd": Decimal("0.15"), "correct": None}
+    ]
+    assert "better evidence" in report(*logs)["notices"][0]
+
+
+def test_any_executor_and_the_local_workers_give_the_same_tables(tmp_path, cache, monkeypatch):
+    folder, _, rates = some_logs(tmp_path, 4)
+    expected = ledgerpress.query("FROM requests", folder, rates=rates)
+    monkeypatch.setattr(ingest, "_BATCH_BYTES", 1)
+    monkeypatch.setattr(ingest, "_WORKERS_FROM_BYTES", 0)
+    with ThreadPoolExecutor(3) as threads:
+        for executor in (threads, None):
+            shutil.rmtree(cache)
+            assert ledgerpress.query("FROM requests", folder, rates=rates, executor=executor).equals(expected)
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_tables(tmp_path, cache, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    logs = some_logs(tmp_path, 12)
+    expected = query("FROM requests", *logs)
+    shutil.rmtree(cache)
+    monkeypatch.setattr(ingest, "_BATCH_BYTES", 1)
+    victim = tmp_path / "victim"
+
+    class DieOnce(distributed.WorkerPlugin):
+        """The first worker to start a second batch is killed, with the first one's result in its memory."""
+
+        started = 0
+
+        def transition(self, key, start, finish, **_):
+            self.started += finish == "executing"
+            if self.started == 2 and finish == "executing" and not victim.exists():
+                victim.write_text(str(os.getpid()))
+                threading.Timer(0.005, os.kill, (os.getpid(), 9)).start()
+
+    local = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path / "dask")}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, silence_logs=50, **local) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        client.register_plugin(DieOnce())
+        sql = ("query", "FROM requests", "--format", "json")
+        result = run(*sql, *logs, "--scheduler", cluster.scheduler_address)
+        assert int(victim.read_text()) not in client.run(os.getpid).values()
+    assert json.loads(result.stdout, parse_float=Decimal) == expected
