@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+
+.PHONY: help figures test check verify serve deposit docs bench
+
+help: ## List these targets
+	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 10
+
+figures: .venv/installed ## Build this repository's study: tables, figures, paper and site
+	$(BIN)/ledgerpress build
+
+test: .venv/installed-dev ## Run the tests
+	$(BIN)/pytest --numprocesses auto --dist loadfile
+
+check: .venv/installed-dev ## Lint, type-check and hold the package to its layers (the JavaScript lint needs npm)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	npx --yes @biomejs/biome@2.6.11 ci --error-on-warnings .
+
+verify: .venv/installed ## Check that everything published still follows from the evidence
+	$(BIN)/python verify.py
+
+serve: .venv/installed ## Preview the site and the paper, rebuilding on save
+	$(BIN)/ledgerpress serve
+
+deposit: .venv/installed ## Verify, then write the archive to publish
+	$(BIN)/ledgerpress deposit
+
+docs: .venv/installed ## Refresh the references that are generated from the code
+	$(BIN)/python docs/generate.py
+
+bench: .venv/installed ## Measure speed against ccusage and Quarto (see docs/performance.md)
+	$(BIN)/python -m benchmarks $(BENCH)
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=...")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) '.[dev]'
+	@touch $@ .venv/installed
