@@ -13,8 +13,9 @@ from ledgerpress.press.scenes import geometry, wording
 from ledgerpress.press.scenes.kind import Cast, Deck, Drawing, Row, SceneKind, Table, runs_in
 
 _DOTS_A_SCENE = 900
-_DOTS_A_RUN = (60, 300)
-_SMALLEST_DOT = 0.2
+_DOTS_A_RUN = (60, 130)
+# Diameters, in cells of the grid: a rare dear dot may spill over, so that the common ones stay large.
+_SMALLEST_DOT, _COMMON_DOT, _LARGEST_DOT = 0.15, 0.85, 1.6
 _FIELDS = ("Requests", "Over the tier", "Billed", "At base rates")
 _COUNTS = {
     "Requests": "requests",
@@ -67,7 +68,9 @@ def _group(cast: Cast, grade: str, runs: list[Row]) -> Row:
     room = max(fewest, min(most, _DOTS_A_SCENE // len(runs)))
     unit = int(geometry.round_step(max(run["requests"] or 0 for run in runs) / room, whole=True))
     dots = {run["run"]: _dots(cast, run, unit) for run in runs}
-    dearest_dot = max((dot.usd or 0 for some in dots.values() for dot in some), default=0)
+    full_dot = _cost_of_a_full_dot(
+        sorted(float(dot.usd) for some in dots.values() for dot in some if dot.usd)
+    )
     dearest_run = max(run["usd"] for run in runs)
     arms = {row["arm"]: row for row in cast.frames["arms"].filter(grade=grade).to_dicts()}
     by_arm: dict[str, list[Row]] = {}
@@ -79,9 +82,7 @@ def _group(cast: Cast, grade: str, runs: list[Row]) -> Row:
         by_arm.setdefault(run["arm"], []).append(
             {
                 "run": run,
-                "dots": [
-                    (dot.style, _size(dot.usd, dearest_dot), _size(dot.usd_base, dearest_dot)) for dot in own
-                ],
+                "dots": [(dot.style, _size(dot.usd, full_dot), _size(dot.usd_base, full_dot)) for dot in own],
                 "aside": aside is not None,
                 "bar": bar,
                 "deck": Deck(_FIELDS, [*(dot.card for dot in own), *filter(None, [aside])]),
@@ -90,7 +91,7 @@ def _group(cast: Cast, grade: str, runs: list[Row]) -> Row:
     sets = [
         {"arm": arms.get(arm) if len(bills) > 1 else None, "bills": bills} for arm, bills in by_arm.items()
     ]
-    return {"grade": grade, "unit": unit, "sized": dearest_dot > 0, "styles": styles, "sets": sets}
+    return {"grade": grade, "unit": unit, "sized": full_dot > 0, "styles": styles, "sets": sets}
 
 
 def _dots(cast: Cast, run: Row, unit: int) -> list[_Dot]:
@@ -141,9 +142,17 @@ def _out_of_band_card(cast: Cast, run: Row) -> tuple[str, ...] | None:
     return "Out of band", number(run["out_of_band_requests"]), "", usd(run["usd_out_of_band"]), usd(base)
 
 
-def _size(cost: Decimal | None, dearest: Decimal | int) -> float | None:
+def _cost_of_a_full_dot(ascending: list[float]) -> float:
+    if not ascending:
+        return 0
+    return max(ascending[len(ascending) * 9 // 10] / _COMMON_DOT**2, ascending[-1] / _LARGEST_DOT**2)
+
+
+def _size(cost: Decimal | None, full_dot: float) -> float | None:
     """Area follows cost, down to the smallest dot that can be seen."""
-    return None if cost is None or not dearest else max(_SMALLEST_DOT, round(math.sqrt(cost / dearest), 2))
+    if cost is None or not full_dot:
+        return None
+    return max(_SMALLEST_DOT, round(math.sqrt(float(cost) / full_dot), 2))
 
 
 def _bar(run: Row, anatomy: Row, dearest: Decimal) -> dict[str, int]:

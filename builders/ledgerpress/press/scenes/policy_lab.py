@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from decimal import Decimal
 
 import polars as pl
 
-from ledgerpress.formatting import counted, number, percent
+from ledgerpress.formatting import NOT_AVAILABLE, counted, number, percent
 from ledgerpress.press.scenes import geometry, wording
 from ledgerpress.press.scenes.kind import Cast, Deck, Drawing, Row, SceneKind, Table, runs_in
 from ledgerpress.press.scenes.traces import CSV_COLUMNS, THINNED, traces
@@ -15,43 +16,53 @@ from ledgerpress.press.scenes.traces import CSV_COLUMNS, THINNED, traces
 _FIDELITY_PERCENT = 90
 _COMPACTIONS = 4
 _COMPACTIONS_SHOWN = (8, 24)
-_MOST_SERIES = 4
+_COLUMNS = (
+    "Run",
+    "Grade",
+    "Requests",
+    "Peak prompt",
+    "Rotations",
+    "Missed facts",
+    "Billed",
+    "At base rates",
+    "Survival after each compaction",
+)
 _SERIES_SHAPES = ("circle", "square", "triangle", "diamond")
 
 
 def _draw(cast: Cast) -> Drawing:
-    drawn = traces(cast, cast.frames["misses"])
     records = {row["run"]: row for row in cast.of_all("miss_totals").to_dicts()}
-    tasks = {run: row.get("workload") for run, row in records.items()}
-    table = Table(
-        ("Run", "Grade", "Requests", "Peak prompt", "Rotations", "Missed facts", "Billed", "At base rates"),
-        [
-            (
-                run["label"],
-                run["grade"],
-                *(number(run[key]) for key in ("requests", "peak_prompt", "rotations")),
-                number(records[run["run"]]["misses"])
-                + (" (stopped early)" if records[run["run"]].get("completed") is False else ""),
-                wording.bill(run),
-                wording.bill(run, "usd_base"),
-            )
-            for run in (trace.run for trace in drawn)
-        ],
-    )
+    workloads = list(dict.fromkeys(records[run["run"]]["workload"] for run in cast.runs))
+    # Misses compare only within a workload, so the runs of each are kept together.
+    runs = sorted(cast.runs, key=lambda run: workloads.index(records[run["run"]]["workload"]))
+    drawn = traces(replace(cast, runs=runs), cast.frames["misses"])
+    survival = cast.of_all("survival").drop_nulls("survival")
+    rows = [_row(trace.run, records[trace.run["run"]], survival) for trace in drawn]
     missed = cast.frames["misses"].group_by("run", "request").len("misses")
-    data = (
+    requests = (
         pl.concat(trace.rows for trace in drawn)
         .select(CSV_COLUMNS)
         .join(missed, on=["run", "request"], how="left", maintain_order="left")
         .with_columns(pl.col("misses").fill_null(0))
     )
-    view = {
-        "traces": drawn,
-        "records": records,
-        "tasks": tasks if len(set(tasks.values())) > 1 else {},
-        "loss": _loss(cast),
-    }
+    data = pl.concat([requests, survival.select("run", "grade", "compactions", "survival")], how="diagonal")
+    tasks = {run: row["workload"] for run, row in records.items()} if len(workloads) > 1 else {}
+    view = {"traces": drawn, "records": records, "tasks": tasks, "loss": _loss(cast)}
+    table = Table(_COLUMNS, rows, words=("Run", "Grade", _COLUMNS[-1]))
     return Drawing(view, table, data, [THINNED] * any(trace.thinned for trace in drawn))
+
+
+def _row(run: Row, record: Row, survival: pl.DataFrame) -> tuple[str, ...]:
+    shares = survival.filter(run=run["run"]).sort("compactions")["survival"].head(_COMPACTIONS_SHOWN[1])
+    return (
+        run["label"],
+        run["grade"],
+        *(number(run[key]) for key in ("requests", "peak_prompt", "rotations")),
+        number(record["misses"]) + (" (stopped early)" if record["completed"] is False else ""),
+        wording.bill(run),
+        wording.bill(run, "usd_base"),
+        ", ".join(percent(share, 1) for share in shares) or NOT_AVAILABLE,
+    )
 
 
 def _loss(cast: Cast) -> Row:
@@ -63,7 +74,7 @@ def _loss(cast: Cast) -> Row:
     last = min(most, max([fewest, *(rows["compactions"][-1] for _, rows in longest)]))
     x, y = geometry.value_axis(last, headroom=1), geometry.share_axis()
     series, cards = [], []
-    for (run, rows), shape in zip(longest[:_MOST_SERIES], _SERIES_SHAPES, strict=False):
+    for (run, rows), shape in zip(longest, _SERIES_SHAPES, strict=False):
         shown = rows.filter(pl.col("compactions") <= last).to_dicts()
         points = [(x.right(row["compactions"]), y.down(row["survival"])) for row in shown]
         series.append({"label": run["label"], "style": f"{cast.hues[run['arm']]} {shape}", "points": points})

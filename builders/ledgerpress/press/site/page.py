@@ -29,7 +29,7 @@ def render_site(
     director = Director(study, derived)
     story = manuscript.compose(STORY_FILE, study, derived, figures, scenes=director)
     grades = [grade for grade in GRADES if grade in derived.frames["runs"]["grade"]]
-    picture = skyline(derived)
+    picture = skyline(study, derived)
     scripts = rendering.scripts(director.kinds)
     template = rendering.environment(_PACKAGE).get_template("site.html")
     summary = textwrap.shorten(story.summary, _DESCRIPTION_CHARACTERS, placeholder="…")

@@ -8,11 +8,13 @@ import polars as pl
 
 from ledgerpress.analysis.derived import Derived
 from ledgerpress.charts import palette
-from ledgerpress.charts.selection import subset
+from ledgerpress.charts.selection import select, subset
 from ledgerpress.charts.thinning import thin
 from ledgerpress.press.scenes.geometry import Axis, Point
 from ledgerpress.press.scenes.kind import arm_hues
+from ledgerpress.study import Selection, Study
 
+_FIGURE = "window_trace"
 _MOST_RUNS = 5
 _POINTS_A_RUN = 240
 _FEWEST_REQUESTS = 10
@@ -33,11 +35,15 @@ class Skyline:
     ridges: list[Ridge]
 
 
-def skyline(derived: Derived) -> Skyline | None:
-    """Runs of the best grade that has per-request evidence, on one vertical scale; None if no grade has."""
-    windows = derived.frames["window_trace"].filter(~pl.col("subagent")).drop_nulls("prompt")
+def skyline(study: Study, derived: Derived) -> Skyline | None:
+    """Runs of the best grade that has per-request evidence, on one vertical scale; None if no grade has.
+
+    An author chooses them as for the window's figure.
+    """
+    chosen = select(study, derived, study.config.figures.get(_FIGURE, Selection()), _FIGURE).frames
+    windows = chosen["window_trace"].filter(~pl.col("subagent")).drop_nulls("prompt")
     long_enough = windows.group_by("run").len().filter(pl.col("len") >= _FEWEST_REQUESTS)
-    runs = derived.frames["runs"].join(long_enough, on="run", how="semi", maintain_order="left")
+    runs = chosen["runs"].join(long_enough, on="run", how="semi", maintain_order="left")
     grade = next((grade for grade in palette.GRADES if grade in runs["grade"]), None)
     if grade is None:
         return None

@@ -15,31 +15,34 @@ window.ledgerpress = (() => {
   }
 
   // A stage is emptied only as it nears the screen, so that printing or capturing the page finds it whole.
-  const nearing = watch(100, (stage) => still.matches || stage.classList.add("waiting"));
-  const arrived = watch(-Math.min(220, innerHeight / 3), play);
+  // It plays once it is well inside the screen, or wholly inside.
+  const watchers = [
+    watch(100, 0, (stage) => still.matches || stage.classList.add("waiting")),
+    watch(-Math.min(220, innerHeight / 3), 0, play),
+    watch(0, 0.98, play),
+  ];
 
-  function watch(marginPx, act) {
+  function watch(marginPx, threshold, act) {
     const observer = new IntersectionObserver(
       (entries) => {
-        for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+        for (const { target, isIntersecting, intersectionRatio } of entries) {
+          if (!isIntersecting || intersectionRatio < threshold) continue;
           observer.unobserve(target);
           act(target);
         }
       },
-      { rootMargin: `0px 0px ${Math.round(marginPx)}px 0px` },
+      { rootMargin: `0px 0px ${Math.round(marginPx)}px 0px`, threshold },
     );
     return observer;
   }
 
   function skipWaiting(stage) {
-    nearing.unobserve(stage);
-    arrived.unobserve(stage);
+    for (const watcher of watchers) watcher.unobserve(stage);
     stage.classList.remove("waiting");
   }
 
   function playOnScroll(stage) {
-    nearing.observe(stage);
-    arrived.observe(stage);
+    for (const watcher of watchers) watcher.observe(stage);
     // Whoever reaches for a scene before it has played wants to see it now.
     for (const type of ["focusin", "pointerdown"]) stage.addEventListener(type, () => skipWaiting(stage));
   }

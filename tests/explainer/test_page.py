@@ -1,0 +1,185 @@
+"""The repository's story as a whole: on any screen, with or without scripts and motion, wherever it is put."""
+
+import os
+import re
+import shutil
+import subprocess
+import textwrap
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from PIL import Image
+
+from ledgerpress.press.scenes import SCENES
+from support import REPOSITORY
+from support.story import card_on, numbers_in
+
+# Each piece of text in a scene that lies on another, leaves the screen, or is too small to read.
+FAULTY_TEXT = """() => {
+    const faults = [];
+    for (const scene of document.querySelectorAll(".scene-box")) {
+        const boxes = [], walker = document.createTreeWalker(scene, NodeFilter.SHOW_TEXT);
+        while (walker.nextNode()) {
+            const node = walker.currentNode, text = node.data.trim(), owner = node.parentElement;
+            if (!text || owner.closest("option, sup") || !owner.checkVisibility({visibilityProperty: true})) continue;
+            if (parseFloat(getComputedStyle(owner).fontSize) < 11) faults.push(`small: ${text}`);
+            const range = new Range();
+            range.selectNode(node);
+            for (const box of range.getClientRects()) {
+                if (!owner.closest(".many, .scroller") && (box.left < 0 || box.right > innerWidth)) faults.push(`off: ${text}`);
+                for (const [other, words] of boxes) {
+                    const across = Math.min(box.right, other.right) - Math.max(box.left, other.left);
+                    const down = Math.min(box.bottom, other.bottom) - Math.max(box.top, other.top);
+                    if (across > 1 && down > 6) faults.push(`${text} on ${words}`);
+                }
+                boxes.push([box, text]);
+            }
+        }
+    }
+    return faults;
+}"""
+ALL_DRAWN = """() => [...document.querySelectorAll(".stage :is(.sweep, .rise, .point, [data-mark])")]
+    .filter(part => !part.closest(".live .panel:not(.chosen)"))
+    .every(part => part.checkVisibility({visibilityProperty: true, opacityProperty: true}))"""
+
+
+@pytest.mark.parametrize(("width", "scheme"), [(360, "dark"), (1440, "light")])
+def test_the_page_fits_and_is_accessible(visit, story, width, scheme):
+    tab = visit(story / "site/index.html", width=width, color_scheme=scheme, reduced_motion="reduce")
+    assert tab.page.evaluate("getComputedStyle(document.documentElement).colorScheme") == scheme
+    assert tab.page.evaluate(FAULTY_TEXT) == []
+    tab.page.evaluate("document.querySelector('[data-scene=bill_dots] details').open = true")
+    assert tab.serious_findings() == []
+    tab.page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
+    assert tab.sideways_scroll_px() == 0
+
+
+def test_without_scripts_the_whole_story_is_there(visit, story, page):
+    tab = visit(story / "site/index.html", width=360, java_script_enabled=False)
+    kinds = tab.page.locator(".scene-box:visible").evaluate_all("all => all.map(box => box.dataset.scene)")
+    assert set(kinds) == set(SCENES)
+    assert tab.page.locator(".panel:visible").count() == page.locator(".panel").count()
+    assert tab.page.evaluate(ALL_DRAWN) and tab.page.evaluate(FAULTY_TEXT) == []
+    assert tab.page.locator(".scene-box :is(button, select, input):visible").count() == 0
+    assert tab.sideways_scroll_px() == 0
+
+
+def test_with_reduced_motion_nothing_waits_or_moves(page):
+    for box in page.locator(".scene-box").all():
+        box.scroll_into_view_if_needed()
+        assert page.evaluate(ALL_DRAWN) and page.evaluate("document.getAnimations().length") == 0
+    assert page.locator(".replay:visible").count() == 0
+
+
+def test_each_scene_plays_as_it_arrives_and_again_on_request(visit, story):
+    page = visit(story / "site/index.html").page
+    replay = "button => (button.click(), button.closest('.scene-box').getAnimations({subtree: true}).length)"
+    for box in page.locator(".scene-box").all():
+        last = box.locator(".stage:visible").last
+        assert box.evaluate(
+            "box => box.getBoundingClientRect().top < innerHeight || !box.querySelector('.playing')"
+        )
+        last.evaluate("stage => stage.scrollIntoView({block: 'end'})")
+        last.and_(page.locator(".playing")).wait_for()
+        assert box.locator(".replay").evaluate(replay) > 0
+        page.evaluate("document.getAnimations().forEach(animation => animation.finish())")
+    assert page.evaluate(ALL_DRAWN)
+
+
+def test_the_keyboard_reaches_every_control_and_chart(page):
+    wanted = page.locator(".scene-box :is(button, select, input, summary, a, .deck):visible")
+    wanted.evaluate_all("all => all.forEach(stop => stop.onfocus = () => stop.dataset.reached = true)")
+    wanted.first.focus()
+    for _ in range(2 * wanted.count()):
+        page.keyboard.press("Tab")
+    assert (
+        wanted.evaluate_all("all => all.filter(stop => !stop.dataset.reached).map(stop => stop.outerHTML)")
+        == []
+    )
+
+
+def test_keys_step_through_a_chart_and_speak_its_cards(page, derived):
+    box = page.locator("[data-scene=window_trace]").first
+    second = box.locator(".runs button").nth(1)
+    second.focus()
+    page.keyboard.press("Enter")
+    rows = derived("window_trace", run=derived("runs", label=second.inner_text())[0]["run"])
+    box.locator(".runs button").last.focus()
+    for key, row in (("Tab", rows[0]), ("ArrowRight", rows[1]), ("End", rows[-1]), ("ArrowLeft", rows[-2])):
+        page.keyboard.press(key)
+        assert card_on(page)["title"] == f"Request {row['request']}"
+        assert f"{int(row['prompt']):,}" in page.locator("main > [role=status]").text_content()
+    page.keyboard.press("Escape")
+    assert page.locator(".card").is_hidden()
+
+
+def test_a_tap_opens_a_card_inside_the_screen_and_another_closes_it(visit, story, derived):
+    tab = visit(story / "site/index.html", width=360, height=700, has_touch=True, reduced_motion="reduce")
+    for name in SCENES:
+        box = tab.page.locator(f"[data-scene={name}]").first
+        deck = box.locator(".deck:visible").first
+        marks = deck.locator("[data-mark]")
+        (marks.last if marks.count() else deck).tap(force=True)
+        card = tab.page.locator(".card").bounding_box()
+        assert card["x"] >= 0 and card["x"] + card["width"] <= 360 and card["y"] >= 0
+        if name == "window_trace":
+            run = derived("runs", label=box.locator("[aria-pressed=true]").inner_text())[0]
+            middle = len(derived("window_trace", run=run["run"])) / 2
+            assert abs(float(numbers_in(card_on(tab.page)["title"])[0]) - middle) <= 2
+        box.locator(".scene-title").tap()
+        assert tab.page.locator(".card").is_hidden()
+
+
+def test_the_site_is_under_a_megabyte(story):
+    assert sum(path.stat().st_size for path in (story / "site").rglob("*") if path.is_file()) < 1_000_000
+
+
+class QuietHandler(SimpleHTTPRequestHandler):
+    def log_message(self, *_arguments):
+        pass
+
+
+def test_the_folder_works_alone_under_a_sub_path(visit, story, tmp_path):
+    shutil.copytree(story / "site", tmp_path / "some/deep place")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            page = visit(f"http://127.0.0.1:{server.server_port}/some/deep%20place/").page
+            page.locator("[data-scene=window_trace] .runs button").last.click()
+            assert page.locator("[data-scene=window_trace] .panel").last.is_visible()
+            with page.expect_download() as download:
+                page.locator("[data-scene=window_trace] a[download]").click()
+            assert download.value.path().read_bytes() == (story / "site/assets/window_trace.csv").read_bytes()
+        finally:
+            server.shutdown()
+
+
+def test_a_shared_link_has_a_title_a_description_and_a_picture(page, story):
+    def meta(name):
+        return page.locator(f"meta[property='og:{name}']").get_attribute("content")
+
+    assert meta("title") == page.locator("h1").inner_text() and len(meta("description")) > 40
+    with Image.open(story / "site/assets" / meta("image").rpartition("/")[2]) as image:
+        assert image.size == (int(meta("image:width")), int(meta("image:height"))) == (1200, 630)
+        assert len(image.getcolors()) > 50
+
+
+def test_the_pages_workflow_publishes_built_pages_and_nothing_else(story, tmp_path):
+    workflow = (REPOSITORY / ".github/workflows/pages.yml").read_text(encoding="utf-8")
+    script = textwrap.dedent(re.search(r"run: \|\n((?: {10}.*\n)+)", workflow)[1])
+    shutil.copytree(story / "site", tmp_path / "site")
+    (tmp_path / "paper").mkdir()
+    for name in ("paper.md", "index.html", "paper.pdf"):
+        (tmp_path / "paper" / name).write_text(name)
+    environment = os.environ | {"BASE_URL": "https://example.org/study"}
+    subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=environment, check=True)
+    root = tmp_path / "_pages"
+    published = {path.relative_to(root).as_posix() for path in root.rglob("*") if path.is_file()}
+    pages = {name for name in published if not name.startswith("site/assets/")}
+    assert pages == {"index.html", "site/index.html", "paper/index.html", "paper/paper.pdf"}
+    image = re.search(
+        r'"og:image" content="(https://[^"]+)"', (root / "index.html").read_text(encoding="utf-8")
+    )[1]
+    assert image.endswith("/site/assets/preview.png") and "site/assets/preview.png" in published

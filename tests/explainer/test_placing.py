@@ -1,0 +1,179 @@
+"""Placing scenes in a story: selections, refusals, odd evidence and large evidence."""
+
+import csv
+import io
+import re
+from dataclasses import replace
+
+import polars as pl
+import pytest
+
+from ledgerpress.errors import InputError
+from ledgerpress.press.scenes import supported
+from ledgerpress.press.site import render_site
+from ledgerpress.study import Config, Selection, Study
+from ledgerpress.workflows.loose import derive
+from support.ledgers import RATES, write_ledger, writer
+from support.story import card_on, cards_of, numbers_in
+
+HOSTILE = '=1+</script><img src=x onerror="window.ran=1">{{ 7*7 }}\'; DROP TABLE runs;--' + "W" * 60
+RESULTS = "run,arm,usd,requests,questions,correct,store_reads\ncited,paper,120.5,,16,9,40\nunpriced,paper,,30,16,2,\n"
+
+
+@pytest.fixture(scope="module")
+def tables(tmp_path_factory):
+    logs = tmp_path_factory.mktemp("logs")
+    (logs / "rates.toml").write_text(RATES)
+    (logs / "results.csv").write_text(RESULTS)
+    write_ledger(logs / "a.jsonl", "long", turns=12, arm="one")
+    write_ledger(logs / "b.jsonl", "lone", turns=1, arm="two")
+    with writer(logs / "c.jsonl", HOSTILE, arm=HOSTILE) as ledger:
+        for cached in (0, 9_000, 0):
+            ledger.request(input_fresh=10_000 - cached, cache_read=cached, output=10, miss_reason=HOSTILE)
+    return derive([logs])[1]
+
+
+@pytest.fixture
+def publish(tmp_path, tables):
+    """Write the site for a story, and give the path of its page."""
+
+    def published(story, derived=tables, **config):
+        (tmp_path / "site").mkdir(exist_ok=True)
+        (tmp_path / "site/story.md").write_text(f"A story.\n\n{story}\n", encoding="utf-8")
+        for name, content in render_site(Study(tmp_path, Config(**config)), derived, {})[1].items():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_bytes(content)
+        return tmp_path / "site/index.html"
+
+    return published
+
+
+def every_scene(derived):
+    return "\n\n".join(f'{{{{ scene("{name}") }}}}' for name in supported(derived))
+
+
+def runs_in_csv(page, name):
+    text = (page.parent / f"assets/{name}.csv").read_text(encoding="utf-8-sig")
+    return list(dict.fromkeys(row["run"] for row in csv.DictReader(io.StringIO(text))))
+
+
+def test_only_scenes_with_evidence_are_supported(tables):
+    assert supported(tables) == [
+        "window_trace",
+        "score_against_cost",
+        "store_calls",
+        "bill_dots",
+        "cache_retention",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ('"exam_grid"', "needs an outcome for each question.* supports window_trace"),
+        ('"brief_pull"', "needs the text of briefs"),
+        ('"policy_lab"', "needs runs that record missed facts"),
+        ('"window_trace", grade="reported"', "needs per-request token counts.*Select runs"),
+        ('"window_trase"', "no scene named `window_trase`. Change it to `window_trace`"),
+        ('"window_trace", runs=["lung"]', "scene `window_trace` names the run `lung`.*Change it to `long`"),
+        ('"window_trace", colour="red"', "no option `colour`"),
+        ('"window_trace", grade="guessed"', "bad option.*guessed"),
+        ('"parts"', r'has no scene. Place it with figure\("parts"\)'),
+    ],
+)
+def test_a_scene_that_cannot_be_drawn_says_why_and_where(publish, call, message):
+    with pytest.raises(InputError, match=f"site/story.md:3: .*{message}"):
+        publish(f"{{{{ scene({call}) }}}}", figures={"parts": Selection(chart="cost_anatomy")})
+
+
+def test_selections_choose_and_order_the_runs(publish):
+    page = publish(
+        '{{ scene("pair") }}\n\n{{ scene("window_trace", arms="one") }}\n\n{{ scene("pair", id="b", runs=["long"]) }}',
+        figures={"pair": Selection(chart="window_trace", runs=("lone", "long"), title="A pair")},
+    )
+    assert [runs_in_csv(page, name) for name in ("pair", "window_trace", "b")] == [
+        ["lone", "long"],
+        ["long"],
+        ["long"],
+    ]
+    html = page.read_text(encoding="utf-8")
+    ids = re.findall(r' id="([^"]+)"', html)
+    assert "A pair" in html and len(ids) == len(set(ids))
+
+
+@pytest.mark.parametrize(
+    "url", ["https://example.org/s", "https://example.org/s/", "https://example.org/s/site/"]
+)
+def test_the_studys_address_makes_the_preview_absolute(publish, url):
+    html = publish("More.", url=url).read_text(encoding="utf-8")
+    assert '"og:image" content="https://example.org/s/site/assets/preview.png"' in html
+
+
+def test_text_from_logs_stays_text(publish, tables, visit):
+    path = publish(every_scene(tables), title=HOSTILE)
+    tab = visit(path, width=360, reduced_motion="reduce")
+    for button in tab.page.get_by_role("button", name="onerror").all():
+        button.click()
+    assert cards_of(tab.page.locator("[data-scene=cache_retention] .deck:visible"))[0]["Cause"] == HOSTILE
+    assert HOSTILE in tab.page.locator("[data-scene=window_trace] .panel:visible").inner_text()
+    assert tab.page.title() == HOSTILE
+    assert tab.page.locator("img").count() == 0 and tab.page.evaluate("window.ran") is None
+    assert tab.sideways_scroll_px() == 0
+    assert f"'{HOSTILE}" in runs_in_csv(path, "bill_dots")
+
+
+def test_grades_stay_apart_and_unknown_is_not_zero(publish, tables, visit):
+    page = visit(publish(every_scene(tables)), reduced_motion="reduce").page
+    bills = page.locator("[data-scene=bill_dots]")
+    assert bills.locator(".grade-line .grade-tag").all_text_contents() == ["recorded", "reported"]
+    cited, long = (bills.locator(".stage", has_text=name) for name in ("cited", "long "))
+    assert "requests: not available" in cited.inner_text() and cited.locator(".dots").count() == 0
+    assert cited.locator(".base").inner_text() == "base rates: not available"
+    # Twelve turns at $0.15, and 0 + 1 + ... + 11 cents of cache reads. Each grade's largest bill fills its bar.
+    assert long.locator(".billed b").inner_text() == "$2.46"
+    assert [bill.locator(".dollars span").get_attribute("style") for bill in (cited, long)] == [
+        "--width:100%"
+    ] * 2
+    scores = page.locator("[data-scene=score_against_cost]")
+    assert scores.locator("[data-mark]").count() == 1 and "Not drawn: 4 runs" in scores.inner_text()
+    stores = page.locator("[data-scene=store_calls]")
+    assert [card["Calls"] for card in cards_of(stores.locator(".deck"))] == ["40", "not available"]
+    assert stores.locator(".bar").count() == 1
+
+
+def test_a_run_of_20000_requests_is_small_and_keeps_its_peaks(publish, tables, visit):
+    peaks = {1_234: 900_001, 7_777: 880_002, 19_998: 870_003}
+    first = tables.frames["window_trace"].filter(run="long").head(1).drop("request", "prompt")
+    line = pl.DataFrame({"request": range(1, 20_001)}).with_columns(
+        prompt=pl.col("request").replace_strict(peaks, default=pl.col("request") % 500 * 1_000)
+    )
+    path = publish(
+        '{{ scene("window_trace") }}',
+        replace(tables, frames=tables.frames | {"window_trace": first.join(line, how="cross")}),
+    )
+    page = visit(path, reduced_motion="reduce").page
+    assert path.stat().st_size < 300_000 and page.locator("*").count() < 400
+    area = page.locator(".deck")
+    area.scroll_into_view_if_needed()
+    box = area.bounding_box()
+    for request, prompt in peaks.items():
+        page.mouse.move(box["x"] + min(box["width"] * request / 20_000, box["width"] - 1), box["y"] + 20)
+        card = card_on(page)
+        assert numbers_in(f"{card['title']} {card['Prompt tokens']}") == [request, prompt]
+
+
+def test_of_600_runs_the_costliest_are_shown_and_the_page_says_so(publish, tables, visit):
+    copies = pl.DataFrame({"copy": range(600)})
+    name = pl.format("run {}", "copy")
+    frames = {
+        table: frame.filter(run="long").join(copies, how="cross").with_columns(run=name)
+        for table, frame in tables.frames.items()
+        if "run" in frame.columns
+    }
+    frames["runs"] = frames["runs"].with_columns(name=name, label=name, usd=pl.col("usd") + pl.col("copy"))
+    many = replace(tables, frames=tables.frames | frames)
+    path = publish(every_scene(many), many)
+    tab = visit(path, width=360, reduced_motion="reduce")
+    assert tab.page.locator(".runs button").all_inner_texts() == [f"run {copy}" for copy in range(576, 600)]
+    assert tab.page.get_by_text("Showing 24 of 600 runs").count() == len(supported(many)) == 2
+    assert tab.sideways_scroll_px() == 0 and path.stat().st_size < 500_000

@@ -1,0 +1,79 @@
+"""The repository's own story, built afresh, and ways to read its scenes as a visitor would."""
+
+import csv
+import os
+import re
+import shutil
+from decimal import Decimal
+
+from filelock import FileLock
+
+from support import REPOSITORY, run
+
+_SOURCES = ("study.toml", "data/rates.toml", "site/story.md", "paper/references.toml")
+
+
+def built_story(tmp_path_factory):
+    """The study without its paper. Built once for the session and shared by its workers: do not write to it."""
+    base = tmp_path_factory.getbasetemp()
+    base = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    study = base / "story"
+    with FileLock(base / "story.lock"):
+        if not (study / "site/index.html").exists():
+            for folder in ("data/sealed", "builders/tables"):
+                if (REPOSITORY / folder).exists():
+                    shutil.copytree(REPOSITORY / folder, study / folder, dirs_exist_ok=True)
+            for name in _SOURCES:
+                (study / name).parent.mkdir(exist_ok=True)
+                shutil.copyfile(REPOSITORY / name, study / name)
+            run("build", "-C", study)
+    return study
+
+
+def rows_of(path, **where):
+    with path.open(encoding="utf-8-sig", newline="") as stream:
+        return [row for row in csv.DictReader(stream) if all(row[key] == str(where[key]) for key in where)]
+
+
+def card_on(page):
+    """The open card: its `title`, and each figure by its name."""
+    return page.locator(".card:visible").evaluate(
+        """card => Object.fromEntries([["title", card.firstChild.textContent],
+            ...[...card.querySelectorAll("dt")].map(term => [term.textContent, term.nextSibling.textContent])])"""
+    )
+
+
+def cards_of(deck):
+    """Every card of a chart, each as it is shown when the right arrow key reaches it."""
+    return deck.evaluate(
+        """deck => {
+            const press = key => deck.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
+            const card = document.querySelector(".card"), cards = [];
+            for (press("Home"); Number(deck.dataset.shown) === cards.length; press("ArrowRight")) {
+                const terms = [...card.querySelectorAll("dt")];
+                cards.push(Object.fromEntries([["title", card.firstChild.textContent],
+                    ...terms.map(term => [term.textContent, term.nextSibling.textContent])]));
+            }
+            press("Escape");
+            return cards;
+        }"""
+    )
+
+
+def facts_of(panel):
+    """The large figures above a chart, by name, each with what stands beside it."""
+    entries = [entry.split("\n") for entry in panel.locator(".facts > div").all_inner_texts()]
+    return {name: values for name, *values in entries}
+
+
+def numbers_in(text):
+    return [Decimal(found.replace(",", "")) for found in re.findall(r"\d[\d,]*(?:\.\d+)?", text)]
+
+
+def shows(text, value):
+    """Whether `text` is a table's cell `value`, to as many places as it prints."""
+    if value in ("", None):
+        return text.endswith("not available")
+    (shown,) = numbers_in(text)
+    exact = Decimal(value) * (100 if text.endswith("%") else 1)
+    return abs(shown - exact) <= Decimal("0.5").scaleb(shown.as_tuple().exponent)
