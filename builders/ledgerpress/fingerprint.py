@@ -30,7 +30,7 @@ def file_fingerprint(path: Path) -> str:
 
 @cache
 def code_fingerprint(*parts: str) -> str:
-    """Of these modules and folders of the package, or of all of it, so that new code never meets an old cache."""
+    """Of these modules and folders of the package, or of all of it, so new code meets no old cache."""
     roots = [_PACKAGE / part for part in parts] or [_PACKAGE]
     files = sorted(
         path

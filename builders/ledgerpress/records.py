@@ -206,7 +206,7 @@ class Visibility(Event, kw_only=True, tag="visibility"):
 
 
 class Withdrawal(Event, kw_only=True, tag="withdrawal"):
-    """An ephemeral result (`message`) left the window. The position is that of the first `request` without it."""
+    """An ephemeral result (`message`) left the window. Its position is the first `request` without it."""
 
     request: str
     message: str

@@ -139,10 +139,8 @@ def test_the_breaks_of_the_real_session():
     assert [row["line"] for row in breaks if row["after_rotation"]] == [364, 631]
     assert round(report(REAL)["totals"]["usd_cache_breaks"], 2) == D("6.68")
     assert query("FROM cache_break_rates ORDER BY usd DESC", REAL)[0]["preceded_by"] == "user"
-    assert (
-        "Cache lost on a new user message"
-        in run("report", REAL).stdout.split("largest first")[1].split("\n")[1]
-    )
+    actions = run("report", REAL).stdout.partition("largest first")[2].splitlines()
+    assert "Cache lost on a new user message" in actions[1]
 
 
 @needs_evidence

@@ -5,6 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
+import polars as pl
 import pytest
 
 import ledgerpress
@@ -60,10 +61,10 @@ def test_an_edit_that_keeps_size_and_time_is_noticed(tmp_path, cache):
     assert report(path)["totals"]["usd"] == 2
 
 
-def test_the_cache_of_loose_logs_holds_no_text(tmp_path, cache):
-    import polars as pl
-
+def test_the_cache_of_loose_logs_holds_no_text(tmp_path, cache, monkeypatch):
     logs = some_logs(tmp_path)
+    run("report", *logs)
+    monkeypatch.setattr("ledgerpress.workflows.report._SUMMARY_TEXT_BYTES", 0)
     run("report", *logs)
     query("FROM log_messages", *logs)
     with ledger(tmp_path, "exam") as log:

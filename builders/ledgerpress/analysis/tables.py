@@ -45,6 +45,7 @@ class Tables:
     def __init__(self, inputs: Inputs, warehouse: Warehouse) -> None:
         self.study = inputs.study
         self.prices = inputs.prices
+        self.has_text = warehouse.has_text
         self._inputs = inputs
         self._warehouse = warehouse
         self._connection = warehouse.connection

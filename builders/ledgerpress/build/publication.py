@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class Publication:
-    """`outputs` maps paths from the study's root to bytes. `unbuilt` has the prefixes that `problems` cost."""
+    """`outputs` maps paths from the study's root to bytes. `unbuilt` has the prefixes of the rest."""
 
     study: Study
     inventory: Inventory
@@ -38,7 +38,7 @@ class Publication:
 
 
 def make(study: Study, use_cache: bool, strict_evidence: bool = True) -> Publication:
-    """Without `use_cache` nothing is written to the study. Raises LedgerpressError if there can be no tables."""
+    """Without `use_cache` nothing is written to the study. Raises LedgerpressError if the tables fail."""
     evidence = inventory(study, strict=strict_evidence)
     return make_from(
         Stages(study, evidence, input_hashes(study, evidence), Store(study) if use_cache else None)

@@ -1,4 +1,4 @@
-"""Put a publication on disk: each file whole, the receipt last, and never over a file that is not a build's."""
+"""Put a publication on disk: each file whole, the receipt last, and never over a file of the user's."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from ledgerpress.study import CACHE_DIR, RECEIPT_FILE, Study
 if TYPE_CHECKING:
     from ledgerpress.build.publication import Publication
 
-# Names every file that a build may have written, so that one which was killed before its receipt is no obstacle.
+# Names every file that a build may have written, in case it is killed before it writes its receipt.
 _JOURNAL = f"{CACHE_DIR}/outputs.json"
 
 

@@ -60,6 +60,7 @@ class Warehouse:
     def __init__(self, entries: Sequence[Entry], reading: Reading, excluded: Sequence[str], scratch: Path):
         # The longest version of a log that has grown speaks for the rest.
         self._entries = sorted(entries, key=lambda entry: (-size_bytes(entry.source), entry.names))
+        self.has_text = reading.depth is Depth.TEXT
         self._reading = reading
         self._scratch = scratch
         self._packed: dict[Depth, Packed] = {}

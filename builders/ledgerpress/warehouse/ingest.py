@@ -16,7 +16,7 @@ from ledgerpress.readers.source import Source
 from ledgerpress.warehouse.cache import PackCache
 from ledgerpress.warehouse.packing import Depth, write_pack
 
-# A batch is held in memory while it is packed. Below the threshold, starting workers costs more than it saves.
+# A batch is held in memory while it is packed. Below the threshold, workers cost more than they save.
 _BATCH_BYTES = 48 * 2**20
 _WORKERS_FROM_BYTES = 96 * 2**20
 _MAX_WORKERS = 8

@@ -93,7 +93,7 @@ def _what_the_evidence_supports(study: Study) -> dict[str, Any]:
 
 
 def _write(folder: Path, name: str, facts: dict[str, Any]) -> None:
-    # The manuscripts are Jinja themselves, so the starter's own marks differ. No text from logs goes into them.
+    # The manuscripts are Jinja themselves, so the starter's own marks differ. No log text goes into them.
     starter = jinja2.Environment(
         block_start_string="<%",
         block_end_string="%>",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
@@ -18,6 +19,7 @@ from ledgerpress.prices.cards import load_rates
 from ledgerpress.readers.discovery import discover
 from ledgerpress.study import Config, Study
 from ledgerpress.warehouse.database import Entry, Reading
+from ledgerpress.warehouse.ingest import size_bytes
 from ledgerpress.warehouse.packing import Depth
 
 if TYPE_CHECKING:
@@ -38,9 +40,10 @@ def open_logs(
     model: str | None = None,
     rates: Path | None = None,
     executor: Executor | None = None,
-    depth: Depth = Depth.TEXT,
     eager: bool = False,
+    text_limit_bytes: float = math.inf,
 ) -> Iterator[Tables]:
+    """`eager` says that more than the bill will be asked for. Logs over the limit are read without text."""
     if not paths:
         raise InputError("no logs were named", "Name a file or a folder")
     found = discover([path.absolute() for path in paths] if executor else paths)
@@ -53,6 +56,7 @@ def open_logs(
         PriceBook(cards),
         unrecognised=[_shown(path) for path in found.unrecognised if path not in beside],
     )
+    depth = Depth.TEXT if sum(map(size_bytes, found.sources)) <= text_limit_bytes else Depth.SHAPE
     cache = user_cache_path("ledgerpress", appauthor=False) / "packs"
     with open_tables(inputs, Reading(depth, eager, cache, executor=executor)) as tables:
         yield tables

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -11,12 +12,13 @@ from typing import Any
 from ledgerpress.analysis.tables import Tables
 from ledgerpress.errors import InputError
 from ledgerpress.files import write_whole
-from ledgerpress.warehouse.packing import Depth
 from ledgerpress.workflows.loose import open_logs
 
 Row = dict[str, Any]
 
 RUNS_QUERY = "SELECT * EXCLUDE (place) FROM _run_rows"
+# Auditing text takes about a second for every few megabytes, which a summary should not wait for.
+_SUMMARY_TEXT_BYTES = 16 * 2**20
 PAGE_NAME = "index.html"
 _PAGE_MARK = b'name="generator" content="ledgerpress'
 
@@ -52,13 +54,15 @@ def summarise(
     out: Path | None = None,
 ) -> Summary:
     """The bill alone is much quicker to read than `with_actions`, which needs the size of every message."""
-    depth = Depth.TEXT if out else Depth.SHAPE
-    with open_logs(paths, model, rates, executor, depth, eager=with_actions or out is not None) as tables:
+    limit_bytes = math.inf if out or not with_actions else _SUMMARY_TEXT_BYTES
+    with open_logs(paths, model, rates, executor, with_actions or out is not None, limit_bytes) as tables:
         notices = [_notice_text(row) for row in tables.rows("FROM notices")]
         if not (grades := tables.rows("FROM totals")):
             raise InputError(
                 f"the evidence holds no run. {' '.join(notices)}".strip(), "Name other logs", paths[0]
             )
+        if with_actions and not tables.has_text and any(row["rotations"] for row in grades):
+            notices.append("these logs are large, so what rotations dropped was not audited; --out does that")
         return Summary(
             grades,
             tables.rows("FROM arms"),

@@ -34,6 +34,16 @@ def audits(workspace: Workspace) -> list[Row]:
     return rows
 
 
+def refetches(workspace: Workspace) -> list[Row]:
+    # Replaying every window is slow, and would find nothing.
+    if not workspace.rows("SELECT 1 FROM log_messages WHERE text IS NOT NULL LIMIT 1"):
+        return []
+    return workspace.rows(
+        "SELECT grade, sum(refetches)::BIGINT AS refetches, total(usd_refetch) AS usd "
+        "FROM compaction_audit WHERE refetches > 0 GROUP BY grade"
+    )
+
+
 def _what_left(audit: Audit) -> Row:
     return {
         "messages": sum(items[0].role not in NOTE_ROLES for items in audit.left.values()),
