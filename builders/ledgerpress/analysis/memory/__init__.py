@@ -118,11 +118,11 @@ STEPS: tuple[Step, ...] = (
         },
         "audit:audits",
     ),
-    Step(
+    _step(
         "_refetches",
         "What it cost, in each grade, to fetch again what rotations dropped. It is empty without text.",
         ("compaction_audit",),
         _texts("grade") | _counts("refetches") | {"usd": "DECIMAL(38, 12)"},
-        _lazily("audit:refetches"),
+        "audit:refetches",
     ),
 )
