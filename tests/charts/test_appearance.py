@@ -3,6 +3,7 @@
 import io
 import json
 import random
+import re
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -71,6 +72,12 @@ def test_the_files_are_valid_and_print_at_the_width_of_a_column(figures):
     assert ElementTree.fromstring(figure.files["svg"]).findtext("{*}desc") == figure.alt
 
 
+def test_a_shape_is_the_same_in_every_section(figures):
+    # The key and the two runs with a store, one reported and one simulated.
+    outlines = re.findall(rb' d="M0,-[\d.]+L[\d.]+,0L0,[\d.]+L', figures["score_against_cost"].files["svg"])
+    assert len(outlines) == 3
+
+
 def test_the_specifications_are_valid_vega_lite(figures):
     validator = jsonschema.Draft7Validator(alt.load_schema())
     # Between them these use every kind of mark and layout.
@@ -88,7 +95,7 @@ def test_six_hundred_runs_with_hostile_labels_stay_legible(tmp_path):
         specification = json.loads(figure.files["vl.json"])
         assert "now()" not in json.dumps(specification["vconcat"]), name
     assert "Showing 8 of 600 runs: the costliest of each arm in turn." in drawn["window_trace"].alt
-    assert len(drawn["window_trace"].runs) == 8
+    assert (len(drawn["window_trace"].runs), len(drawn["score_against_cost"].runs)) == (8, 500)
     shown = {text.words for figure in drawn.values() for text in texts(figure.files["svg"])}
     assert {HOSTILE[1], HOSTILE[2], 'id="clip1" class="x"'} <= shown
 

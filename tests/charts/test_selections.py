@@ -82,3 +82,5 @@ def test_an_absent_figure_says_what_it_needs(tmp_path):
 def test_a_subset_takes_from_every_arm_before_it_takes_a_second():
     runs = pl.DataFrame({"arm": list("aaabbc"), "grade": "recorded", "usd": [7, 9, 8, 1, 2, None]})
     assert subset(runs, 4).select("arm", "usd").rows() == [("a", 9), ("a", 8), ("b", 2), ("c", None)]
+    cheap = pl.DataFrame({"arm": ["d"], "grade": "simulated", "usd": [0]})
+    assert list(subset(pl.concat([runs, cheap]), 2)["usd"]) == [9, 0]

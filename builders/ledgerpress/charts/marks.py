@@ -98,8 +98,8 @@ def glyph(swatch: Swatch, radius: float = 4.5, hollow: bool = False) -> Row:
 
 
 def symbols(rows: list[Row], at: Mapping[str, Any], **style: Any) -> alt.Chart:
-    paths = {row["shape"]: SHAPE_PATHS[row["shape"]] for row in rows}
-    shapes = alt.Scale(domain=list(paths), range=list(paths.values()))
+    # Always every shape: Vega-Lite merges the layers' scales, and keeps only the first one's range.
+    shapes = alt.Scale(domain=list(SHAPE_PATHS), range=list(SHAPE_PATHS.values()))
     return _layer(
         rows,
         {"type": "point", "strokeWidth": 1.3, "invalid": None, **style},
@@ -131,9 +131,7 @@ def line(rows: list[Row], at: Mapping[str, Any], color: str, **style: Any) -> al
 
 def layered(layers: Iterable[alt.Chart], width: float, height: float) -> alt.LayerChart:
     drawn = [layer for layer in layers if frame_of(layer).height]
-    return alt.LayerChart(
-        layer=drawn, width=width, height=height, resolve={"scale": {"shape": "independent"}}
-    )
+    return alt.LayerChart(layer=drawn, width=width, height=height)
 
 
 def frame_of(layer: alt.Chart) -> pl.DataFrame:

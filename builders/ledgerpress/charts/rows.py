@@ -20,13 +20,14 @@ BILL_COLUMNS = ("billed", "at base rates")
 
 _LABEL_WIDTHS = (130, 200)
 _NARROWEST_PLOT = 210
+_SHORTEST_LABEL = 100
 _GAP = 12
 _INDENT = 10
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One row. A `heading` is set in bold and has nothing plotted unless it has `data`."""
+    """One row. It is plotted if it has `data`. A `count` follows the label and is never cut."""
 
     label: str
     cells: Sequence[str] = ()
@@ -34,6 +35,7 @@ class Entry:
     heading: bool = False
     indented: bool = False
     height: float = ROW_HEIGHT
+    count: str = ""
 
 
 class Rows:
@@ -52,7 +54,9 @@ class Rows:
         for entry in entries:
             y = self.height + min(entry.height, ROW_HEIGHT) / 2
             indent = _INDENT if entry.indented else 0
-            text = words.fit(entry.label, room - indent, bold=entry.heading)
+            count = entry.count and f", {entry.count}"
+            spare = max(_SHORTEST_LABEL, room - indent - words.width(count, bold=entry.heading))
+            text = words.fit(entry.label, spare, bold=entry.heading) + count
             self.labels.append(Label(text, indent, y, bold=entry.heading))
             widest = max(widest, indent + self.labels[-1].width)
             self.labels += [
@@ -107,7 +111,8 @@ def by_arm(view: View, runs: Sequence[Row], cells: Callable[[Row], Sequence[str]
         if len(draws) > 1:
             totals = whole_arm(view, runs, arm)
             count = counted(len(draws), "run") + ("" if totals else " shown")
-            heading = f"{view.arm_label(arm)}, {count}"
-            entries.append(Entry(heading, cells(totals) if totals else (), heading=True))
+            entries.append(
+                Entry(view.arm_label(arm), cells(totals) if totals else (), heading=True, count=count)
+            )
         entries += [Entry(run["label"], cells(run), run, indented=len(draws) > 1) for run in draws]
     return entries

@@ -36,7 +36,11 @@ def subset(runs: pl.DataFrame, limit: int, by: str = "usd") -> pl.DataFrame:
         return runs
     ranked = runs.with_row_index("_order").sort(by, descending=True, nulls_last=True, maintain_order=True)
     turns = ranked.with_columns(_turn=pl.int_range(pl.len()).over("grade", "arm"))
-    return turns.sort("_turn", maintain_order=True).head(limit).sort("_order").drop("_order", "_turn")
+    # Grades take turns too, since one grade's dollars say nothing about another's.
+    fair = turns.sort("_turn", maintain_order=True).sort(
+        pl.int_range(pl.len()).over("grade"), maintain_order=True
+    )
+    return fair.head(limit).sort("_order").drop("_order", "_turn")
 
 
 def _chosen_runs(study: Study, runs: pl.DataFrame, selection: Selection, name: str) -> pl.DataFrame:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,8 @@ from ledgerpress.charts.selection import select, subset
 from ledgerpress.study import Selection, Study
 
 _LABEL_ROOM = 420
+# A further grade's banner and axis take about the height of this many runs.
+_RUNS_TO_A_SECTION = 3
 
 
 @dataclass(frozen=True)
@@ -70,10 +73,11 @@ class View(Mapping[str, pl.DataFrame]):
     def arm_label(self, arm: str) -> str:
         return _legible(self._arm_labels.get(arm), arm)
 
-    def choose(self, ids: Iterable[str], limit: int) -> Choice:
-        """At most `limit` of the runs with these ids."""
+    def choose(self, ids: Iterable[str], limit: int = sys.maxsize) -> Choice:
+        """At most `limit` of the runs with these ids, and fewer where further grades take up the page."""
         eligible = self["runs"].filter(pl.col("run").is_in(pl.Series(list(ids), dtype=pl.String).implode()))
-        shown = subset(eligible, limit)
+        grades = eligible["grade"].n_unique()
+        shown = subset(eligible, max(grades, limit - _RUNS_TO_A_SECTION * (grades - 1)))
         by_grade = {
             grade: [row | {"label": _legible(row["label"], row["name"])} for row in rows]
             for grade in GRADES

@@ -39,13 +39,13 @@ class _Side:
         return {"usd": total("usd"), "usd_base": total("usd_base"), "is_floor": floor}
 
     @property
-    def name(self) -> str:
+    def count(self) -> str:
         how = "" if len(self.runs) == 1 else "mean of " if self.mean else "sum of "
-        return f"{self.label}, {how}{counted(len(self.runs), 'run')}"
+        return how + counted(len(self.runs), "run")
 
 
 def draw(view: View) -> Drawing | None:
-    everyone = view.choose(view["runs"]["run"], view["runs"].height)
+    everyone = view.choose(view["runs"]["run"])
     sections = []
     for runs in everyone.by_grade.values():
         if pair := _arms_to_compare(view, runs) or _runs_to_compare(view, runs):
@@ -53,11 +53,7 @@ def draw(view: View) -> Drawing | None:
     if not sections:
         return None
     shown = [run for section in sections for run in section.runs]
-    first = (
-        "Of the possible pairs, this is the first in the study’s order with the most detail."
-        if len(shown) < len(everyone.runs)
-        else None
-    )
+    first = "Other pairs are not shown." if len(shown) < len(everyone.runs) else None
     notes = [
         "The parts add up to the gap. It describes these runs and carries no interval.",
         floor_note(shown),
@@ -116,7 +112,8 @@ def _part_entries(gap: Row) -> list[Entry]:
             continue
         label = swatch.label
         if part == "usd_from_requests" and amount is not None:
-            label = f"requests, {number(gap['other_requests'])} → {number(gap['requests'])}"
+            counts = (gap["other_requests"], gap["requests"])
+            label = "requests, " + " → ".join(number(count, 1 if count % 1 else 0) for count in counts)
         at_base = "" if part in _BILLED_ONLY else _signed(None if gap["usd_base_gap"] is None else amount)
         data = {"part": part, "usd": amount} if amount else {}
         entries.append(Entry(label, (_signed(amount), at_base), data, indented=True))
@@ -126,7 +123,8 @@ def _part_entries(gap: Row) -> list[Entry]:
 def _section(gap: Row, larger: _Side, smaller: _Side) -> Section:
     parts = _part_entries(gap)
     first, last = (
-        Entry(side.name, bill_cells(side.totals), {"side": side}, True) for side in (smaller, larger)
+        Entry(side.label, bill_cells(side.totals), {"side": side}, True, count=side.count)
+        for side in (smaller, larger)
     )
     whole = Entry("the gap", (_signed(gap["usd_gap"]), _signed(gap["usd_base_gap"])), indented=True)
     rows = Rows([first, *parts, last, whole], BILL_COLUMNS)
@@ -162,5 +160,6 @@ def _section(gap: Row, larger: _Side, smaller: _Side) -> Section:
     at = position(x, None)
     chart = rows.chart([boxes(bars, at), strokes([*steps, *seams], at), symbols(draws, at)])
     causes = listed([f"{entry.label} {entry.cells[0]}" for entry in parts if entry.cells[0] != NOT_AVAILABLE])
-    told = f"{larger.name}: {bill(larger.totals)}. {smaller.name}: {bill(smaller.totals)}. The gap: {causes}"
+    sides = " ".join(f"{side.label}, {side.count}: {bill(side.totals)}." for side in (larger, smaller))
+    told = f"{sides} The gap: {causes}"
     return Section([*smaller.runs, *larger.runs], [chart], told, len(bars))

@@ -39,10 +39,10 @@ def draw(view: View) -> Drawing | None:
 
 
 def _section(runs: Sequence[Row], rates: pl.DataFrame) -> Section:
-    kinds = pl.col("preceded_by").replace_strict(_PRECEDING, default="something else")
+    kinds = pl.col("preceded_by").replace_strict(_PRECEDING, default="something not logged")
     rates = rates.with_columns(after=kinds)
     entries, told = [], []
-    for after in (*_PRECEDING.values(), "something else"):
+    for after in (*_PRECEDING.values(), "something not logged"):
         if (part := rates.filter(after=after)).is_empty():
             continue
         breaks, requests = sum(part["breaks"]), sum(part["requests"])

@@ -22,7 +22,9 @@ from ledgerpress.charts.view import View
 from ledgerpress.charts.words import bill, dollars, fit, listed, width
 from ledgerpress.formatting import NOT_AVAILABLE, counted, usd
 
-_MOST_RUNS = 120
+_MOST_MARKS = 1_000
+# Past this many marks in a plot, links and labels would bury them.
+_CROWD = 40
 _MOST_NAMED = 12
 _MOST_TABULATED = 16
 _TABLE_LINE = 14
@@ -32,7 +34,8 @@ def draw(view: View) -> Drawing | None:
     scores = view["exam_scores"].drop_nulls("correct")
     channels = sorted(set(scores["channel"]))
     scores = scores.filter(pl.col("channel").is_in(channels[:MOST_CHANNELS]))
-    choice = view.choose(set(scores["run"]) & set(view["runs"].drop_nulls("usd")["run"]), _MOST_RUNS)
+    priced = set(scores["run"]) & set(view["runs"].drop_nulls("usd")["run"])
+    choice = view.choose(priced, _MOST_MARKS // max(1, scores["channel"].n_unique()))
     if not choice:
         return None
     scores = scores.filter(choice.filter)
@@ -76,10 +79,14 @@ def _section(
     view: View, runs: Sequence[Row], plots: dict[str, list[Row]], in_figure: int, tabulated: bool
 ) -> Section:
     everything = [point for points in plots.values() for point in points]
-    grid = Multiples(len(plots), in_figure, 6, fixed_height={1: 260, 2: 180}.get(in_figure, 150))
+    grid = Multiples(
+        len(plots), in_figure, 6, fixed_height={1: 260, 2: 180, 3: 150, 4: 150}.get(in_figure, 110)
+    )
     costs = [point[column] for point in everything for column in ("usd", "usd_base")]
     x = scale_for([*costs, max(run["usd"] for run in runs) * 21 / 20], "usd", "Dollars billed", 0, grid.width)
     field, y = _score_axis(everything, grid.height)
+    # Only where a nudge is too small to be taken for a different score.
+    can_nudge = field == "correct" and y.pixel(0) - y.pixel(1) > 12
     marks: list[Row] = []
     links: list[Row] = []
     backings: list[Row] = []
@@ -87,8 +94,10 @@ def _section(
     unnamed: set[str] = set()
     for panel, (channel, points) in enumerate(plots.items()):
         here = {"panel": panel}
+        crowded = len(points) > _CROWD
         exact = [(x.pixel(point["usd"]), y.pixel(point[field])) for point in points]
-        for point, (across, down), nudge in zip(points, exact, nudges(exact), strict=True):
+        moves = nudges(exact) if can_nudge and not crowded else [0] * len(points)
+        for point, (across, down), nudge in zip(points, exact, moves, strict=True):
             point["nudge"] = nudge
             point["at"] = (across, down + nudge)
             point["base_at"] = (
@@ -96,13 +105,13 @@ def _section(
                 down + nudge,
             )
             swatch = replace(view.arm_swatches[point["arm"]], shape="diamond" if point["store"] else "circle")
-            radius = 6.5 if point["store"] else 5
+            radius = (3 if crowded else 5) * (1.3 if point["store"] else 1)
             score = here | {"run": point["run"], field: point[field], "nudge": nudge}
             if _has_other_base(point):
-                marks.insert(0, score | {"usd": point["usd_base"]} | glyph(swatch, radius - 1.5, hollow=True))
-                links.append(here | _link(point["base_at"], point["at"]))
+                marks.insert(0, score | {"usd": point["usd_base"]} | glyph(swatch, radius * 0.7, hollow=True))
+                links += [] if crowded else [here | _link(point["base_at"], point["at"])]
             marks.append(score | {"usd": point["usd"]} | glyph(swatch, radius) | {"stroke": PAPER.light})
-        named = _name(view, points, Box(2, 0, grid.width, grid.height - 1))
+        named = [] if crowded else _name(view, points, Box(2, 0, grid.width, grid.height - 1))
         unnamed |= set() if named else {point["arm"] for point in points}
         links += [here | _link(*placed.leader) for placed in named if placed.leader]
         backings += [here | _backing(box_of(placed.label)) for placed in named]

@@ -21,7 +21,7 @@ def draw(view: View) -> Drawing | None:
     costs = view["tool_costs"]
     # A sum over a run that is priced in part would pass for the whole.
     priced = costs.filter(pl.col("usd_estimated").is_not_null().all().over("run"))
-    choice = view.choose(priced["run"].unique(), priced.height)
+    choice = view.choose(priced["run"].unique())
     if not choice:
         return None
     unpriced = costs["run"].n_unique() - len(choice.runs)
