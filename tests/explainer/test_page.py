@@ -1,4 +1,4 @@
-"""The repository's story as a whole: on any screen, with or without scripts and motion, wherever it is put."""
+"""The repository's story as a whole: on any screen, with or without scripts and motion, in any folder."""
 
 import os
 import re
@@ -23,12 +23,14 @@ FAULTY_TEXT = """() => {
         const boxes = [], walker = document.createTreeWalker(scene, NodeFilter.SHOW_TEXT);
         while (walker.nextNode()) {
             const node = walker.currentNode, text = node.data.trim(), owner = node.parentElement;
-            if (!text || owner.closest("option, sup") || !owner.checkVisibility({visibilityProperty: true})) continue;
+            const visible = owner.checkVisibility({visibilityProperty: true});
+            if (!text || !visible || owner.closest("option, sup")) continue;
             if (parseFloat(getComputedStyle(owner).fontSize) < 11) faults.push(`small: ${text}`);
             const range = new Range();
             range.selectNode(node);
             for (const box of range.getClientRects()) {
-                if (!owner.closest(".many, .scroller") && (box.left < 0 || box.right > innerWidth)) faults.push(`off: ${text}`);
+                const off = box.left < 0 || box.right > innerWidth;
+                if (off && !owner.closest(".many, .scroller")) faults.push(`off: ${text}`);
                 for (const [other, words] of boxes) {
                     const across = Math.min(box.right, other.right) - Math.max(box.left, other.left);
                     const down = Math.min(box.bottom, other.bottom) - Math.max(box.top, other.top);

@@ -17,7 +17,10 @@ from support.ledgers import RATES, write_ledger, writer
 from support.story import card_on, cards_of, numbers_in
 
 HOSTILE = '=1+</script><img src=x onerror="window.ran=1">{{ 7*7 }}\'; DROP TABLE runs;--' + "W" * 60
-RESULTS = "run,arm,usd,requests,questions,correct,store_reads\ncited,paper,120.5,,16,9,40\nunpriced,paper,,30,16,2,\n"
+RESULTS = """run,arm,usd,requests,questions,correct,store_reads
+cited,paper,120.5,,16,9,40
+unpriced,paper,,30,16,2,
+"""
 
 
 @pytest.fixture(scope="module")
@@ -88,7 +91,8 @@ def test_a_scene_that_cannot_be_drawn_says_why_and_where(publish, call, message)
 
 def test_selections_choose_and_order_the_runs(publish):
     page = publish(
-        '{{ scene("pair") }}\n\n{{ scene("window_trace", arms="one") }}\n\n{{ scene("pair", id="b", runs=["long"]) }}',
+        '{{ scene("pair") }}\n\n{{ scene("window_trace", arms="one") }}\n\n'
+        '{{ scene("pair", id="b", runs=["long"]) }}',
         figures={"pair": Selection(chart="window_trace", runs=("lone", "long"), title="A pair")},
     )
     assert [runs_in_csv(page, name) for name in ("pair", "window_trace", "b")] == [
@@ -129,7 +133,7 @@ def test_grades_stay_apart_and_unknown_is_not_zero(publish, tables, visit):
     cited, long = (bills.locator(".stage", has_text=name) for name in ("cited", "long "))
     assert "requests: not available" in cited.inner_text() and cited.locator(".dots").count() == 0
     assert cited.locator(".base").inner_text() == "base rates: not available"
-    # Twelve turns at $0.15, and 0 + 1 + ... + 11 cents of cache reads. Each grade's largest bill fills its bar.
+    # Twelve turns at $0.15, and 0 + 1 + ... + 11 cents of cache reads. A grade's largest bill fills its bar.
     assert long.locator(".billed b").inner_text() == "$2.46"
     assert [bill.locator(".dollars span").get_attribute("style") for bill in (cited, long)] == [
         "--width:100%"

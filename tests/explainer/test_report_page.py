@@ -12,7 +12,7 @@ ORDER = "Never touch src/lost.py; only src/kept.py <b>please</b>."
 
 @pytest.fixture(scope="module")
 def report_page(tmp_path_factory):
-    """At $10 fresh, $1 cached and $50 out a million: $0.25, $0.07, a break at $0.25, $0.30 out of band, $0.06."""
+    """Its requests cost $0.25, $0.07, $0.25 (a break), $0.30 (out of band) and $0.06."""
     logs, out = tmp_path_factory.mktemp("logs"), tmp_path_factory.mktemp("out")
     (logs / "rates.toml").write_text(RATES)
     with writer(logs / "one.jsonl", "one") as ledger:

@@ -14,7 +14,7 @@ _SOURCES = ("study.toml", "data/rates.toml", "site/story.md", "paper/references.
 
 
 def built_story(tmp_path_factory):
-    """The study without its paper. Built once for the session and shared by its workers: do not write to it."""
+    """The study without its paper, built once and shared by the session's workers. Do not write to it."""
     base = tmp_path_factory.getbasetemp()
     base = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
     study = base / "story"
@@ -35,28 +35,29 @@ def rows_of(path, **where):
         return [row for row in csv.DictReader(stream) if all(row[key] == str(where[key]) for key in where)]
 
 
+_READ_CARD = """card => Object.fromEntries([
+    ["title", card.firstChild.textContent],
+    ...[...card.querySelectorAll("dt")].map(term => [term.textContent, term.nextSibling.textContent]),
+])"""
+
+
 def card_on(page):
     """The open card: its `title`, and each figure by its name."""
-    return page.locator(".card:visible").evaluate(
-        """card => Object.fromEntries([["title", card.firstChild.textContent],
-            ...[...card.querySelectorAll("dt")].map(term => [term.textContent, term.nextSibling.textContent])])"""
-    )
+    return page.locator(".card:visible").evaluate(_READ_CARD)
 
 
 def cards_of(deck):
     """Every card of a chart, each as it is shown when the right arrow key reaches it."""
     return deck.evaluate(
-        """deck => {
-            const press = key => deck.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
-            const card = document.querySelector(".card"), cards = [];
-            for (press("Home"); Number(deck.dataset.shown) === cards.length; press("ArrowRight")) {
-                const terms = [...card.querySelectorAll("dt")];
-                cards.push(Object.fromEntries([["title", card.firstChild.textContent],
-                    ...terms.map(term => [term.textContent, term.nextSibling.textContent])]));
-            }
+        f"""deck => {{
+            const press = key => deck.dispatchEvent(new KeyboardEvent("keydown", {{key, bubbles: true}}));
+            const cards = [];
+            for (press("Home"); Number(deck.dataset.shown) === cards.length; press("ArrowRight")) {{
+                cards.push(({_READ_CARD})(document.querySelector(".card")));
+            }}
             press("Escape");
             return cards;
-        }"""
+        }}"""
     )
 
 
