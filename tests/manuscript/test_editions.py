@@ -51,9 +51,9 @@ def test_sections_exhibits_notes_and_references_are_numbered(mixed):
         ("1.1", "The odd run"),
         ("A", "Appendix: the evidence"),
     ]
-    assert visible(paper.abstract) == "Abstract It cost $90.50^R, less than before^R."
+    assert visible(paper.abstract) == "Abstract It cost $90.50^rep, less than before^rep."
     assert "See Table 1 and Section 1.1 [1, p. 4].1" in visible(paper.body)
-    assert "The simulation cost $0.15^S." in visible(paper.notes)
+    assert "The simulation cost $0.15^sim." in visible(paper.notes)
     assert visible(paper.references) == "References J. Doe (2025). On windows. https://doi.org/10.1000/xyz"
     assert re.search(r"Every run\. Evidence: recorded .*; reported .*; simulated", visible(paper.body))
 
@@ -62,6 +62,13 @@ def test_a_leading_heading_is_the_title_and_may_hold_a_value(mixed):
     story = mixed("# All {{ runs.first.requests | words }} requests\n\nText.\n\n### Next")
     assert (story.title, story.summary) == ("All four requests", "Text.")
     assert [(heading.level, heading.text) for heading in story.outline] == [(2, "Next")]
+
+
+def test_a_bare_key_cites_only_if_it_is_a_reference(mixed):
+    assert (
+        visible(mixed("As in @doe2025, not @someone or a@doe2025.").body)
+        == "As in [1], not @someone or a@doe2025."
+    )
 
 
 def test_a_loop_makes_one_table(mixed):
@@ -116,7 +123,7 @@ def test_the_appendix_lists_hashes_and_rates(tmp_path_factory):
 def test_text_from_logs_stays_text_in_the_page(mixed, tmp_path, visit):
     (tmp_path / "index.html").write_bytes(reading_edition(mixed(PAPER, PAPER_FILE), mixed.study))
     tab = visit(tmp_path / "index.html", width=360, color_scheme="dark")
-    assert tab.page.locator("main > ul li").text_content() == f"{HOSTILE} and {HOSTILE}"
+    assert tab.page.locator("main > ul li").text_content() == f"{HOSTILE}\ufffd. and {HOSTILE}\ufffd."
     assert tab.page.locator("script, main > ul em, main > ul a").count() == 0
     assert tab.sideways_scroll_px() == 0
     assert tab.serious_findings() == []
@@ -159,9 +166,9 @@ def test_the_pdf_is_tagged_bookmarked_and_repeatable(mixed):
         assert "1 Method" in [item.title for item in outline.root]
     first = pages_of(content)[0]
     for words in (
-        "$90.50R",
-        "Reported: typed in from a publication",
-        "The simulation cost $0.15S",
+        "$90.50rep",
+        "reported: typed in from a publication",
+        "The simulation cost $0.15sim",
         "<script>",
     ):
         assert words.replace(" ", "") in first.replace(" ", "")

@@ -31,15 +31,15 @@ FOLDS = 'runs.reported | where(arm="fold")'
         ("(runs.second.usd - runs.first.usd) | usd", "−$0.35"),
         ("(-runs.first.usd) | abs | number(1)", "0.7"),
         ('runs.first.requests | counted("request")', "4 requests"),
-        ('runs.sim.requests | words | counted("query", "queries")', "one^S query"),
-        ("runs.fold_a.correct | words", "fourteen^R"),
-        ('runs["fold-c"].usd', "$100.00^R"),
-        ("arms.fold.reported.usd", "$300.75^R"),
-        ("totals.simulated.usd", "$0.15^S"),
-        (f'{FOLDS} | median("correct")', "9^R"),
-        (f'{FOLDS} | mean("usd")', "$100.25^R"),
-        (f'{FOLDS} | where("usd", ">=", 100) | count', "2^R"),
-        (f'{FOLDS} | where("requests", "!=", none) | sum("requests")', "1,600^R"),
+        ('runs.sim.requests | words | counted("query", "queries")', "one^sim query"),
+        ("runs.fold_a.correct | words", "fourteen^rep"),
+        ('runs["fold-c"].usd', "$100.00^rep"),
+        ("arms.fold.reported.usd", "$300.75^rep"),
+        ("totals.simulated.usd", "$0.15^sim"),
+        (f'{FOLDS} | median("correct")', "9^rep"),
+        (f'{FOLDS} | mean("usd")', "$100.25^rep"),
+        (f'{FOLDS} | where("usd", ">=", 100) | count', "2^rep"),
+        (f'{FOLDS} | where("requests", "!=", none) | sum("requests")', "1,600^rep"),
         (f'({FOLDS} | sort("usd", reverse=true) | first).label', "fold_b"),
         (f'{FOLDS} | sort("usd") | join', "fold_a, fold-c and fold_b"),
         ('tables.requests | where(arm="short") | max("usd")', "$0.16"),
@@ -47,7 +47,7 @@ FOLDS = 'runs.reported | where(arm="fold")'
         ("tables.cache_breaks.second | count", "0"),
         ("runs.torn.usd", "at least $0.15"),
         ("runs.torn.usd + runs.first.usd", "at least $0.81"),
-        ("(runs.first.usd / runs.torn.usd) | ratio", "4.4×^F"),
+        ("(runs.first.usd / runs.torn.usd) | ratio", "4.4×^†"),
         ("runs.fold_b.requests | words", "not available"),
         ("runs.fold_b.requests + 1", "not available"),
         ("runs.first.usd / 0", "not available"),
@@ -63,8 +63,12 @@ def test_a_value_prints(mixed, expression, printed):
 def test_the_key_explains_the_marks_that_are_used(mixed):
     assert mixed("{{ runs.first.usd }}").key == ""
     key = visible(mixed("{% claim runs.sim.usd < runs.fold_a.usd %}lower{% endclaim %}").key)
-    assert "R Reported" in key
-    assert "S Simulated" in key
+    assert "rep marks what is reported" in key
+    assert "sim marks what is simulated" in key
+
+
+def test_text_from_a_log_cannot_turn_the_line_around(mixed):
+    assert "\u202e" not in mixed("{{ runs.odd.run }} {{ table(runs.odd, columns=['run', 'label']) }}").body
 
 
 def test_a_floor_is_not_said_twice(mixed):

@@ -333,6 +333,8 @@ def test_build_goes_on_and_verify_lists_every_finding(tmp_path_factory):
         "    bars = alt.Chart(tables['runs'].select('run', 'requests'), title='All six requests')\n"
         "    return bars.mark_bar().encode(x='requests:Q', y='run:N')\n"
     )
+    (study / "builders/tables/posing.sql").write_text("SELECT arm, 'extract' AS grade, usd AS bill FROM arms")
+    append(study / "paper/paper.md", "\n{{ tables.posing.long.bill }}\n")
     append(study / "study.toml", f'\n{BASE_RATES}\n[[required]]\nstatement = "a case series"\n')
     append(study / "paper/paper.md", "\n{{ tables.mine.first.earned }}\n{{ tables.mine.first.typed }}\n")
     append(
@@ -341,6 +343,7 @@ def test_build_goes_on_and_verify_lists_every_finding(tmp_path_factory):
         "{% claim totals.usd > 9 %}a lot{% endclaim %}.\n",
     )
     run("build", "-C", study)
+    assert "tables.posing.long.bill,0.66,0.66,recorded" in (study / "data/derived/values.csv").read_text()
     found = findings(study)
     assert {finding["gate"] for finding in found} == {gate.name for gate in GATES}
     typed = [(each["file"], each["message"].split()[0]) for each in found if each["gate"] == "typed-numbers"]

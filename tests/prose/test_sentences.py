@@ -47,6 +47,7 @@ A larger window delays the rotation, and most readers will see more detail in th
 Both runs cost § and §, or § of the bill; none was excluded.
 The fold policy commits often; someone weighed the tension, and the tone is attentive.
 The store's reads and writes are counted apart. A single session is a run.
+Tokens come in four disjoint classes, listed largest first, and an arm has two or more runs.
 """.strip().split("\n")
 
 TYPED = [
@@ -89,6 +90,10 @@ COMPARING = [
     ("Its bill was much lower.", ["was much lower"]),
     ("Fold had a lower bill and more cache breaks than native.", ["lower bill", "more cache breaks than"]),
     ("The majority did better; fold did best.", ["majority", "better", "best"]),
+    (
+        "Offloading had the most misses, and made more requests.",
+        ["had the most misses", "made more requests"],
+    ),
     ("Why is folding cheaper?", ["cheaper"]),
     ("Cache reads were most of the bill.", ["most of the bill"]),
 ]

@@ -29,7 +29,7 @@ fold_a,fold,90.50,14,20 peeks,900
 fold_b,fold,110.25,9,,
 fold-c,fold,100,8,none,700
 native_a,native,200,4,none,1700
-"{HOSTILE}",odd,1,0,none,1
+"{HOSTILE}\u202e.",odd,1,0,none,1
 """
 REFERENCES = """version = 1
 [[reference]]
@@ -76,7 +76,7 @@ def mixed(tmp_path):
 
 
 def visible(html):
-    """The words of a fragment, with a grade mark as ^R."""
+    """The words of a fragment, with a grade mark as ^rep."""
     marked = re.sub(r'<sup class="grade-mark"[^>]*>', "^", str(html))
     return " ".join(unescape(re.sub(r"<[^>]*>", "", marked)).split())
 

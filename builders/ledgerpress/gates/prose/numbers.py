@@ -34,7 +34,8 @@ _PRODUCT = any_of(
 _DISCOURSE = any_of(
     """reasons ways things parts steps kinds sorts senses sides limits limitations caveats cautions
     sections panels columns remarks observations lessons ideas explanations readings consequences
-    conventions rules halves contributions assumptions definitions terms"""
+    conventions rules halves contributions assumptions definitions terms
+    classes types categories"""
 )
 _NOT_NUMBERS = [
     re.compile(pattern)
@@ -60,9 +61,10 @@ _NOT_NUMBERS = [
         r"(?i)\b(?!(?:top|bottom|over|under|sub|about|only|usd|x)-?\d)"
         r"[a-z][a-z_]*(?:[-./][a-z_]+)*[-./]?\d[\w./-]*(?![\w./-]*%)",
         # Idioms, units, and counts of the text's own parts.
-        rf"(?i)\b(?:two|three|four|five) (?:(?:main|other|further|more|different|such) )?{_DISCOURSE}\b",
+        rf"(?i)\b(?:two|three|four|five) (?:(?!{MEASURED}\b|of\b)[a-z]+ )?{_DISCOURSE}\b",
         r"(?i)\b(?:two|three)-(?:sided|way|tailed|step|column|dimensional)\b",
-        r"(?i)\b(?:one|a \w+) or two\b|\bin two\b(?! \w)",
+        r"(?i)\b(?:one|a \w+) or two\b|\b(?:zero|one|two) or more\b|\bthousands separator",
+        r"(?i)\bin two\b(?! \w)",
         r"(?i)\b(?:the|these|those) two\b(?= ?(?:[,.;:)]|$)"
         r"| (?:are|were|is|differ|agree|do|did|have|can|cannot|apart|in)\b)",
         r"(?i)\b(?:non-?|never |not |rather than |(?:starts?|begins?) (?:at|from) )zero\b",
@@ -92,7 +94,7 @@ _IN_GENERAL = any_of(
 )
 _ONE_COUNTS = re.compile(rf"(?i) (?:more |other |further |single )?{MEASURED}\b(?! {_IN_GENERAL}\b)")
 _ONE_IS_GENERIC = re.compile(
-    rf"(?i)\b{any_of('any each every no from within than is are for as of the that this which on at into')} $"
+    rf"(?i)\b{any_of('any each every no from within than is are for as of the that this which on at in into')} $"
 )
 
 

@@ -109,7 +109,8 @@ def _in_values(manuscript: Manuscript) -> Iterator[Finding]:
 
 def _in_claims(manuscript: Manuscript) -> Iterator[Finding]:
     for claim in manuscript.claims:
-        if claim.condition.raw is not None and not claim_reads_evidence(claim.condition):
+        # A false claim that names evidence is refused as false, which says more.
+        if (claim.holds or not claim.condition.sources) and not claim_reads_evidence(claim.condition):
             yield Finding(
                 file=manuscript.source,
                 line=claim.line,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ledgerpress.gates.prose.matching import occurrences
-from ledgerpress.gates.prose.vocabulary import NUMBER_WORD, any_of, blank
+from ledgerpress.gates.prose.vocabulary import MEASURED, NUMBER_WORD, any_of, blank
 from ledgerpress.study import Wording
 
 _HEDGE = rf"(?:{any_of('more_than less_than over under nearly almost about roughly')} )?"
@@ -35,6 +35,8 @@ _RANK = [
     r"(?:ranks?|ranked|came|comes|finished|placed) (?:first|second|last|top|bottom)|c[ao]mes? out ahead",
     rf"(?:more|less|most|least) {_QUALITY}(?: than)?",
     rf"(?:more|less|{_SIZE})(?: (?!rather\b|other\b)[\w’'-]+){{0,4}}? than",
+    rf"(?:made|had|used|needed|took|gave|got|answered|lost|kept) {_DEGREE}(?:the )?(?:more|less|most|least) "
+    rf"(?:\w+ )?{MEASURED}(?: than)?",
     rf"{_SIZE} (?:\w+ )?{_MEASURE}",
     rf"(?:was|were|is|are|scored|scores|ran|came out) {_DEGREE}{_SIZE}",
     rf"(?:costs?|paid|pays|spent|spends|billed|scored|saved|remembered|recalled|forgot) "
@@ -55,6 +57,7 @@ _IDIOMS = re.compile(
             r"(?:the best of our|our best|do(?:es)? (?:its|their) best)|for better or (?:for )?worse",
             r"better (?:to|understand\w*|understood|known|read|seen|described|still)|to better",
             r"(?:higher|lower|more|less|up|left|right) is (?:better|worse|cheaper)",
+            r"\w+est first(?= ?[,.;)]|$)|(?:more|less) than (?:is|was) needed",
             r"(?:lower|higher) (?:bound|panel|case|level|row)s?|no longer|more or less|more often than not",
             r"(?:nothing|little|anything) (?:more|less) than|more than (?:once|one|just|merely)",
             r"(?:is|are) (?:no )?more than an?(?! (?:\w+th|third|quarter|dozen|hundred|thousand|\w+illion))",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 
@@ -29,6 +30,8 @@ _HEADINGS = {
     "started_utc": "Started (UTC)",
 }
 _MOST_PLACES = 4
+# A direction override in a run's id could otherwise reverse the digits that follow it.
+_STEERING = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _SECONDS_IN = {"h": 3600, "min": 60}
 
 
@@ -46,7 +49,7 @@ def formatter(column: str | None, cells: Sequence[Raw]) -> Callable[[Raw], str]:
             return "yes" if raw else "no"
         if isinstance(raw, Decimal):
             return show(raw)
-        return formatting.NOT_AVAILABLE if raw is None else raw
+        return formatting.NOT_AVAILABLE if raw is None else _STEERING.sub("\N{REPLACEMENT CHARACTER}", raw)
 
     return format_cell
 

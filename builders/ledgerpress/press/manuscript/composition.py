@@ -10,38 +10,20 @@ from ledgerpress.analysis.derived import Derived
 from ledgerpress.charts.rendered import RenderedFigure
 from ledgerpress.errors import InputError
 from ledgerpress.files import read_text
+from ledgerpress.press.manuscript.appendix import appendix_of
 from ledgerpress.press.manuscript.blocks import Blocks
 from ledgerpress.press.manuscript.catalog import Catalog
 from ledgerpress.press.manuscript.galley import Galley
 from ledgerpress.press.manuscript.inline import GRADE_MARKS
 from ledgerpress.press.manuscript.model import Manuscript, SceneHook
-from ledgerpress.press.manuscript.pages import render, resource
+from ledgerpress.press.manuscript.pages import render
 from ledgerpress.press.manuscript.references import load_references
-from ledgerpress.press.manuscript.rows import Rows, Tables
-from ledgerpress.press.manuscript.tables import with_companions
 from ledgerpress.press.manuscript.template import draft_of
 from ledgerpress.press.manuscript.trail import GRADE_MEANINGS, Trails
-from ledgerpress.press.manuscript.values import Value
 from ledgerpress.study import PAPER_FILE, Study
 
 _MOST_SOURCE_BYTES = 4 * 2**20
-# Past this the appendix points to the CSV, since each further page slows every build of the PDF.
-_APPENDIX_ROWS = 100
-_RUN_COLUMNS = ["label", "arm", "requests", "usd", "usd_base"]
-_RATE_COLUMNS = [
-    "model",
-    "provider",
-    "modifier",
-    "valid_from",
-    "valid_until",
-    "above_tokens",
-    "input",
-    "cache_read",
-    "cache_write",
-    "cache_write_1h",
-    "output",
-]
-_FLOOR_MEANING = "worked out from a total that leaves out unmetered calls"
+_FLOOR_MEANING = "worked out from a floor, a total that leaves out unmetered calls"
 
 
 def compose(
@@ -67,7 +49,7 @@ def compose(
 def _compose(galley: Galley, text: str) -> Manuscript:
     config = galley.catalog.study.config
     blocks = Blocks(galley, draft_of(text, galley.catalog, galley.marks))
-    appendix = _appendix(galley) if galley.source == PAPER_FILE else None
+    appendix = appendix_of(galley) if galley.source == PAPER_FILE else None
     title, abstract, body = blocks.set()
     notes = _notes(galley, blocks)
     for region in galley.regions:
@@ -119,23 +101,3 @@ def _notes(galley: Galley, blocks: Blocks) -> dict[int, Markup]:
             )
     numbered = enumerate(galley.note_calls, 1)
     return {number: blocks.notes.get(label, (0, Markup("??")))[1] for number, label in numbered}
-
-
-def _appendix(galley: Galley) -> Blocks:
-    tables = Tables(galley.catalog)
-    seal = galley.catalog.derived.seal_hash
-    cards = tables.lookup("rate_cards")
-    names = {
-        "most": _APPENDIX_ROWS,
-        "seal": Value(seal, "seal"),
-        "run_columns": with_companions(tables.lookup("runs"), _RUN_COLUMNS),
-        "rate_columns": [name for name in _RATE_COLUMNS if _has_values(cards, name)],
-        "lengthy": [name for name in ("runs", "evidence") if len(tables.lookup(name)) > _APPENDIX_ROWS],
-    }
-    return Blocks(
-        galley, draft_of(resource("appendix.md"), galley.catalog, galley.marks, **names), letter="A"
-    )
-
-
-def _has_values(rows: Rows, column: str) -> bool:
-    return column in rows.columns and rows.frame[column].null_count() < len(rows)

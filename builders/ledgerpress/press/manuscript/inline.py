@@ -20,7 +20,8 @@ from ledgerpress.press.manuscript.model import Link, Passage, Region, Segment, S
 from ledgerpress.press.manuscript.suggestions import suggest
 from ledgerpress.press.manuscript.values import Value
 
-GRADE_MARKS = {"reported": "R", "simulated": "S", "floor": "F"}
+# Not single letters: a raised S reads as an exponent of 5.
+GRADE_MARKS = {"reported": "rep", "simulated": "sim", "floor": "†"}
 
 _PLAIN_TAG = re.compile(
     r"<(/?)(sub|sup|kbd|small|mark|em|strong|i|b|q|s|u|abbr|cite|dfn|var|span)>", re.IGNORECASE
@@ -29,7 +30,7 @@ _BREAK_TAG = re.compile(r"<br ?/?>", re.IGNORECASE)
 _AT_LEAST = "at least "
 # Browsers break a line on either side of a button, even before a comma.
 _WITH_ITS_PUNCTUATION = re.compile(
-    r'[(“‘]*<button class="value[^>]*>[^<]*</button>(?:<sup class="grade-mark"[^>]*>\w+</sup>)?[,.;:!?)”’]*'
+    r'[(“‘]*<button class="value[^>]*>[^<]*</button>(?:<sup class="grade-mark"[^>]*>[^<]*</sup>)?[,.;:!?)”’]*'
 )
 
 
@@ -275,5 +276,5 @@ def value_html(galley: Galley, value: Value, text: str, line: int | None) -> str
 def grade_marks(galley: Galley, grades: Sequence[str]) -> str:
     marked = [grade for grade in grades if grade in GRADE_MARKS]
     galley.grade_marks.update(marked)
-    letters = "".join(GRADE_MARKS[grade] for grade in marked)
+    letters = ",".join(GRADE_MARKS[grade] for grade in marked)
     return f'<sup class="grade-mark" title="{", ".join(marked)}">{letters}</sup>' if marked else ""

@@ -65,15 +65,20 @@ class Rows:
 
     @cached_property
     def runs(self) -> tuple[str, ...]:
-        known = self.catalog.runs
         if not (self.catalog.is_own(self.table) or any(key in self.columns for key in _KEYS)):
             return ()
         if not len(self):
             return self.scope
+        # A study's own rows that name no known run could have come from any.
+        return self._named_runs() or (tuple(self.catalog.runs) if self.catalog.is_own(self.table) else ())
+
+    def _named_runs(self) -> tuple[str, ...]:
+        known = self.catalog.runs
         if "run" in self.columns:
             named = (*self.frame["run"].unique(maintain_order=True), *self._distinct("other_run"))
             return tuple(run for run in dict.fromkeys(named) if run in known)
-        arms, grades = {*self._distinct("arm"), *self._distinct("other_arm")}, self._distinct("grade")
+        arms = {*self._distinct("arm"), *self._distinct("other_arm")}
+        grades = [] if self.catalog.is_constant(self.table, "grade") else self._distinct("grade")
         return tuple(
             run
             for run, facts in known.items()

@@ -139,12 +139,7 @@ def _texts(galley: Galley, table: str, column: Column, cells: list[Value]) -> li
         labels = {run: facts.label for run, facts in galley.catalog.runs.items()}
     elif column.name in ("arm", "other_arm"):
         labels = galley.catalog.arm_labels
-    texts = [labels.get(text, text) for text in (show(value.raw) for value in cells)]
-    if galley.generated and column.name in ("file", "sha256"):
-        return [
-            "as above" if text == above else text for above, text in zip(["", *texts], texts, strict=False)
-        ]
-    return texts
+    return [show(labels.get(value.exact, value.raw)) for value in cells]
 
 
 def _style(column: Column, cells: list[Value], texts: list[str]) -> str:

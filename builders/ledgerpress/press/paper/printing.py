@@ -24,7 +24,8 @@ from ledgerpress.press.paper.page import PACKAGE, paper_html
 from ledgerpress.study import Study
 
 # These match markup that the manuscript package wrote. Text from authors and logs has its `<` escaped.
-_VALUE = re.compile(r'<button class="(value[^"]*)" popovertarget="[^"]*">([^<]*)</button>')
+_VALUE = re.compile(r'<button class="value( unknown)?" popovertarget="[^"]*">([^<]*)</button>')
+_SCREEN_SPAN = re.compile(r'<span class="(?:keep|claim|literal)">((?:[^<]|</?sup\b)*)</span>')
 _WHY = re.compile(r'<span class="why"><button[^>]*></button></span>')
 _DRAWING = re.compile(
     r'id="([^"]*)">\n<div class="drawing" role="img" aria-label="([^"]*)".*?</svg></div>', re.DOTALL
@@ -36,7 +37,8 @@ _LINK = re.compile(r'<a href="([^"#][^"]*)"')
 _PAGE_HEIGHT_PX = (297 - 24 - 26) / 25.4 * 96
 _NOTE_LINE_PX = 16
 _NOTE_LINE_CHARACTERS = 115
-_ONE_LONG_PAGE = "@page { size: 210mm 1000000mm; }"
+# Page numbers in the contents would have the long page laid out twice.
+_ONE_LONG_PAGE = "@page { size: 210mm 1000000mm; } .contents a::after { content: none; }"
 
 
 def pdf(manuscript: Manuscript, study: Study) -> bytes:
@@ -121,7 +123,11 @@ def _for_paper(page: str, manuscript: Manuscript, study: Study, blanks: dict[str
         return "<a"
 
     page = _WHY.sub("", _NOTE_CALL.sub(note, _DRAWING.sub(drawing, page)))
-    return _LINK.sub(link, _VALUE.sub(r'<span class="\1">\2</span>', page))
+    page = _VALUE.sub(
+        lambda value: f'<span class="unknown">{value[2]}</span>' if value[1] else value[2], page
+    )
+    # Each box costs time to lay out, and these mean nothing on paper.
+    return _LINK.sub(link, _SCREEN_SPAN.sub(r"\1", page))
 
 
 def _import_weasyprint() -> Any:
