@@ -11,6 +11,8 @@ import polars as pl
 import pytest
 
 from ledgerpress.charts.figures import NEEDS
+from ledgerpress.workflows.loose import derive
+from support import EVIDENCE, needs_evidence
 from support.figures import evidence, planned, plotted, words_in
 
 
@@ -160,3 +162,14 @@ def test_each_grade_has_its_own_banner_and_axis(tmp_path):
         ("reported",),
         ("simulated",),
     ]
+
+
+@needs_evidence
+def test_the_twelve_run_extract_gives_the_published_bills(tmp_path):
+    _, derived = derive([EVIDENCE / "real/steward-campaign-metrics.json"], model="gpt-5.6-sol")
+    for name in ("cost_anatomy", "billed_against_base", "bill_dots", "bill_gap"):
+        alt = planned(tmp_path, name, derived).drawing.alt
+        assert "$278.32 ($161.93 at base rates)" in alt and "$144.15 ($144.15 at base rates)" in alt, name
+    assert {"333 of 630", "0 of 888"} <= set(words_in(planned(tmp_path, "billed_against_base", derived)))
+    scores = planned(tmp_path, "score_against_cost", derived)
+    assert {"probes", "joins", "checksums", "table"} <= set(words_in(scores)) and scores.drawing.rows == 48

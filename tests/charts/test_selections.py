@@ -27,9 +27,8 @@ def test_a_selection_stands_beside_its_chart_unless_it_has_the_same_name(tmp_pat
 
 def test_a_title_goes_above_the_words_that_say_what_is_plotted(tmp_path):
     figure = planned(tmp_path, "window_trace", runs=["large"], title="It grew")
-    assert words_in(figure).count("It grew") == 1 and "Size of the prompt at each request." in words_in(
-        figure
-    )
+    title = words_in(figure).index("It grew")
+    assert words_in(figure)[title + 1].startswith("Size of the prompt at each request.")
     assert figure.drawing.title == "It grew"
 
 

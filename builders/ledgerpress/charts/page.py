@@ -12,7 +12,7 @@ from ledgerpress.charts import words
 from ledgerpress.charts.export import Spec
 from ledgerpress.charts.marks import Label, Row, glyph, layered, lettering, position, symbols
 from ledgerpress.charts.palette import GRADES, MUTED, Swatch, tint
-from ledgerpress.charts.theme import BODY, INNER_WIDTH, LINE_HEIGHT, TITLE
+from ledgerpress.charts.theme import INNER_WIDTH, LINE_HEIGHT, TITLE
 from ledgerpress.charts.view import View
 from ledgerpress.formatting import counted
 
@@ -131,7 +131,7 @@ def _banner(section: Section, runs_of_grade: int) -> alt.Chart:
     some = f"{len(section.runs):,} of " if len(section.runs) < runs_of_grade else ""
     labels = [
         name,
-        Label(meaning, name.x + name.width + BODY, middle),
+        Label(meaning, name.x + name.width + 16, middle),
         Label(some + counted(runs_of_grade, "run"), INNER_WIDTH - 6, middle, "right"),
     ]
     band = alt.ViewBackground(fill=tint(swatch.light, 0.1))

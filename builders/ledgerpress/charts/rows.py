@@ -97,10 +97,24 @@ def floor_note(runs: Iterable[Row]) -> str | None:
     return "≥ marks a floor: some of the spend is not in the evidence." if floors else None
 
 
-def whole_arm(view: View, runs: Sequence[Row], arm: str) -> Row | None:
+def _whole_arm(view: View, runs: Sequence[Row], arm: str) -> Row | None:
     """The arm's totals, if every run that they count is among `runs`."""
     totals = view.rows("arms", arm=arm, grade=runs[0]["grade"])
     return totals[0] if totals and totals[0]["runs"] == sum(run["arm"] == arm for run in runs) else None
+
+
+def in_brief(view: View, runs: Sequence[Row]) -> list[Row]:
+    """The runs for alt text, with an arm's totals in place of its runs if there are too many to list."""
+    if len(runs) <= words.MOST_LISTED:
+        return list(runs)
+    rows = []
+    for arm in dict.fromkeys(run["arm"] for run in runs):
+        totals = _whole_arm(view, runs, arm)
+        if totals and totals["runs"] > 1:
+            rows.append(totals | {"label": f"{view.arm_label(arm)} ({counted(totals['runs'], 'run')})"})
+        else:
+            rows += [run for run in runs if run["arm"] == arm]
+    return rows
 
 
 def by_arm(view: View, runs: Sequence[Row], cells: Callable[[Row], Sequence[str]]) -> list[Entry]:
@@ -109,7 +123,7 @@ def by_arm(view: View, runs: Sequence[Row], cells: Callable[[Row], Sequence[str]
     for arm in dict.fromkeys(run["arm"] for run in runs):
         draws = [run for run in runs if run["arm"] == arm]
         if len(draws) > 1:
-            totals = whole_arm(view, runs, arm)
+            totals = _whole_arm(view, runs, arm)
             count = counted(len(draws), "run") + ("" if totals else " shown")
             entries.append(
                 Entry(view.arm_label(arm), cells(totals) if totals else (), heading=True, count=count)

@@ -38,7 +38,7 @@ def tidy(svg: str, name: str, title: str, description: str) -> str:
     root, _, body = _UNPAINTED.sub("", _TAG.sub(tidy_tag, _NOT_XML.sub("", svg))).partition(">")
     body = body.replace("<text", "\n<text").replace("<path", "\n<path")
     return (
-        f'{root} role="img" font-family={quoteattr(SANS)} font-size-adjust="{_X_HEIGHT}">\n'
+        f'{root} role="img" font-family={quoteattr(SANS)} style="font-size-adjust:{_X_HEIGHT}">\n'
         f"<title>{escape(title)}</title>\n<desc>{escape(description)}</desc>\n{body}\n"
     )
 

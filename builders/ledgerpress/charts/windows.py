@@ -14,7 +14,7 @@ from ledgerpress.charts.placement import spread
 from ledgerpress.charts.scales import Scale
 from ledgerpress.charts.theme import SMALL
 from ledgerpress.charts.thinning import thin
-from ledgerpress.charts.view import View
+from ledgerpress.charts.view import Choice, View
 from ledgerpress.charts.words import listed
 from ledgerpress.formatting import counted, number
 
@@ -27,6 +27,13 @@ def main_window(view: View) -> pl.DataFrame:
     return view["window_trace"].filter(~pl.col("subagent"), pl.col("prompt").is_not_null())
 
 
+def tier_note(view: View, choice: Choice) -> str | None:
+    """What the line marked "tier" means, if one is drawn."""
+    limits = (_limits(_traces(view, runs)) for runs in choice.by_grade.values())
+    drawn = any("tier" in found for section in limits for found in section)
+    return "A prompt above the tier pays long-context rates." if drawn else None
+
+
 def window_section(
     view: View,
     runs: Sequence[Row],
@@ -34,12 +41,12 @@ def window_section(
     summary: Callable[[Row], str],
     misses: pl.DataFrame | None = None,
 ) -> Section:
-    traces = [main_window(view).filter(run=run["run"]).sort("request") for run in runs]
+    traces = _traces(view, runs)
     peaks = [max(trace["prompt"]) for trace in traces]
-    limits = [_limits(trace, max(peaks) * _FURTHEST_LIMIT) for trace in traces]
+    limits = _limits(traces)
     grid = Multiples(len(runs), in_figure, margin=40 if any(limits) else 0)
     x = grid.x((trace["request"][-1] for trace in traces), "Request")
-    heights = [*peaks, *(tokens for found in limits for _, tokens in found)]
+    heights = [*peaks, *(tokens for found in limits for tokens in found.values())]
     y = grid.y(heights, "tokens", "Prompt tokens", headroom=_STRIP_HEIGHT * (1 if misses is None else 2) + 5)
 
     points: list[Row] = []
@@ -52,7 +59,7 @@ def window_section(
         points += [here | row for row in kept.to_dicts()]
         rules += [
             here | {"x": 0, "x2": grid.width, "prompt": tokens, "y2": tokens, "color": WINDOW[kind].light}
-            for kind, tokens in limits[panel]
+            for kind, tokens in limits[panel].items()
         ]
         marked = _strip(trace.filter(pl.col("rotation").is_not_null())["request"], x, 0, WINDOW["rotation"])
         if misses is not None:
@@ -60,11 +67,13 @@ def window_section(
         events += [here | event for event in marked]
         names = [
             Label(kind, grid.width + 4, y.pixel(tokens), color=WINDOW[kind].light, size=SMALL)
-            for kind, tokens in limits[panel]
+            for kind, tokens in limits[panel].items()
         ]
         facts = f"peak {number(peak)} · {summary(run)}"
         labels.append([*grid.heading(run["label"], facts), *spread(names, grid.height)])
-        against = "".join(f", {WINDOW[kind].label} at {number(tokens)}" for kind, tokens in limits[panel])
+        against = "".join(
+            f", {WINDOW[kind].label} at {number(tokens)}" for kind, tokens in limits[panel].items()
+        )
         told.append(
             f"{run['label']} peaks at {number(peak)} tokens over {counted(trace.height, 'request')}"
             f"{against}, {summary(run).replace(' · ', ', ')}"
@@ -80,14 +89,23 @@ def window_section(
     return Section(runs, [grid.chart(layers, labels)], listed(told), len(points))
 
 
-def _limits(trace: pl.DataFrame, ceiling: float) -> list[tuple[str, int]]:
-    """The budget and the price tier that held for most of the run."""
-    found = []
-    for kind in ("budget", "tier"):
-        usual = trace[f"{kind}_tokens"].drop_nulls().mode().sort()
-        if len(usual) and usual[0] <= ceiling:
-            found.append((kind, usual[0]))
-    return found
+def _traces(view: View, runs: Sequence[Row]) -> list[pl.DataFrame]:
+    window = main_window(view)
+    return [window.filter(run=run["run"]).sort("request") for run in runs]
+
+
+def _limits(traces: Sequence[pl.DataFrame]) -> list[dict[str, int]]:
+    """For each run, the budget and the price tier that held for most of it."""
+    ceiling = _FURTHEST_LIMIT * max(max(trace["prompt"]) for trace in traces)
+    return [
+        {
+            kind: tokens
+            for kind in ("budget", "tier")
+            for tokens in trace[f"{kind}_tokens"].drop_nulls().mode().sort().head(1)
+            if tokens <= ceiling
+        }
+        for trace in traces
+    ]
 
 
 def _strip(requests: Iterable[int], x: Scale, strip: int, swatch: Swatch) -> list[Row]:

@@ -12,7 +12,7 @@ from ledgerpress.charts.theme import BODY
 from ledgerpress.formatting import usd
 
 _LONGEST_LINE = 240
-_MOST_LISTED = 8
+MOST_LISTED = 8
 
 
 def plain(text: str) -> str:
@@ -54,9 +54,9 @@ def wrap(text: str, room: float, size: float = BODY, bold: bool = False) -> list
 
 def listed(clauses: Sequence[str]) -> str:
     """A sentence for alt text, which stops before it becomes a table read aloud."""
-    if len(clauses) <= _MOST_LISTED + 1:
+    if len(clauses) <= MOST_LISTED + 1:
         return "; ".join(clauses) + "."
-    return "; ".join(clauses[:_MOST_LISTED]) + f"; and {len(clauses) - _MOST_LISTED:,} more."
+    return "; ".join(clauses[:MOST_LISTED]) + f"; and {len(clauses) - MOST_LISTED:,} more."
 
 
 def dollars(row: Mapping[str, Any], column: str = "usd") -> str:

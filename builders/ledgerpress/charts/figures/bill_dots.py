@@ -12,7 +12,7 @@ import polars as pl
 from ledgerpress.charts.marks import Row, glyph, position, symbols
 from ledgerpress.charts.page import Drawing, Key, Section, page
 from ledgerpress.charts.palette import BILL, COST_PARTS
-from ledgerpress.charts.rows import BILL_COLUMNS, ROW_HEIGHT, Entry, Rows, bill_cells, floor_note
+from ledgerpress.charts.rows import BILL_COLUMNS, ROW_HEIGHT, Entry, Rows, bill_cells, floor_note, in_brief
 from ledgerpress.charts.view import View
 from ledgerpress.charts.words import bill, listed
 from ledgerpress.formatting import counted, number, usd
@@ -40,7 +40,7 @@ def draw(view: View) -> Drawing | None:
     return page(
         view,
         "The requests behind each bill",
-        [_section(runs, per_dot) for runs in choice.by_grade.values()],
+        [_section(view, runs, per_dot) for runs in choice.by_grade.values()],
         [f"A dot is {unit}. The bill includes out-of-band spend.", floor_note(choice.runs), choice.note],
         [Key(swatch) for kind, swatch in _KINDS.items() if kind in used and len(used) > 1],
     )
@@ -55,7 +55,7 @@ def _dots(run: Row, per_dot: int) -> list[str]:
     return requests + ["out_of_band"] * bool(run["usd_out_of_band"])
 
 
-def _section(runs: Sequence[Row], per_dot: int) -> Section:
+def _section(view: View, runs: Sequence[Row], per_dot: int) -> Section:
     entries = [
         Entry(run["label"], (number(run["requests"]), usd(run["usd_out_of_band"]), *bill_cells(run)), run)
         for run in runs
@@ -81,6 +81,6 @@ def _section(runs: Sequence[Row], per_dot: int) -> Section:
     told = [
         f"{run['label']} made {counted(run['requests'], 'request')} for {bill(run)}"
         + (f", of which {usd(run['usd_out_of_band'])} out of band" if run["usd_out_of_band"] else "")
-        for run in runs
+        for run in in_brief(view, runs)
     ]
     return Section(runs, [chart], listed(told), len(runs))

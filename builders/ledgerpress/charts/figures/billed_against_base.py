@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ledgerpress.charts.marks import Row, glyph, position, strokes, symbols
 from ledgerpress.charts.page import Drawing, Key, Section, page
 from ledgerpress.charts.palette import BILL, COST_PARTS
-from ledgerpress.charts.rows import BILL_COLUMNS, MOST_ROWS, Rows, bill_cells, by_arm, floor_note, whole_arm
+from ledgerpress.charts.rows import BILL_COLUMNS, MOST_ROWS, Rows, bill_cells, by_arm, floor_note, in_brief
 from ledgerpress.charts.view import View
 from ledgerpress.charts.words import bill, listed
 from ledgerpress.formatting import NOT_AVAILABLE, counted, number
@@ -59,15 +59,5 @@ def _section(view: View, runs: Sequence[Row]) -> Section:
         for run, y in rows.plotted
     ]
     chart = rows.chart([strokes(gaps, position(x, None), 2.5), symbols(ends, position(x, None, "usd"))])
-    return Section(runs, [chart], listed(_told(view, runs)), len(ends))
-
-
-def _told(view: View, runs: Sequence[Row]) -> list[str]:
-    clauses = []
-    for arm in dict.fromkeys(run["arm"] for run in runs):
-        totals = whole_arm(view, runs, arm)
-        if totals and totals["runs"] > 1 and totals["usd"] is not None:
-            clauses.append(f"{view.arm_label(arm)}, {counted(totals['runs'], 'run')}: {bill(totals)}")
-        else:
-            clauses += [f"{run['label']}: {bill(run)}" for run in runs if run["arm"] == arm]
-    return clauses
+    told = listed([f"{row['label']}: {bill(row)}" for row in in_brief(view, runs)])
+    return Section(runs, [chart], told, len(ends))

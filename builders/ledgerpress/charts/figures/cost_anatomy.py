@@ -9,7 +9,16 @@ from decimal import Decimal
 from ledgerpress.charts.marks import Label, Row, boxes, position
 from ledgerpress.charts.page import Drawing, Key, Section, page
 from ledgerpress.charts.palette import COST_PARTS, ink_on
-from ledgerpress.charts.rows import BILL_COLUMNS, MOST_ROWS, Entry, Rows, bill_cells, by_arm, floor_note
+from ledgerpress.charts.rows import (
+    BILL_COLUMNS,
+    MOST_ROWS,
+    Entry,
+    Rows,
+    bill_cells,
+    by_arm,
+    floor_note,
+    in_brief,
+)
 from ledgerpress.charts.theme import SMALL
 from ledgerpress.charts.view import View
 from ledgerpress.charts.words import bill, listed
@@ -76,7 +85,7 @@ def _stacked(view: View, runs: Sequence[Row], parts: dict[str, dict[str, Decimal
         label = Label(usd(bar["usd"]), *middle, "center", ink_on(bar["color"]), SMALL)
         if label.width + 6 < right - left and len(parts[bar["run"]]) > 1:
             amounts.append(label)
-    told = listed([_told(run, parts[run["run"]]) for run in runs])
+    told = listed([_told(row, parts[row["run"]] if "run" in row else {}) for row in in_brief(view, runs)])
     return Section(runs, [rows.chart([boxes(bars, position(x, None))], amounts)], told, len(bars))
 
 

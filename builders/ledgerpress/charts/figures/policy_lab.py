@@ -9,7 +9,7 @@ from ledgerpress.charts.multiples import MOST_PANELS
 from ledgerpress.charts.page import Drawing, Key, page
 from ledgerpress.charts.palette import WINDOW
 from ledgerpress.charts.view import View
-from ledgerpress.charts.windows import main_window, window_section
+from ledgerpress.charts.windows import main_window, tier_note, window_section
 from ledgerpress.charts.words import fit
 from ledgerpress.formatting import counted
 
@@ -38,6 +38,7 @@ def draw(view: View) -> Drawing | None:
     only = f"Misses compare only within a workload, so this shows one: {fit(workload or 'unnamed', 120)}."
     notes = [
         "Each plot is one run. A miss is a step taken without a fact that it needed.",
+        tier_note(view, choice),
         only if len(records) < totals.height else None,
         choice.note,
     ]

@@ -211,7 +211,7 @@ def _table(points: list[Row]) -> alt.Chart:
             label = aside(fit(text, room, SMALL), left, (row + 0.5) * _TABLE_LINE)
             label = replace(label, x=left + room, align="right") if numeric else label
             labels.append(label if row == 0 or text == NOT_AVAILABLE else replace(label, color=INK.light))
-        left += room + 14
+        left += room + 18
     return lettering(labels).properties(width=INNER_WIDTH, height=(len(points) + 1) * _TABLE_LINE)
 
 

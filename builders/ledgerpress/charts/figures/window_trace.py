@@ -7,7 +7,7 @@ from ledgerpress.charts.multiples import MOST_PANELS
 from ledgerpress.charts.page import Drawing, Key, page
 from ledgerpress.charts.palette import WINDOW
 from ledgerpress.charts.view import View
-from ledgerpress.charts.windows import main_window, window_section
+from ledgerpress.charts.windows import main_window, tier_note, window_section
 from ledgerpress.formatting import counted
 
 
@@ -20,7 +20,11 @@ def draw(view: View) -> Drawing | None:
         view,
         "Size of the prompt at each request",
         [window_section(view, runs, len(choice.runs), _rotations) for runs in choice.by_grade.values()],
-        [choice.note, "Sub-agents’ windows are not shown." if shown["subagent"].any() else None],
+        [
+            tier_note(view, choice),
+            choice.note,
+            "Sub-agents’ windows are not shown." if shown["subagent"].any() else None,
+        ],
         [Key(WINDOW["rotation"])] if shown["rotation"].count() else [],
     )
 
