@@ -40,7 +40,10 @@ _MARK_AS_LIVE = 'document.documentElement.classList.add("live");'
 
 def render_report(study: Study, derived: Derived) -> bytes:
     frames = derived.frames
-    runs = frames["runs"].sort("grade", "usd", descending=[False, True], nulls_last=True, maintain_order=True)
+    by_grade = pl.col("grade").cast(pl.Enum(list(GRADES)))
+    runs = frames["runs"].sort(
+        by_grade, "usd", descending=[False, True], nulls_last=True, maintain_order=True
+    )
     director = Director(study, replace(derived, frames=frames | {"runs": runs}), embed_data=True)
     able = supported(derived)
     scenes = {name: director(name, {}) for name in dict.fromkeys([*_LEADING_SCENES, *SCENES]) if name in able}

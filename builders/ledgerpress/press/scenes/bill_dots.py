@@ -15,7 +15,7 @@ from ledgerpress.press.scenes.kind import Cast, Deck, Drawing, Row, SceneKind, T
 _DOTS_A_SCENE = 900
 _DOTS_A_RUN = (60, 130)
 # Diameters, in cells of the grid: a rare dear dot may spill over, so that the common ones stay large.
-_SMALLEST_DOT, _COMMON_DOT, _LARGEST_DOT = 0.15, 0.85, 1.6
+_SMALLEST_DOT, _COMMON_DOT, _LARGEST_DOT = 0.15, 0.72, 1.25
 _FIELDS = ("Requests", "Over the tier", "Billed", "At base rates")
 _COUNTS = {
     "Requests": "requests",

@@ -18,7 +18,22 @@ _POINTS_A_RUN = 300
 _MARKS_A_SCENE = 700
 _MARKS_A_LANE = (24, 120)
 _MARK_PX = (9, 30)
-_FIELDS = ("Cause", "Basis", "Tokens lost", "Cost of the break", "Results withdrawn", "Read from cache")
+_FIELDS = (
+    "Cause",
+    "Basis",
+    "Tokens lost",
+    "Cost of the break",
+    "Results withdrawn",
+    "Read from cache",
+    "Came after",
+    "Idle before it",
+)
+_CAME_AFTER = {
+    "user": "a user’s message",
+    "tool_result": "a tool’s result",
+    "assistant": "the agent’s reply",
+    "injected": "text from the client",
+}
 _CSV_COLUMNS = (
     "run",
     "grade",
@@ -112,6 +127,8 @@ def _break_lane(cause: str, breaks: pl.DataFrame, x: Axis, dearest: Decimal | No
                 wording.exact_usd(row["usd"]),
                 "",
                 percent(row["cache_read"] / row["prompt"], 1) if row["prompt"] else "",
+                _CAME_AFTER.get(row["preceded_by"], ""),
+                "" if row["idle_s"] is None else wording.duration(row["idle_s"]),
             ),
         }
         for row in thin(breaks, "tokens_lost", limit).to_dicts()

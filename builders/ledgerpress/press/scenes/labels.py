@@ -1,20 +1,26 @@
-"""Places labels beside the points of a scatter so that none covers a point or another label."""
+"""Places labels beside the points of a scatter so that none covers a mark or another label."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 
 from ledgerpress.press.scenes.geometry import SIDE, Point
 
 _HEIGHT_PX = 16
-_MARK_PX = 7
-_OVERHANG_PX = 24
-_DISTANCES_PX = (10, 24, 40, 58, 78, 100)
+_MARK_PX = 6
+_DISTANCES_PX = (11, 24, 40, 58, 78, 100)
 _DEGREES = (0, 180, 270, 90, 315, 45, 225, 135, 338, 22, 202, 158, 292, 68, 248, 112)
+_OVERHANG_PX = (12, 26)
+_ROUNDS = 3
 
-Box = tuple[float, float, float, float]
+# What is covered is a bitmap in one integer, so that a crowded plot costs no more to search than an empty one.
+_CELL_PX = 2
+_MARGIN_PX = (380, 130)
+_ROW_CELLS = 800
 
 
 @dataclass(frozen=True)
@@ -28,34 +34,54 @@ class Placement:
 
 
 def place(
-    points: Sequence[Point], widths_px: Sequence[float], plots_px: Sequence[tuple[int, int]]
+    points: Sequence[Point],
+    widths_px: Sequence[float],
+    plots_px: Sequence[tuple[int, int]],
+    unlabelled: Sequence[Point] = (),
 ) -> list[Placement]:
     """Give each label the nearest spot that is free at every size of plot, or else the least crowded."""
-    layouts = [[(x * width / SIDE, y * height / SIDE) for x, y in points] for width, height in plots_px]
-    taken = [[_square(x, y, _MARK_PX) for x, y in layout] for layout in layouts]
-    placed = []
-    for index, width in enumerate(widths_px):
-        best: tuple[float, Placement] | None = None
-        for spot in _spots(width):
-            clash = sum(
-                _clash(layout[index], spot, width, boxes, plot)
-                for layout, boxes, plot in zip(layouts, taken, plots_px, strict=True)
-            )
-            if best is None or clash < best[0]:
-                best = (clash, spot)
-            if not clash:
-                break
-        assert best is not None
-        placed.append(best[1])
-        for layout, boxes in zip(layouts, taken, strict=True):
-            boxes += [_box(layout[index], best[1], width), *_leader(layout[index], best[1])]
-    return placed
+    plots = [_Plot(size, points, unlabelled) for size in plots_px]
+    options = [[(spot, _footprint(spot, width)) for spot in _spots(width)] for width in widths_px]
+    chosen: dict[int, tuple[Placement, int]] = {}
+    # A later round lets early labels make way for those that found no room.
+    for _ in range(_ROUNDS):
+        clashes = 0
+        for index in range(len(points)):
+            others = {other: shape for other, (_, shape) in chosen.items() if other != index}
+            taken = [plot.taken(others) >> plot.shifts[index] for plot in plots]
+            costs = [sum((shape & bits).bit_count() for bits in taken) for _, shape in options[index]]
+            chosen[index] = options[index][costs.index(min(costs))]
+            clashes += min(costs)
+        if not clashes:
+            break
+    return [chosen[index][0] for index in range(len(points))]
+
+
+class _Plot:
+    """One size of the plot. A shape drawn around the origin is moved to a point by that point's shift."""
+
+    def __init__(
+        self, size_px: tuple[int, int], points: Sequence[Point], unlabelled: Sequence[Point]
+    ) -> None:
+        width, height = size_px
+        every = [
+            round(y * height / SIDE / _CELL_PX) * _ROW_CELLS + round(x * width / SIDE / _CELL_PX)
+            for x, y in (*points, *unlabelled)
+        ]
+        self.shifts = every[: len(points)]
+        (across, down), (right, above) = _MARGIN_PX, _OVERHANG_PX
+        outside = _box(-across, -down, width + across, height + down) ^ _box(0, -above, width + right, height)
+        mark = _box(-_MARK_PX, -_MARK_PX, _MARK_PX, _MARK_PX)
+        self.fixed = reduce(or_, (mark << shift for shift in every), outside)
+
+    def taken(self, shapes: dict[int, int]) -> int:
+        return reduce(or_, (shape << self.shifts[index] for index, shape in shapes.items()), self.fixed)
 
 
 def _spots(width: float) -> Iterator[Placement]:
     for distance in _DISTANCES_PX:
         for degrees in _DEGREES:
-            across, down = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+            across, down = _direction(degrees)
             yield Placement(
                 left=round(distance * across - width * _hang(across)),
                 top=round(distance * down - _HEIGHT_PX * _hang(down)),
@@ -64,39 +90,25 @@ def _spots(width: float) -> Iterator[Placement]:
             )
 
 
+def _direction(degrees: int) -> tuple[float, float]:
+    """Rounded, so that the last digit of a sine cannot change a choice from one machine to the next."""
+    return round(math.cos(math.radians(degrees)), 6), round(math.sin(math.radians(degrees)), 6)
+
+
 def _hang(direction: float) -> float:
     """How much of the label lies before its anchor."""
     return 0 if direction > 0.5 else 1 if direction < -0.5 else 0.5
 
 
-def _square(x: float, y: float, reach: float) -> Box:
-    return x - reach, y - reach, x + reach, y + reach
+def _footprint(spot: Placement, width: float) -> int:
+    across, down = _direction(spot.degrees)
+    along = ((far * across, far * down) for far in range(2 * _MARK_PX, spot.leader_px, 3))
+    label = _box(spot.left - 2, spot.top, spot.left + width + 2, spot.top + _HEIGHT_PX)
+    return reduce(or_, (_box(x - 2, y - 2, x + 2, y + 2) for x, y in along), label)
 
 
-def _box(point: tuple[float, float], spot: Placement, width: float) -> Box:
-    left, top = point[0] + spot.left, point[1] + spot.top
-    return left - 2, top, left + width + 2, top + _HEIGHT_PX
-
-
-def _leader(point: tuple[float, float], spot: Placement) -> list[Box]:
-    across, down = math.cos(math.radians(spot.degrees)), math.sin(math.radians(spot.degrees))
-    return [
-        _square(point[0] + far * across, point[1] + far * down, 1) for far in range(14, spot.leader_px, 6)
-    ]
-
-
-def _clash(
-    point: tuple[float, float], spot: Placement, width: float, taken: list[Box], plot: tuple[int, int]
-) -> int:
-    label = _box(point, spot, width)
-    inside = _overlap(label, (0, -_OVERHANG_PX, plot[0] + _OVERHANG_PX / 2, plot[1]))
-    outside = _overlap(label, label) - inside
-    covered = sum(_overlap(part, other) for part in (label, *_leader(point, spot)) for other in taken)
-    # Rounded, so that the last digit of a sine cannot change the choice from one machine to the next.
-    return round(10 * outside + covered)
-
-
-def _overlap(one: Box, other: Box) -> float:
-    across = min(one[2], other[2]) - max(one[0], other[0])
-    down = min(one[3], other[3]) - max(one[1], other[1])
-    return across * down if across > 0 and down > 0 else 0
+def _box(left: float, top: float, right: float, bottom: float) -> int:
+    first, last = (max(0, round((edge + _MARGIN_PX[0]) / _CELL_PX)) for edge in (left, right))
+    upper, lower = (round((edge + _MARGIN_PX[1]) / _CELL_PX) for edge in (top, bottom))
+    row = ((1 << last) - (1 << first)).to_bytes(_ROW_CELLS // 8, "little")
+    return int.from_bytes(row * (lower - upper), "little") << upper * _ROW_CELLS

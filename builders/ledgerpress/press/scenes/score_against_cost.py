@@ -13,7 +13,7 @@ from ledgerpress.press.scenes.kind import Cast, Deck, Drawing, Frames, Row, Scen
 _WIDE_PLOTS_PX = ((560, 320), (690, 320), (820, 320))
 _NARROW_PLOTS_PX = ((250, 260), (400, 260), (560, 260))
 _LABEL_PX = 13.5
-_LONGEST_LABEL = 32
+_WIDEST_LABEL_PX = 220
 _MOST_NAMED = 14
 
 _FIELDS = ("Correct", "Wrong", "Billed", "At base rates", "Recovery", "Store")
@@ -72,22 +72,28 @@ def _panel(cast: Cast, rows: list[Row]) -> Row:
     y_title = "Share of questions correct" if as_share else "Questions correct"
     if len(lengths) == 1 and None not in lengths:
         y_title += f", of {number(most)}"
-    x = geometry.value_axis(max(row["usd"] for row in rows), geometry.dollars_tick, whole=False, headroom=1.1)
+    dearest = max(max(row["usd"], row["usd_base"] or 0) for row in rows)
+    x = geometry.value_axis(dearest, geometry.dollars_tick, whole=False, headroom=1.1)
 
     rows = sorted(rows, key=lambda row: row["usd"])
     at = [(x.right(row["usd"]), y.down(row["score" if as_share else "correct"])) for row in rows]
     keys = [str(index + 1) for index in range(len(rows))]
-    nameable = len(rows) <= _MOST_NAMED and all(len(row["label"]) <= _LONGEST_LABEL for row in rows)
+    widths = [text_width(row["label"], _LABEL_PX) for row in rows]
+    nameable = len(rows) <= _MOST_NAMED and max(widths) <= _WIDEST_LABEL_PX
+    key_widths = [text_width(key, _LABEL_PX) for key in keys]
     names = [row["label"] for row in rows] if nameable else keys
-    wide = labels.place(at, [text_width(name, _LABEL_PX) for name in names], _WIDE_PLOTS_PX)
-    narrow = labels.place(at, [text_width(key, _LABEL_PX) for key in keys], _NARROW_PLOTS_PX)
+    bases = [
+        None if row["usd_base"] in (None, row["usd"]) else (x.right(row["usd_base"]), down)
+        for row, (_, down) in zip(rows, at, strict=True)
+    ]
+    rings = [base for base in bases if base]
+    wide = labels.place(at, widths if nameable else key_widths, _WIDE_PLOTS_PX, rings)
+    narrow = labels.place(at, key_widths, _NARROW_PLOTS_PX, rings)
     points = [
         {
             "row": row,
             "at": at[index],
-            "base": None
-            if row["usd_base"] in (None, row["usd"])
-            else min(x.right(row["usd_base"]), at[index][0]),
+            "base": bases[index],
             "style": f"{cast.hues[row['arm']]} {'diamond' if row['store'] else 'circle'}",
             "labels": {"wide": (names[index], wide[index]), "narrow": (keys[index], narrow[index])},
         }

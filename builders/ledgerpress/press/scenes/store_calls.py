@@ -59,10 +59,12 @@ def _draw(cast: Cast) -> Drawing:
 
 
 def _unused(cast: Cast) -> list[Row]:
-    """Tools offered and never called in any selected run, those of memory first."""
+    """Tools offered and never called in the runs shown, or failing that in the busiest of the other runs."""
     labels = {run["run"]: run["label"] for run in cast.selected}
-    rows = cast.frames["tool_use"].filter(pl.col("never_called") & pl.col("run").is_in(list(labels)))
-    ranked = rows.sort(pl.col("counts_as").is_null(), maintain_order=True)
+    rows = cast.of_all("tool_use").filter("never_called")
+    if rows.is_empty():
+        rows = cast.frames["tool_use"].filter("never_called", pl.col("run_calls") > 0)
+    ranked = rows.sort("run_calls", descending=True, maintain_order=True)
     return [
         row | {"label": labels[row["run"]], "name": ":".join(filter(None, (row["tool"], row["action"])))}
         for row in ranked.to_dicts()

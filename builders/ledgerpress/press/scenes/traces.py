@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -16,6 +16,8 @@ _POINTS_A_SCENE = 3000
 _POINTS_A_RUN = (120, 700)
 # A limit far above the prompts would flatten them, so it is named but not drawn.
 _FARTHEST_LIMIT = 2.5
+# A run far smaller than the others would lie flat on their scale, so it gets its own.
+_SMALLEST_SHARED = 0.25
 _LABEL_GAP = 70
 
 CSV_COLUMNS = ("run", "grade", "request", "subagent", "prompt", "cache_read", "rotation", "usd", "usd_base")
@@ -47,6 +49,7 @@ class Trace:
     deck: Deck
     rows: pl.DataFrame
     thinned: bool
+    own_scale: bool = False
 
 
 def traces(cast: Cast, misses: pl.DataFrame | None = None) -> list[Trace]:
@@ -56,10 +59,13 @@ def traces(cast: Cast, misses: pl.DataFrame | None = None) -> list[Trace]:
     drawn: list[Trace] = []
     for runs in cast.by_grade().values():
         windows = [cast.of("window_trace", run).drop_nulls("prompt").sort("request") for run in runs]
-        y = _prompt_axis(pl.concat(windows))
+        shared = _prompt_axis(pl.concat(windows))
         for run, window in zip(runs, windows, strict=True):
             missed = [] if misses is None else misses.filter(pl.col("run") == run["run"])["request"].to_list()
-            drawn.append(_trace(run, window, y, points, [request for request in missed if request]))
+            own = _prompt_axis(window)
+            y = own if own.end < shared.end * _SMALLEST_SHARED else shared
+            trace = _trace(run, window, y, points, [request for request in missed if request])
+            drawn.append(replace(trace, own_scale=y is own))
     return drawn
 
 
