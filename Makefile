@@ -32,7 +32,7 @@ deposit: .venv/installed ## Verify, then write the archive to publish
 docs: .venv/installed ## Refresh the references that are generated from the code
 	$(BIN)/python docs/generate.py
 
-bench: .venv/installed ## Measure speed against ccusage and Quarto (see docs/performance.md)
+bench: .venv/installed-dev ## Measure speed against ccusage and Quarto (see docs/performance.md)
 	$(BIN)/python -m benchmarks $(BENCH)
 
 $(BIN)/pip:
