@@ -188,6 +188,11 @@ def test_an_invalid_record_is_damage_and_is_not_quoted(tmp_path, change):
     assert "private" not in notice.message
 
 
+def test_spend_in_a_run_that_is_never_declared_is_not_lost_in_silence(tmp_path):
+    assert notices(chained(tmp_path / "l", HEADER, RUN, {**REQUEST, "run": "misspelt"})) == [("damage", 3)]
+    assert notices(chained(tmp_path / "l", HEADER, REQUEST, RUN)) == []
+
+
 def test_a_later_version_asks_for_an_upgrade(tmp_path):
     (tmp_path / "l").write_text('{"format":"ledgerpress-ledger","version":2}\n')
     with pytest.raises(InputError, match=r"l:1: .*version 2.*Upgrade ledgerpress"):

@@ -10,7 +10,7 @@ import pytest
 from ledgerpress.evidence.inventory import inventory
 from ledgerpress.study import load_study
 from ledgerpress.workflows import intake
-from support import EVIDENCE, needs_evidence, query, report, run
+from support import EVIDENCE, needs_evidence, opencode_logs, query, report, run
 from support.ledgers import RATES, write_ledger
 from support.pi_logs import PiLog
 from support.studies import append, edit, empty_study, findings, snapshot
@@ -102,6 +102,29 @@ def test_damage_is_refused_whole_unless_it_is_accepted_and_recorded(tmp_path, st
     seal(study, log, "--accept-damage")
     assert catalog(study)["sources"][0]["accepted_damage"][0]["line"] == 4
     assert [(found["line"], found["refuse"]) for found in findings(study, "--only", "chains")] == [(4, False)]
+
+
+def test_totals_and_simulations_are_sealed_with_no_warning(tmp_path, study):
+    (tmp_path / "results.csv").write_text("run,usd\nr,1\n")
+    simulated = write_ledger(tmp_path / "l", "s", grade="simulated")
+    assert seal(study, tmp_path / "results.csv", simulated).stderr == ""
+
+
+def test_a_database_is_stored_as_a_ledger_and_never_copied(tmp_path, study):
+    database = opencode_logs.Database(tmp_path / "client", wal=True)
+    database.session("s")
+    database.user("m1", "s", 1, "hello")
+    database.reply("m2", "s", 2, opencode_logs.tokens(fresh=100, output=10))
+    assert "whole transcripts" in seal(study, database.path.parent).stderr
+    assert "already sealed" in seal(study, database.path).stdout
+    database.reply("m3", "s", 3, opencode_logs.tokens(fresh=7, output=10))
+    seal(study, database.path)
+    database.connection.close()
+    assert [file.path.name for file in files(study)] == ["ledger.jsonl"] * 2
+    assert not any(opencode_logs.SECRET.encode() in content for content in snapshot(study).values())
+    assert query("select requests, input_fresh from runs", "-C", study) == [
+        {"requests": 2, "input_fresh": 107}
+    ]
 
 
 def test_a_torn_last_line_is_sealed_with_a_notice(study, log):

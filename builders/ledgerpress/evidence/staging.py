@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import errno
 import os
 import shutil
 import sys
@@ -86,14 +87,25 @@ def copy_whole(file: Path, target: Path) -> None:
         write_whole(target, (stream.read(min(2**20, size_bytes - at)) for at in range(0, size_bytes, 2**20)))
 
 
+def move_whole(file: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    _sync(file)
+    try:
+        file.replace(target)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        copy_whole(file, target)
+
+
 def sync_folders(top: Path) -> None:
     for folder, _, _ in os.walk(top):
         _sync(Path(folder))
 
 
-def _sync(folder: Path) -> None:
+def _sync(path: Path) -> None:
     if os.name == "posix":
-        handle = os.open(folder, os.O_RDONLY)
+        handle = os.open(path, os.O_RDONLY)
         try:
             os.fsync(handle)
         finally:

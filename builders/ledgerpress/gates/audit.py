@@ -98,6 +98,11 @@ class Audit:
         except LedgerpressError as error:
             self.problems.append(error)
             return None
+        except Exception as error:
+            # Whatever changed evidence does to a build, what the other gates find must still be listed.
+            cause = f"the rebuild stopped unexpectedly ({type(error).__name__}: {error})"
+            self.problems.append(LedgerpressError(cause, "Run `ledgerpress build` for the details"))
+            return None
         self.problems += publication.problems
         return publication
 

@@ -13,6 +13,7 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 from ledgerpress.formatting import counted
+from ledgerpress.gates.secret_scan import masked
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -22,7 +23,7 @@ MAX_SHADE_DIFFERENCE = 32
 MAX_MEAN_DIFFERENCE = 0.5
 _PDF_SCALE = 2
 _CONTEXT_WORDS = 4
-_EXCERPT_CHARS = 160
+_EXCERPT_CHARS = 120
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,10 @@ def _bytes(expected: bytes, found: bytes) -> Difference:
     if b"\0" in expected or expected.startswith(b"%PDF"):
         one, other = (counted(len(content), "byte") for content in (expected, found))
         return Difference(f"the file differs from byte {at:,}", one, other)
-    start = max(expected.rfind(b"\n", 0, at) + 1, at - 40)
-    one, other = (_quoted(side[start : at + 40].decode("utf-8", "replace")) for side in (expected, found))
+    # Begin at a word, and shorten only after masking: no rule would hide a part of a secret.
+    lead_in = re.search(rb"(?<![\w-])[^\n]{0,60}\Z", expected[max(0, at - 61) : at])
+    start = at - len(lead_in[0]) if lead_in else at
+    one, other = (_quoted(side[start : at + 2**12].decode("utf-8", "replace")) for side in (expected, found))
     return Difference("the text differs", one, other, expected.count(b"\n", 0, at) + 1)
 
 
@@ -67,11 +70,12 @@ def _common_length(one: Sequence[Any], other: Sequence[Any]) -> int:
 
 
 def _quoted(text: str | None) -> str:
-    if not text:
-        return "nothing"
-    return json.dumps(
-        text if len(text) <= _EXCERPT_CHARS else f"{text[:_EXCERPT_CHARS]}…", ensure_ascii=False
-    )
+    return json.dumps(_shortened(text), ensure_ascii=False) if text else "nothing"
+
+
+def _shortened(text: str) -> str:
+    safe = masked(text[: 2**12])
+    return safe if len(safe) <= _EXCERPT_CHARS else f"{safe[:_EXCERPT_CHARS]}…"
 
 
 def _table(expected: bytes, found: bytes) -> Difference | None:
@@ -131,7 +135,7 @@ def _json(expected: bytes, found: bytes) -> Difference | None:
         if isinstance(wanted, list) and isinstance(actual, list):
             wanted, actual = dict(enumerate(wanted)), dict(enumerate(actual))
         if not (isinstance(wanted, dict) and isinstance(actual, dict)):
-            one, other = (json.dumps(side, ensure_ascii=False)[:_EXCERPT_CHARS] for side in (wanted, actual))
+            one, other = (_shortened(json.dumps(side, ensure_ascii=False)) for side in (wanted, actual))
             return Difference(f"the value at `{path or '/'}` differs", one, other)
         key = next((key for key in {**wanted, **actual} if wanted.get(key) != actual.get(key)), None)
         wanted, actual, path = wanted.get(key), actual.get(key), f"{path}/{key}"

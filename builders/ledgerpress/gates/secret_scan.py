@@ -143,13 +143,16 @@ def _scan_batch(batch: pl.DataFrame) -> Iterator[Hit]:
         .str.replace_all(r"\\+u0040|&#64;", "@")
         .str.replace_all(r"\\+[nrt]|\r?\n$", " ")
     )
-    for rule in rules():
-        found = (
-            plain.filter(pl.col("text").str.contains(rule.pattern))
-            .with_columns(pl.col("text").str.extract_all(rule.pattern))
-            .explode("text")
-            .unique(["file", "text"], keep="first", maintain_order=True)
-        )
+    # One pass for each rule, side by side. Joined into one expression they run a hundred times slower.
+    searches = [
+        plain.lazy()
+        .filter(pl.col("text").str.contains(rule.pattern))
+        .with_columns(pl.col("text").str.extract_all(rule.pattern))
+        .explode("text")
+        .unique(["file", "text"], keep="first", maintain_order=True)
+        for rule in rules()
+    ]
+    for rule, found in zip(rules(), pl.collect_all(searches), strict=True):
         for file, line, text in found.iter_rows():
             if secret := _secret(rule, re.search(rule.pattern, text)):
                 yield Hit(rule.kind, file, line, secret)

@@ -12,7 +12,7 @@ from ledgerpress.errors import InputError
 from ledgerpress.evidence.ledger import HASH_MEMBER, LEDGER_FORMAT, LEDGER_VERSION, RECORD_TYPES, follow_chain
 from ledgerpress.readers.lines import decode, raw_lines
 from ledgerpress.readers.source import Format, Source
-from ledgerpress.records import BILL_RECORDS, Notice, Record, Run
+from ledgerpress.records import BILL_RECORDS, Notice, Record, Request, Run, RunTotal
 
 
 class _Envelope(msgspec.Struct):
@@ -38,7 +38,26 @@ def _recognise(_path: Path, head: bytes) -> bool:
 
 
 def _read(source: Source, bill_only: bool) -> Iterator[Record]:
-    path = source.files[0]
+    """Spend whose run is never declared would drop out of every total, so that is damage too."""
+    declared: set[str] = set()
+    first_spend: dict[str, int | None] = {}
+    damaged = False
+    for record in _vouched_for(source.files[0], bill_only):
+        if isinstance(record, Request | RunTotal):
+            first_spend.setdefault(record.run, record.line)
+        elif isinstance(record, Run):
+            declared.add(record.run)
+        elif isinstance(record, Notice):
+            damaged |= record.kind == "damage"
+        yield record
+    for run, line in first_spend.items():
+        if run not in declared and not damaged:
+            yield Notice(
+                kind="damage", message="the ledger has no `run` record for this line's run", line=line
+            )
+
+
+def _vouched_for(path: Path, bill_only: bool) -> Iterator[Record]:
     notices: list[Notice] = []
     for index, (number, line, fault) in enumerate(follow_chain(raw_lines(path, notices))):
         try:

@@ -14,7 +14,7 @@ from ledgerpress.errors import InputError
 from ledgerpress.evidence.bag import manifest_text
 from ledgerpress.evidence.external import declared_files
 from ledgerpress.evidence.lock import study_lock
-from ledgerpress.evidence.staging import copy_whole, staging_folder
+from ledgerpress.evidence.staging import move_whole, staging_folder
 from ledgerpress.files import sha256_bytes, sha256_file
 from ledgerpress.gates.audit import Audit
 from ledgerpress.gates.contents import published_files
@@ -59,7 +59,7 @@ def deposit(folder: Path, out: Path | None = None) -> Deposit:
         with staging_folder(study) as staging:
             _pack(study, hashes, top, staging / "deposit.zip")
             sha256 = sha256_file(staging / "deposit.zip")
-            copy_whole(staging / "deposit.zip", target)
+            move_whole(staging / "deposit.zip", target)
     return Deposit(verdict, target, sha256)
 
 

@@ -33,7 +33,7 @@ class Intake:
     notices: list[Notice] = field(default_factory=list)
     origin: str | None = None
     redacted: bool = False
-    has_text: bool = False
+    has_transcripts: bool = False
 
     @property
     def content_hash(self) -> str:
@@ -71,7 +71,7 @@ def _copy(source: Source, staging: Path) -> Intake:
         shown = originals.get(error.file or "") or error.file
         raise InputError(error.cause, error.fix, shown, error.line) from None
     # A client's log says more than its reader takes from it, even where there is no message.
-    intake.has_text |= source.format not in ("ledger", "extract", "results-csv")
+    intake.has_transcripts |= source.format not in ("ledger", "extract", "results-csv")
     return intake
 
 
@@ -93,18 +93,20 @@ def _origin(source: Source) -> str | None:
 
 
 def _observed(records: Iterable[Record], intake: Intake) -> Iterator[Record]:
-    redacted_runs = []
+    runs = []
     for record in records:
         if isinstance(record, Notice):
             intake.notices.append(record)
         elif isinstance(record, Run):
-            redacted_runs.append(record.redacted)
+            runs.append(record)
         elif isinstance(record, Message | Note):
-            intake.has_text |= bool(record.text)
+            intake.has_transcripts |= bool(record.text)
         elif isinstance(record, ToolCall):
-            intake.has_text |= bool(record.arguments)
+            intake.has_transcripts |= bool(record.arguments)
         yield record
-    intake.redacted = bool(redacted_runs) and all(redacted_runs) and not intake.has_text
+    intake.redacted = bool(runs) and all(run.redacted for run in runs) and not intake.has_transcripts
+    if runs and all(run.grade == "simulated" for run in runs):
+        intake.has_transcripts = False
 
 
 def _portable_names(source: Source) -> list[str]:

@@ -168,7 +168,7 @@ class _Addition:
         files = {f"{PAYLOAD_DIR}/{folder}/{name}": held for name, held in intake.files.items()}
         self.payload |= files
         self.files[folder], self.entries[folder], self.named[folder] = list(files), entry, None
-        self.whole_transcripts |= intake.has_text
+        self.whole_transcripts |= intake.has_transcripts
 
     def commit(self) -> Sealed:
         names = sorted(name for source in self.named for name in self.files[source])

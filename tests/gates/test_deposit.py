@@ -1,0 +1,158 @@
+import hashlib
+import json
+import os
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+
+import bagit
+import pytest
+import yaml
+
+from ledgerpress.press.metadata import deposit_metadata
+from ledgerpress.study import load_study
+from ledgerpress.workflows import deposit as workflow
+from support import run
+from support.faults import disk_full_after, states_if_killed
+from support.ledgers import write_ledger
+from support.rebuilds import reuse_rebuild
+from support.studies import append, copy_of_passing_study, edit, empty_study, passing_study, snapshot
+
+ARCHIVE = "dist/a-small-study.zip"
+
+
+@pytest.fixture
+def study(tmp_path_factory, monkeypatch):
+    reuse_rebuild(monkeypatch, passing_study(tmp_path_factory))
+    return copy_of_passing_study(tmp_path_factory)
+
+
+def test_unpacked_elsewhere_it_verifies_and_packs_to_the_same_bytes(tmp_path, study):
+    published = {name for name in snapshot(study) if not name.startswith(".ledgerpress/")}
+    for unrelated in (
+        ".env",
+        "notes.txt",
+        "data/withdrawn/x/log",
+        "builders/charts/__pycache__/x.pyc",
+        ".git/HEAD",
+    ):
+        (study / unrelated).parent.mkdir(parents=True, exist_ok=True)
+        (study / unrelated).write_text("private")
+    (tmp_path / "outside").write_text("private")
+    (study / "LICENSE").symlink_to(tmp_path / "outside")
+    said = run("deposit", "-C", study).stdout
+    assert hashlib.sha256((study / ARCHIVE).read_bytes()).hexdigest() in said
+
+    zipfile.ZipFile(study / ARCHIVE).extractall(tmp_path)
+    unpacked = (tmp_path / "a-small-study").rename(tmp_path / "renamed")
+    files = snapshot(unpacked)
+    assert set(files) == published | {"CITATION.cff", ".zenodo.json", "SHA256SUMS"}
+    assert {f"figures/cost_anatomy.{kind}" for kind in ("svg", "png", "pdf")} | {"paper/paper.pdf"} <= set(
+        files
+    )
+    listed = files.pop("SHA256SUMS").decode().splitlines()
+    assert sorted(listed) == sorted(
+        f"{hashlib.sha256(held).hexdigest()}  {name}" for name, held in files.items()
+    )
+    bagit.Bag(str(unpacked / "data/sealed")).validate()
+    run("verify", "-C", unpacked, "--strict")
+
+    os.utime(unpacked / "README.md", (0, 0))
+    (unpacked / "README.md").chmod(0o700)
+    run("deposit", "-C", unpacked, "--out", tmp_path / "again.zip")
+    assert (tmp_path / "again.zip").read_bytes() == (study / ARCHIVE).read_bytes()
+
+
+def test_a_study_that_is_refused_is_not_packed(study):
+    edit(study / "data/derived/runs.csv", "0.31", "0.13")
+    assert "No archive was written" in run("deposit", "-C", study, expect=1).stdout
+    assert not (study / "dist").exists()
+
+
+def test_a_file_that_changes_after_the_gates_is_not_packed(study, monkeypatch):
+    judge = workflow.judge
+    monkeypatch.setattr(workflow, "judge", lambda audit: (judge(audit), append(study / "README.md", "x"))[0])
+    assert "README.md: the file changed" in run("deposit", "-C", study, expect=2).stderr
+    assert not (study / "dist").exists()
+
+
+@pytest.mark.parametrize("out", ["README.md", "data/sealed/x.zip", "figures", "mine.zip"])
+def test_the_archive_never_lands_on_or_among_other_files(study, out):
+    zipfile.ZipFile(study / "mine.zip", "w").close()
+    before = snapshot(study)
+    run("deposit", "-C", study, "--out", study / out, expect=2)
+    assert snapshot(study) == before
+
+
+def test_a_linked_folder_cannot_lead_the_archive_outside(tmp_path, study):
+    (study / "dist").symlink_to(tmp_path)
+    assert "leads outside" in run("deposit", "-C", study, expect=2).stderr
+
+
+@pytest.fixture
+def small(tmp_path, monkeypatch):
+    """Faults in packing do not depend on the gates, or on how much there is to pack."""
+    monkeypatch.setattr(workflow, "judge", lambda audit: workflow.Verdict(None, {}, {}, []))
+    return empty_study(tmp_path / "small")
+
+
+def test_a_deposit_killed_at_any_point_leaves_the_old_archive_or_the_new(tmp_path, small):
+    run("deposit", "-C", small)
+    old = (small / ARCHIVE).read_bytes()
+    (small / "README.md").write_text("New.")
+    with states_if_killed(small, tmp_path / "states") as states:
+        run("deposit", "-C", small)
+    assert len(states) > 3
+    for state in states:
+        assert (state / ARCHIVE).read_bytes() in (old, (small / ARCHIVE).read_bytes())
+        run("deposit", "-C", state)
+        assert snapshot(state) == snapshot(small)
+
+
+def test_a_full_disk_leaves_the_old_archive(small):
+    run("deposit", "-C", small)
+    (small / "README.md").write_text("New.")
+    before = snapshot(small)
+    for changes in range(100):
+        with disk_full_after(changes):
+            result = run("deposit", "-C", small, expect=None)
+        if result.exit_code == 0:
+            break
+        assert "Free some space" in result.stderr
+        assert snapshot(small) == before
+    assert 3 < changes < 99
+
+
+def test_deposits_at_once_take_turns(small):
+    with ThreadPoolExecutor(4) as pool:
+        made = set(pool.map(lambda _: workflow.deposit(small).sha256, range(4)))
+    assert made == {hashlib.sha256((small / ARCHIVE).read_bytes()).hexdigest()}
+
+
+def test_external_evidence_is_named_but_left_out(small):
+    log = write_ledger(small / "data/external/log.jsonl", "r")
+    url, sha256 = "http://127.0.0.1/log.jsonl", hashlib.sha256(log.read_bytes()).hexdigest()
+    append(small / "study.toml", f'[[external]]\nurl = "{url}"\nsha256 = "{sha256}"\n')
+    run("deposit", "-C", small)
+    with zipfile.ZipFile(small / ARCHIVE) as archive:
+        assert not any("external/" in name for name in archive.namelist())
+        notice = archive.read("a-small-study/EXTERNAL.txt").decode()
+    assert f"data/external/log.jsonl\n  from {url}\n  SHA-256 {sha256}" in notice
+
+
+def test_the_metadata_says_what_the_study_says_and_keeps_text_as_text(tmp_path):
+    config = """title = "Cost: <b> & 'more'"
+        date = 2026-06-01
+        license = "CC-BY-4.0"
+        doi = "https://doi.org/10.1000/x"
+        authors = [{ name = "Family, Given", orcid = "0000-0000-0000-0000" }, { name = "A Group" }]
+    """
+    texts = deposit_metadata(load_study(empty_study(tmp_path, config)))
+    citation, zenodo = yaml.safe_load(texts["CITATION.cff"]), json.loads(texts[".zenodo.json"])
+    assert citation["title"] == zenodo["title"] == "Cost: <b> & 'more'"
+    assert zenodo["description"] == "Cost: &lt;b&gt; &amp; 'more'"
+    assert citation["authors"] == [
+        {"family-names": "Family", "given-names": "Given", "orcid": "https://orcid.org/0000-0000-0000-0000"},
+        {"name": "A Group"},
+    ]
+    assert (citation["doi"], citation["date-released"]) == ("10.1000/x", "2026-06-01")
+    assert (zenodo["license"], zenodo["publication_date"]) == ("cc-by-4.0", "2026-06-01")
