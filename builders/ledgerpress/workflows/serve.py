@@ -215,18 +215,19 @@ def _saves(study: Study, stop: threading.Event) -> Iterator[Study]:
             continue
         # An event only prompts a look at the stamps: the build's own writes then start nothing, and the
         # timeout catches what a watcher cannot, such as a new folder or a save on a network drive.
-        folders = {path.parent for path in stamps}
-        with contextlib.suppress(FileNotFoundError):
-            changes = watchfiles.watch(
-                study.root,
-                *folders,
-                recursive=False,
-                stop_event=stop,
-                rust_timeout=_RECHECK_MS,
-                yield_on_timeout=True,
-            )
-            with contextlib.closing(changes):
-                next(changes, None)
+        _wait_for_change({study.root, *(path.parent for path in stamps)}, stop)
+
+
+def _wait_for_change(folders: set[Path], stop: threading.Event) -> None:
+    changes = watchfiles.watch(
+        *folders, recursive=False, stop_event=stop, rust_timeout=_RECHECK_MS, yield_on_timeout=True
+    )
+    try:
+        with contextlib.closing(changes):
+            next(changes, None)
+    except OSError:
+        # A folder has just gone, or the system allows no more watchers.
+        stop.wait(_RECHECK_MS / 1000)
 
 
 def _stamps(study: Study) -> dict[Path, tuple[int, int]]:

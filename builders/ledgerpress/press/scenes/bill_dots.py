@@ -15,7 +15,7 @@ from ledgerpress.press.scenes.kind import Cast, Deck, Drawing, Row, SceneKind, T
 _DOTS_A_SCENE = 900
 _DOTS_A_RUN = (60, 130)
 # Diameters, in cells of the grid: a rare dear dot may spill over, so that the common ones stay large.
-_SMALLEST_DOT, _COMMON_DOT, _LARGEST_DOT = 0.15, 0.72, 1.25
+_SMALLEST_DOT, _COMMON_DOT, _LARGEST_DOT = 0.15, 0.72, 1.55
 _FIELDS = ("Requests", "Over the tier", "Billed", "At base rates")
 _COUNTS = {
     "Requests": "requests",
@@ -145,7 +145,9 @@ def _out_of_band_card(cast: Cast, run: Row) -> tuple[str, ...] | None:
 def _cost_of_a_full_dot(ascending: list[float]) -> float:
     if not ascending:
         return 0
-    return max(ascending[len(ascending) * 9 // 10] / _COMMON_DOT**2, ascending[-1] / _LARGEST_DOT**2)
+    common, dearest = math.sqrt(ascending[len(ascending) * 9 // 10]), math.sqrt(ascending[-1])
+    # The last term keeps the dearest dot from touching a common neighbour.
+    return max(common / _COMMON_DOT, dearest / _LARGEST_DOT, (common + dearest) / 2) ** 2
 
 
 def _size(cost: Decimal | None, full_dot: float) -> float | None:

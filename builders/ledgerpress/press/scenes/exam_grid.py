@@ -16,7 +16,7 @@ _CARRIAGE = {
     "recoverable": "out of the window, but recoverable",
     "absent": "gone from the window",
 }
-_FIELDS = ("Outcome", "Question", "Stage", "The answer was", "Run’s score", "Recovery")
+_FIELDS = ("Outcome", "Question", "Stage", "The truth was", "Run’s score", "Recovery")
 _CSV_COLUMNS = ("run", "grade", "channel", "question", "ordinal", "stage", "outcome", "stale", "carriage")
 
 

@@ -17,7 +17,7 @@ _DEGREES = (0, 180, 270, 90, 315, 45, 225, 135, 338, 22, 202, 158, 292, 68, 248,
 _OVERHANG_PX = (12, 26)
 _ROUNDS = 3
 
-# What is covered is a bitmap in one integer, so that a crowded plot costs no more to search than an empty one.
+# What is covered is a bitmap in one integer, so a crowded plot is as quick to search as an empty one.
 _CELL_PX = 2
 _MARGIN_PX = (380, 130)
 _ROW_CELLS = 800

@@ -4,7 +4,8 @@
 (() => {
   const { all } = window.ledgerpress;
   const REACH_PX = 44;
-  const GAP_PX = 14;
+  const RING_PX = 20;
+  const GAP_PX = 5;
   const EDGE_PX = 8;
 
   function make(tag, text, className) {
@@ -36,15 +37,19 @@
     card.replaceChildren(make("strong", title), list);
   }
 
-  function place([x, y]) {
+  // In a grid the card stands `aside` where there is room, to leave the mark's column in view.
+  function place([x, y, size = 0], aside) {
     card.hidden = ring.hidden = false;
     const { width, height } = card.getBoundingClientRect();
+    const reach = Math.max(RING_PX, size + 8) / 2;
+    const gap = reach + GAP_PX;
     const room = document.documentElement.clientWidth - width - EDGE_PX;
-    const above = y - height - GAP_PX;
-    card.style.left = `${scrollX + Math.max(EDGE_PX, Math.min(room, x - width / 2))}px`;
-    card.style.top = `${scrollY + (above < EDGE_PX ? y + GAP_PX : above)}px`;
-    ring.style.left = `${scrollX + x}px`;
-    ring.style.top = `${scrollY + y}px`;
+    const side = [x + gap, x - gap - width].find((left) => aside && left >= EDGE_PX && left <= room);
+    const above = y - gap - height;
+    const left = side ?? Math.max(EDGE_PX, Math.min(room, x - width / 2));
+    const top = side ? Math.max(EDGE_PX, y - height / 2) : above < EDGE_PX ? y + gap : above;
+    Object.assign(card.style, { left: `${scrollX + left}px`, top: `${scrollY + top}px` });
+    Object.assign(ring.style, { left: `${scrollX + x}px`, top: `${scrollY + y}px`, width: `${2 * reach}px` });
   }
 
   class Deck {
@@ -84,7 +89,7 @@
       }
       return this.marks.map((mark) => {
         const { left, top, width, height } = mark.getBoundingClientRect();
-        return [left + width / 2, top + height / 2];
+        return [left + width / 2, top + height / 2, Math.min(width, height, 30)];
       });
     }
 
@@ -131,7 +136,7 @@
       this.index = index;
       this.element.dataset.shown = index;
       fill(this.data.fields, this.data.cards[index]);
-      place(centre);
+      place(centre, Boolean(this.data.row));
     }
   }
 
@@ -141,7 +146,7 @@
     const table = make("table", "", "data-table");
     table.createCaption().textContent = deck
       .closest(".panel, .stage")
-      .querySelector(".panel-title").textContent;
+      .querySelector(".panel-title").firstChild.data;
     const head = table.createTHead().insertRow();
     head.append(...used.map((at) => make("th", fields[at - 1] ?? "Mark", at ? "" : "words")));
     const body = table.createTBody();
