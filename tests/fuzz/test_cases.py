@@ -1,4 +1,4 @@
-"""Inputs of the kinds that once broke a reader, and a short seeded run of the fuzzer's own changes."""
+"""Awkward inputs, and those that once broke a reader; also a short seeded run of the fuzzer's own changes."""
 
 import random
 from pathlib import Path
@@ -12,7 +12,7 @@ CASES = sorted(Path(__file__).with_name("cases").glob("*.txt"))
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.stem)
-def test_a_past_crash_is_read_or_refused(case, tmp_path):
+def test_a_saved_case_is_read_or_refused(case, tmp_path):
     bundles.unpack(case.read_bytes(), tmp_path)
     assert any(tmp_path.iterdir())
     bundles.check_records(tmp_path)

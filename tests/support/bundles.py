@@ -14,8 +14,9 @@ import msgspec
 from ledgerpress.errors import InputError
 from ledgerpress.evidence.js_json import sha256_of
 from ledgerpress.evidence.ledger import encode
-from ledgerpress.records import Record
-from support.records import read
+from ledgerpress.readers import discovery
+from ledgerpress.records import BILL_RECORDS, Record
+from support.records import only
 
 _FILE = re.compile(rb"^#file ((?:[\w-][\w.-]{0,99}/){0,8}\w[\w.-]{0,99})\n", re.MULTILINE)
 _KEPT_CHARS = 120
@@ -42,10 +43,19 @@ def unpack(bundle, folder):
 
 
 def check_records(folder):
-    """A reader refuses, or else yields valid records and the same bill at both depths."""
+    """At both depths alike, a reader refuses or yields the same bill, in valid records."""
     with suppress(InputError):
-        records = read(folder)
-        msgspec.json.decode(msgspec.json.encode(records), type=list[Record])
+        for source in discovery.discover([folder]).sources:
+            assert _bill(source, bill_only=True) == _bill(source, bill_only=False)
+
+
+def _bill(source, bill_only):
+    try:
+        records = list(discovery.read(source, bill_only))
+    except InputError as refusal:
+        return str(refusal)
+    msgspec.json.decode(msgspec.json.encode(records), type=list[Record])
+    return only(records, BILL_RECORDS)
 
 
 def check_tables(folder):
