@@ -71,6 +71,10 @@ def test_a_bare_key_cites_only_if_it_is_a_reference(mixed):
     )
 
 
+def test_a_tag_left_open_ends_with_the_markdown_around_it(mixed):
+    assert mixed("*a <sup>b* c</sup>").body == "<p><em>a <sup>b</sup></em> c</p>\n"
+
+
 def test_a_loop_makes_one_table(mixed):
     story = mixed(
         "| Run |\n|---|\n{% for run in runs.recorded | sort('name') %}\n| {{ run.name }} |\n{% endfor %}\n"

@@ -40,6 +40,7 @@ This is at best a case series, and is best read as a worst-case bound.
 To better understand the bill, we follow best practice and use a lower bound.
 We price tokens rather than calls, and no longer use anything other than the card.
 A ledger is more than a log, and a file may appear more than once.
+The workloads turned out shorter than we intended.
 Lower is better in the lower panel.
 We ask whether folding is cheaper than compaction.
 Which policy is cheaper?

@@ -93,9 +93,10 @@ _IN_GENERAL = any_of(
     "per for_each for_every at_a_time to with after by a an each is can cannot may might does alone says"
 )
 _ONE_COUNTS = re.compile(rf"(?i) (?:more |other |further |single )?{MEASURED}\b(?! {_IN_GENERAL}\b)")
-_ONE_IS_GENERIC = re.compile(
-    rf"(?i)\b{any_of('any each every no from within than is are for as of the that this which on at in into')} $"
+_TAKES_AN_ARTICLE = any_of(
+    "any each every no from within than is are for as of the that this which on at in into"
 )
+_ONE_IS_GENERIC = re.compile(rf"(?i)\b{_TAKES_AN_ARTICLE} $")
 
 
 @dataclass(frozen=True)

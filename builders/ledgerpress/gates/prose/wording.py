@@ -58,6 +58,7 @@ _IDIOMS = re.compile(
             r"better (?:to|understand\w*|understood|known|read|seen|described|still)|to better",
             r"(?:higher|lower|more|less|up|left|right) is (?:better|worse|cheaper)",
             r"\w+est first(?= ?[,.;)]|$)|(?:more|less) than (?:is|was) needed",
+            r"\w+ than (?:we |one |you )?(?:had |might |would )?(?:intend|expect|plann|hop|thought)\w*",
             r"(?:lower|higher) (?:bound|panel|case|level|row)s?|no longer|more or less|more often than not",
             r"(?:nothing|little|anything) (?:more|less) than|more than (?:once|one|just|merely)",
             r"(?:is|are) (?:no )?more than an?(?! (?:\w+th|third|quarter|dozen|hundred|thousand|\w+illion))",

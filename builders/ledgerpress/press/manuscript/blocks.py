@@ -120,6 +120,9 @@ class Blocks:
         note_start = 0
         for at, token in enumerate(tokens):
             if token.type == "footnote_reference_open":
+                if any(each.type == token.type for each in output):
+                    line = self._origins(token)[0]
+                    raise InputError("a footnote is defined inside another", "Move it out", line=line)
                 note_start = len(output)
             elif token.type == "footnote_reference_close":
                 self._keep_note(output[note_start:])
@@ -170,9 +173,7 @@ class Blocks:
     def _keep_note(self, tokens: list[Token]) -> None:
         opening, *content = tokens
         line = self._origins(opening)[0]
-        if opening.type != "footnote_reference_open" or any(
-            token.type not in _NOTE_BLOCKS for token in content
-        ):
+        if any(token.type not in _NOTE_BLOCKS for token in content):
             raise InputError("a footnote can hold only paragraphs", "Move the rest into the text", line=line)
         label = MARK.sub("", opening.meta["label"])
         if label in self.notes:

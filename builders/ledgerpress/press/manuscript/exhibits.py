@@ -76,7 +76,7 @@ def _figure(galley: Galley, placed: Placed, unit: int) -> Markup:
     if "id" in placed.options:
         # The same figure may be in the page twice, and its clip paths must not share ids.
         drawing = re.sub(r'( id="|="url\(#)', rf"\g<1>{_anchor(placed)}-", drawing)
-    content = Markup('<div class="drawing" role="img" aria-label="{}" tabindex="0">{}</div>')
+    content = Markup('<div class="drawing" role="img" aria-label="{}">{}</div>')
     _record(galley, placed, alt, figure.rows)
     galley.drawings[_anchor(placed)] = figure.files["pdf"]
     return _framed(

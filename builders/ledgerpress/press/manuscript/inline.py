@@ -42,7 +42,7 @@ class Inline:
         self._line = origins[0]
         self._html: list[str] = []
         self._segments: list[Segment] = []
-        self._open_tags: list[str] = []
+        self._open_tags: list[list[str]] = [[]]
         # Set inside a link or an attribute, where there can be no button and no other link.
         self._link_kind: SegmentKind | None = "prose" if in_attribute else None
         self._handlers: dict[str, Callable[[Token], None]] = {
@@ -70,7 +70,7 @@ class Inline:
             self._handlers.get(token.type, self._tag)(token)
             if "row" in token.meta:
                 self._line = self._origins[min(token.meta["row"], len(self._origins) - 1)]
-        self._html += [f"</{tag}>" for tag in reversed(self._open_tags)]
+        self._leave("")
         return self._finish()
 
     def set_code(self, code: str) -> Markup:
@@ -155,7 +155,18 @@ class Inline:
         self._html.append(f'<span class="why">{button}</span>')
 
     def _tag(self, token: Token) -> None:
-        self._html.append(f"<{'/' * (token.nesting < 0)}{token.tag}>")
+        if token.nesting > 0:
+            self._enter(f"<{token.tag}>")
+        else:
+            self._leave(f"</{token.tag}>")
+
+    def _enter(self, opening: str) -> None:
+        self._html.append(opening)
+        self._open_tags.append([])
+
+    def _leave(self, closing: str) -> None:
+        """A tag that the author left open ends with the Markdown around it."""
+        self._html += [*(f"</{tag}>" for tag in reversed(self._open_tags.pop())), closing]
 
     def _code(self, token: Token) -> None:
         self._html.append("<code>")
@@ -168,10 +179,10 @@ class Inline:
         elif tag := _PLAIN_TAG.fullmatch(token.content):
             name = tag[2].lower()
             if not tag[1]:
-                self._open_tags.append(name)
+                self._open_tags[-1].append(name)
                 self._html.append(f"<{name}>")
-            elif self._open_tags[-1:] == [name]:
-                self._html.append(f"</{self._open_tags.pop()}>")
+            elif self._open_tags[-1][-1:] == [name]:
+                self._html.append(f"</{self._open_tags[-1].pop()}>")
         elif not token.content.startswith("<!--"):
             self._words(token.content, "code")
             self._refuse_html(MARK.sub("…", token.content))
@@ -194,11 +205,11 @@ class Inline:
         self._link_kind = "code" if token.markup == "autolink" else "prose"
         title = self._attribute_text([Token("text", "", 0, content=str(token.attrGet("title") or ""))])
         titled = Markup(' title="{}"').format(title) if title else ""
-        self._html.append(Markup('<a href="{}"{}>').format(address, titled))
+        self._enter(Markup('<a href="{}"{}>').format(address, titled))
 
     def _link_close(self, _token: Token) -> None:
         self._link_kind = None
-        self._html.append("</a>")
+        self._leave("</a>")
 
     def _image(self, token: Token) -> None:
         alt = self._attribute_text(token.children or [])

@@ -120,6 +120,8 @@ class Rows:
         return replace(row, expression=row._own_name()) if len(row) else row
 
     def only(self, column: str, wanted: list[Any]) -> Rows:
+        if any(isinstance(each, list) for each in wanted):
+            raise InputError("`where` cannot take a list of lists", "Give one flat list")
         if column not in _KEYS:
             return self._filtered(
                 pl.any_horizontal(False, *(self._test(column, "==", each) for each in wanted))
@@ -143,6 +145,10 @@ class Rows:
     def matching(self, column: str, symbol: str, wanted: Any) -> Rows:
         if symbol not in COMPARISONS:
             raise InputError(f"`{symbol}` is not a comparison", f"Use one of {' '.join(COMPARISONS)}")
+        if isinstance(wanted, list):
+            raise InputError(
+                f"`{symbol}` cannot take a list", f"To match any of a list, write {column}=[...]"
+            )
         if column == "run":
             wanted = self.catalog.run_ids.get(wanted, wanted)
         return self._filtered(self._test(column, symbol, wanted))

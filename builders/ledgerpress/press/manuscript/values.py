@@ -129,7 +129,7 @@ def as_value(item: object) -> Value:
     if isinstance(item, Value):
         return item
     if isinstance(item, Undefined):
-        item._fail_with_undefined_error()
+        raise InputError(item._undefined_message, "Set it first, with {% set %}")
     if item is None or isinstance(item, bool | int | str):
         return constant(item)
     if name := getattr(item, "expression", None):
