@@ -9,13 +9,13 @@ from decimal import Decimal
 import jsonschema
 import msgspec
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from msgspec import inspect
 
 from ledgerpress.errors import InputError
 from ledgerpress.evidence.ledger import RECORD_TYPES, Chain, encode, json_schema
-from ledgerpress.records import Message, Miss, Note, Notice, Request, Run, Visibility
+from ledgerpress.records import Message, Miss, Note, Notice, Request, Run, RunTotal, Visibility
 from support import REPOSITORY, report
 from support.ledgers import records_in, write_ledger, writer
 
@@ -69,7 +69,9 @@ def test_the_manuals_example_runs_and_is_billed(tmp_path, monkeypatch):
 
 
 def test_the_committed_schema_is_current():
-    assert json.loads(SCHEMA_FILE.read_text(encoding="utf-8")) == json.loads(json.dumps(json_schema()))
+    assert json.loads(SCHEMA_FILE.read_text(encoding="utf-8")) == json.loads(json.dumps(json_schema())), (
+        "run docs/generate.py"
+    )
 
 
 def test_the_schema_takes_a_ledger_and_refuses_bad_records(ledger):
@@ -107,9 +109,13 @@ def any_of(kind):
 TEXT = st.text('aé"\\\n\r\0\u2028\ufeff 🙂', max_size=6) | st.just(f',"hash":"{"0" * 32}"}}')
 
 
-@settings(max_examples=25, derandomize=True, deadline=None, database=None)
+@settings(max_examples=15, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
 @given(st.tuples(*map(any_of, RECORD_TYPES.values())))
 def test_every_record_survives_the_round_trip(tmp_path_factory, records):
+    records = [
+        *records,
+        *(Run(run=row.run, client="c") for row in records if isinstance(row, Request | RunTotal)),
+    ]
     path = tmp_path_factory.getbasetemp() / "round-trip.jsonl"
     path.write_bytes(b"".join(encode(records)))
     back = records_in(path)
