@@ -29,7 +29,7 @@ def read(source: Source, bill_only: bool) -> Iterator[Record]:
             if session:
                 yield from session.records
             header = entry if entry.type == "session" else _stand_in_header(path)
-            session = Session(header, line, index, elsewhere)
+            session = Session(header, line, index, elsewhere, bill_only)
             transcript = None if bill_only else Transcript(session, path)
             if header is entry:
                 continue

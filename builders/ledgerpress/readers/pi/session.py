@@ -71,7 +71,8 @@ class Step(Struct, gc=False):
 
 
 class Session:
-    def __init__(self, header: Entry, line: int, index: int, elsewhere: Elsewhere) -> None:
+    def __init__(self, header: Entry, line: int, index: int, elsewhere: Elsewhere, bill_only: bool) -> None:
+        self._bill_only = bill_only
         self.header = header
         self.run = header.id or "unnamed"
         self.header_position = (index + 1) * POSITIONS_PER_ENTRY
@@ -215,6 +216,9 @@ class Session:
                 f"{message.timestamp or timestamp or self.run} {message.tool_call_id or message.model} "
                 f"{usage.input} {usage.cache_read} {usage.cache_write} {usage.output}"
             )
+        elif self._bill_only and message.role == "toolResult" and message.tool_name not in fold.FOLD_TOOLS:
+            # Half of all lines, and no record of the bill refers to them.
+            return ""
         else:
             role = "custom" if message.role == "hookMessage" else message.role
             facts = f"{message.timestamp or timestamp or self.run} {message.tool_call_id or role}"
