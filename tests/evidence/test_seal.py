@@ -10,7 +10,7 @@ import pytest
 from ledgerpress.evidence.inventory import inventory
 from ledgerpress.study import load_study
 from ledgerpress.workflows import intake
-from support import EVIDENCE, needs_evidence, opencode_logs, query, report, run
+from support import EVIDENCE, fold_runs, needs_evidence, opencode_logs, query, report, run
 from support.ledgers import RATES, write_ledger
 from support.pi_logs import PiLog
 from support.studies import append, edit, empty_study, findings, snapshot
@@ -124,6 +124,18 @@ def test_a_database_is_stored_as_a_ledger_and_never_copied(tmp_path, study):
     assert not any(opencode_logs.SECRET.encode() in content for content in snapshot(study).values())
     assert query("select requests, input_fresh from runs", "-C", study) == [
         {"requests": 2, "input_fresh": 107}
+    ]
+
+
+def test_a_run_folder_is_sealed_whole_and_its_own_chains_are_still_checked(tmp_path, study):
+    folder = fold_runs.seal_run(fold_runs.write_run(tmp_path / "run", fold_runs.harness_session()))
+    seal(study, folder)
+    assert findings(study, "--only", "seal,chains") == []
+    (ledger,) = (file for file in files(study) if file.path.name == "provider-requests.jsonl")
+    ledger.path.write_bytes(ledger.path.read_bytes().partition(b"\n")[2])
+    bagit.Bag(str(study / "data/sealed")).save(manifests=True)
+    assert [(found["gate"], found["file"]) for found in findings(study, "--only", "seal,chains")] == [
+        ("chains", ledger.name)
     ]
 
 
