@@ -16,10 +16,8 @@ def derived(story):
 
 
 @pytest.fixture(scope="module")
-def _shared_tab(story):
-    tab = open_tab(story / "site/index.html", reduced_motion="reduce")
-    yield tab
-    tab.page.context.close()
+def _shared_tab(request, story):
+    return open_tab(request, story / "site/index.html", reduced_motion="reduce")
 
 
 @pytest.fixture

@@ -10,8 +10,6 @@ Import the `visit` fixture into a test module (`from support.browser import visi
 Each visit fails its test if the page logged an error or asked for anything outside its own folder.
 """
 
-import atexit
-import functools
 import os
 import shutil
 import subprocess
@@ -27,36 +25,55 @@ from playwright.sync_api import Error, Page, sync_playwright
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 
 
-def _start_chromium(playwright):
-    path = next(filter(None, map(shutil.which, _BROWSERS)), None)
-    if path is None and not Path(playwright.chromium.executable_path).exists():
-        install = [sys.executable, "-m", "playwright", "install", "chromium"]
-        subprocess.run(install, capture_output=True, check=True, timeout=300)
-    return playwright.chromium.launch(executable_path=path)
+class _Chromium:
+    """The browser that a module's tests share. It does not outlive the module, because Playwright keeps an
+    event loop running in the main thread, which other tests would trip over."""
+
+    absence = None
+    running = None
+
+    def __init__(self):
+        self.playwright = sync_playwright().start()
+        self.contexts = {}
+        try:
+            self.browser = self.playwright.chromium.launch(executable_path=self._find_or_install())
+        except (Error, subprocess.SubprocessError) as error:
+            self.playwright.stop()
+            _Chromium.absence = str(error).splitlines()[0]
+
+    def _find_or_install(self):
+        path = next(filter(None, map(shutil.which, _BROWSERS)), None)
+        if path is None and not Path(self.playwright.chromium.executable_path).exists():
+            install = [sys.executable, "-m", "playwright", "install", "chromium"]
+            subprocess.run(install, capture_output=True, check=True, timeout=300)
+        return path
+
+    def new_page(self, **options):
+        """A new window costs a second and a new tab little, so a blank tab keeps each window open."""
+        key = tuple(sorted(options.items()))
+        if key not in self.contexts:
+            self.contexts[key] = self.browser.new_context(**options)
+            self.contexts[key].new_page()
+        return self.contexts[key].new_page()
+
+    def close(self):
+        _Chromium.running = None
+        self.browser.close()
+        self.playwright.stop()
 
 
-@functools.cache
-def _launch():
-    """The one browser of this process, or the reason that there is none."""
-    playwright = sync_playwright().start()
-    try:
-        browser = _start_chromium(playwright)
-    except (Error, subprocess.SubprocessError) as error:
-        playwright.stop()
-        return str(error).splitlines()[0]
-    atexit.register(playwright.stop)
-    atexit.register(browser.close)
-    return browser
-
-
-def chromium():
-    browser = _launch()
-    if isinstance(browser, str):
-        message = f"no Chromium is on PATH and none could be installed, so pages are untested ({browser})"
+def _chromium(request):
+    if _Chromium.running is None and _Chromium.absence is None:
+        started = _Chromium()
+        if _Chromium.absence is None:
+            _Chromium.running = started
+            request.node.getparent(pytest.Module).addfinalizer(started.close)
+    if _Chromium.absence is not None:
+        message = f"pages are untested: no Chromium could be started or installed ({_Chromium.absence})"
         if os.environ.get("CI", "").lower() in ("1", "true"):
             pytest.fail(message)
         pytest.skip(message)
-    return browser
+    return _Chromium.running
 
 
 @dataclass
@@ -81,15 +98,15 @@ class Tab:
         )
 
 
-def open_tab(target, width=1280, height=900, **context_options):
-    """Open a file or a loopback URL. The options are Playwright's, such as `java_script_enabled`."""
+def open_tab(request, target, width=1280, height=900, color_scheme="light", reduced_motion=None, **options):
+    """Open a file or a loopback URL. Further options are Playwright's, such as `java_script_enabled`."""
     if isinstance(target, Path):
         url, home = target.resolve().as_uri(), target.resolve().parent.as_uri() + "/"
     else:
         url, home = target, "{0.scheme}://{0.netloc}/".format(urlsplit(target))
-    context = chromium().new_context(viewport={"width": width, "height": height}, **context_options)
-    context.set_default_timeout(30_000)
-    tab = Tab(context.new_page())
+    tab = Tab(_chromium(request).new_page(**options))
+    tab.page.set_viewport_size({"width": width, "height": height})
+    tab.page.emulate_media(color_scheme=color_scheme, reduced_motion=reduced_motion)
 
     def is_outside(address):
         return not address.startswith((home, "data:", "blob:"))
@@ -98,7 +115,7 @@ def open_tab(target, width=1280, height=900, **context_options):
         tab.outside_requests.append(route.request.url)
         route.abort()
 
-    context.route(is_outside, refuse)
+    tab.page.route(is_outside, refuse)
     tab.page.on("console", lambda message: message.type == "error" and tab.errors.append(message.text))
     tab.page.on("pageerror", lambda error: tab.errors.append(str(error)))
     tab.page.goto(url)
@@ -106,15 +123,15 @@ def open_tab(target, width=1280, height=900, **context_options):
 
 
 @pytest.fixture
-def visit():
+def visit(request):
     tabs = []
 
     def opened(target, **options):
-        tabs.append(open_tab(target, **options))
+        tabs.append(open_tab(request, target, **options))
         return tabs[-1]
 
     yield opened
     for tab in tabs:
-        tab.page.context.close()
+        tab.page.close()
     assert [error for tab in tabs for error in tab.errors] == []
     assert [url for tab in tabs for url in tab.outside_requests] == []
