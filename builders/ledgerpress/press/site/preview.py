@@ -20,6 +20,7 @@ _TITLE_SIZES_PX = (76, 64, 54, 44)
 _TITLE_BOX_PX = 190
 _LEADING = 1.12
 _SKYLINE_PX = (345, 630)
+_RIDGE_GAP_PX = 6
 
 
 def preview_png(title: str, subtitle: str, grades: Sequence[str], skyline: Skyline | None) -> bytes:
@@ -46,12 +47,13 @@ def preview_png(title: str, subtitle: str, grades: Sequence[str], skyline: Skyli
 
 def _draw_skyline(pen: ImageDraw.ImageDraw, skyline: Skyline) -> None:
     top, bottom = _SKYLINE_PX
-    step = (bottom - top) / (len(skyline.ridges) + 0.2)
-    height = 1.2 * step
-    for index, ridge in enumerate(skyline.ridges):
-        start = top + index * step
+    room = bottom - top - _RIDGE_GAP_PX * len(skyline.ridges)
+    end = float(top)
+    for ridge in skyline.ridges:
+        start, height = end + _RIDGE_GAP_PX, ridge.share * room
+        end = start + height
         line = [(x / SIDE * WIDTH_PX * _SCALE, (start + y / SIDE * height) * _SCALE) for x, y in ridge.points]
-        floor = (start + height) * _SCALE
+        floor = end * _SCALE
         hue = palette.ARM_HUES[ridge.hue].dark
         pen.polygon([*line, (line[-1][0], floor), (line[0][0], floor)], fill=_tint(hue))
         pen.line(line, fill=hue, width=2 * _SCALE, joint="curve")

@@ -1,4 +1,4 @@
-"""The picture that opens the site and its link preview: some runs' windows, one behind another."""
+"""The picture that opens the site and its link preview: some runs' windows, one above another."""
 
 from __future__ import annotations
 
@@ -22,11 +22,14 @@ _FEWEST_REQUESTS = 10
 
 @dataclass(frozen=True)
 class Ridge:
-    """`hue` is the arm's place in `palette.ARM_HUES`."""
+    """`hue` is the arm's place in `palette.ARM_HUES`. Its points fill the area, and `share` is its part of
+    the picture's height, which puts all the ridges on one scale.
+    """
 
     label: str
     hue: int
     points: list[Point]
+    share: float
 
 
 @dataclass(frozen=True)
@@ -49,13 +52,13 @@ def skyline(study: Study, derived: Derived) -> Skyline | None:
         return None
     shown = subset(runs.filter(pl.col("grade") == grade), _MOST_RUNS).to_dicts()
     lines = [thin(windows.filter(run=run["run"]).sort("request"), "prompt", _POINTS_A_RUN) for run in shown]
-    y = Axis(0, max(max(line["prompt"]) for line in lines) or 1)
+    peaks = [max(line["prompt"]) or 1 for line in lines]
     hues = arm_hues(derived)
     ridges = []
-    for run, line in zip(shown, lines, strict=True):
-        x = Axis(line["request"][0], line["request"][-1])
+    for run, line, peak in zip(shown, lines, peaks, strict=True):
+        x, y = Axis(line["request"][0], line["request"][-1]), Axis(0, peak)
         points = [
             (x.right(at), y.down(prompt)) for at, prompt in line.select("request", "prompt").iter_rows()
         ]
-        ridges.append(Ridge(run["label"], hues[run["arm"]], points))
+        ridges.append(Ridge(run["label"], hues[run["arm"]], points, round(peak / sum(peaks), 3)))
     return Skyline(grade, ridges)
