@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import msgspec
 
 from ledgerpress.analysis import labels, memory, pricing
 from ledgerpress.analysis.step import Step
@@ -21,6 +21,8 @@ _SQL = Path(__file__).with_name("sql")
 MACROS = Path(__file__).with_name("macros.sql")
 # data/derived/values.csv lists what the manuscripts print.
 _RESERVED = ("values",)
+
+_PARSED: dict[str, tuple[str, ...] | None] = {}
 
 STEPS: dict[str, Step] = {step.name: step for step in (*labels.STEPS, *pricing.STEPS, *memory.STEPS)}
 
@@ -44,8 +46,14 @@ def own_sql(study: Study) -> dict[str, str]:
 
 def tables_named(connection: duckdb.DuckDBPyConnection, sql: str) -> tuple[str, ...] | None:
     """The tables that a query reads, by DuckDB's own parser; None unless it is one valid SELECT."""
+    if sql not in _PARSED:
+        _PARSED[sql] = _parse(connection, sql)
+    return _PARSED[sql]
+
+
+def _parse(connection: duckdb.DuckDBPyConnection, sql: str) -> tuple[str, ...] | None:
     [(tree,)] = connection.execute("SELECT json_serialize_sql($sql::VARCHAR)", {"sql": sql}).fetchall()
-    statements = json.loads(tree).get("statements", ())
+    statements = msgspec.json.decode(tree).get("statements", ())
     return tuple(sorted(set(_base_tables(statements, frozenset())))) if len(statements) == 1 else None
 
 
@@ -61,4 +69,6 @@ def _base_tables(node: Any, local: frozenset[str]) -> Iterator[str]:
         for definition in node.get("cte_map", {}).get("map", ()):
             yield from _base_tables(definition["value"], local)
             local |= {definition["key"].lower()}
-        yield from _base_tables([value for key, value in node.items() if key != "cte_map"], local)
+        for key, value in node.items():
+            if value and key != "cte_map" and isinstance(value, dict | list):
+                yield from _base_tables(value, local)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
     from ledgerpress.analysis.derived import Derived
 
-# Wide tables with a row for each request are views, so that a bill reads only the columns that it needs.
+# Over large evidence, these wide tables are views, so that a bill reads only the columns that it needs.
 _VIEW_MARK = "/* view */"
 _FILE_COLUMNS = {"file": "VARCHAR", "sha256": "VARCHAR", "recognised": "BOOLEAN"}
 
@@ -89,7 +89,7 @@ class Tables:
 
         specs = self._specs()
         wanted = [name for name in self.published if private or not specs[name].private]
-        frames = {name: self.ask(f'FROM "{name}"') for name in wanted}
+        frames = {name: (self.ask if specs[name].own else self.query)(f'FROM "{name}"') for name in wanted}
         return Derived(frames, specs, self._inputs.seal_hash)
 
     def _make_all(self, names: Sequence[str]) -> None:
@@ -102,9 +102,8 @@ class Tables:
                 self._warehouse.store(name, step.columns, step.build(self))
             elif sql := built_in_sql().get(name):
                 self._make_all(tables_named(self._connection, sql) or ())
-                self._connection.execute(
-                    f'CREATE {"VIEW" if _VIEW_MARK in sql else "TABLE"} "{name}" AS\n{sql}'
-                )
+                kind = self._warehouse.wide if _VIEW_MARK in sql else "TABLE"
+                self._connection.execute(f'CREATE {kind} "{name}" AS\n{sql}')
             self._made.add(name)
 
     @contextmanager
@@ -123,13 +122,14 @@ class Tables:
             own = name in self._inputs.own_sql and file != _own_file(name)
             self._make_own(name) if own else self._make_all([name])
         # On one thread, even a query with no ORDER BY or a sum of floats gives the same bytes every time.
+        [(threads,)] = self._connection.execute("SELECT current_setting('threads')").fetchall()
         self._connection.execute("SET search_path = 'study,main'; SET threads = 1")
         try:
             yield
         except duckdb.Error as error:
             raise self._sql_error(error, sql, file) from None
         finally:
-            self._connection.execute("RESET search_path; RESET threads")
+            self._connection.execute(f"RESET search_path; SET threads = {threads}")
 
     def _make_own(self, name: str) -> None:
         if self._own_made.get(name) is False:

@@ -8,7 +8,6 @@ from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from string import Template
 from typing import Any
 
 import duckdb
@@ -20,8 +19,10 @@ from ledgerpress.warehouse.cache import PackCache
 from ledgerpress.warehouse.ingest import Packed, ingest, size_bytes
 from ledgerpress.warehouse.packing import Depth
 from ledgerpress.warehouse.relations import RELATIONS, Relation
+from ledgerpress.warehouse.statements import quoted, quoted_path, statement
 
-_SQL = Path(__file__).with_name("sql")
+# Up to here, planning a query costs more than running it, so wide relations are stored and one thread does.
+_SMALL_BYTES = 32 * 2**20
 _FILE_COLUMNS = {
     "source": "BIGINT",
     "part": "BIGINT",
@@ -65,12 +66,18 @@ class Warehouse:
         self._scratch = scratch
         self._packed: dict[Depth, Packed] = {}
         self._made: set[str] = set()
-        self.connection = _connect(scratch, reading.cache)
+        is_small = sum(size_bytes(entry.source) for entry in entries) <= _SMALL_BYTES
+        self.wide = "TABLE" if is_small else "VIEW"
+        self._bill_depth = reading.depth if reading.eager else Depth.BILL
+        # Reading comes first, while the process has no threads and its workers can be forked.
+        packed = self._ingest(self._bill_depth)
+        self.connection = _connect(scratch, reading.cache, is_small)
+        self._add_files(self._bill_depth, packed)
         self.store("_excluded", {"run": "VARCHAR"}, [{"run": run} for run in excluded])
 
     def store(self, name: str, columns: Mapping[str, str], rows: Sequence[Mapping[str, Any]]) -> None:
         """Make a table of Python rows. They travel as one JSON value, so text can never become SQL."""
-        query = _sql("from_rows", name=name)
+        query = statement("from_rows", name=name)
         shape = msgspec.json.encode([dict(columns)]).decode()
         self.connection.execute(query, {"rows": msgspec.json.encode(rows).decode(), "shape": shape})
 
@@ -82,50 +89,56 @@ class Warehouse:
             self.make("log_runs")
         self._make_raw(relation)
         if name == "log_runs":
-            self.connection.execute(_sql("runs"))
+            self.connection.execute(statement("runs"))
         else:
             template = "events" if relation.is_event else "facts"
-            fields = {"identity": relation.identity, "prefer": relation.prefer}
-            self.connection.execute(_sql(template, name=relation.name, **fields))
+            fields = {"wide": self.wide, "identity": relation.identity, "prefer": relation.prefer}
+            self.connection.execute(statement(template, name=relation.name, **fields))
         if name in ("log_run_totals", "log_scores"):
             self._refuse_contradictions(relation)
         self._made.add(name)
 
     def _make_raw(self, relation: Relation) -> None:
-        depth = Depth.BILL if relation.in_bill and not self._reading.eager else self._reading.depth
-        files = [pack / f"{relation.name}.parquet" for pack in self._read(depth).packs]
+        depth = self._bill_depth if relation.in_bill else self._reading.depth
+        if depth not in self._packed:
+            self._add_files(depth, self._ingest(depth))
+        files = [pack / f"{relation.name}.parquet" for pack in self._packed[depth].packs]
         stored = {"source": "BIGINT", "ordinal": "BIGINT", **relation.columns}
-        if paths := [_quoted(str(file)) for file in files if file.exists()]:
+        if paths := [quoted_path(file) for file in files if file.exists()]:
             rows = f"read_parquet([{', '.join(paths)}], hive_partitioning = false)"
         else:
             nulls = ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in stored.items())
             rows = f"(SELECT {nulls} LIMIT 0)"
         columns = ", ".join(f'{_shown(relation, name)} AS "{name}"' for name in stored)
         self.connection.execute(
-            _sql("raw", name=relation.name, columns=columns, rows=rows, depth=depth.value)
+            statement(
+                "raw", wide=self.wide, name=relation.name, columns=columns, rows=rows, depth=depth.value
+            )
         )
 
-    def _read(self, depth: Depth) -> Packed:
-        if depth not in self._packed:
-            reading = self._reading
-            may_cache = depth is not Depth.TEXT or reading.cache_holds_text
-            cache = PackCache(reading.cache) if reading.cache and may_cache else None
-            sources = [entry.source for entry in self._entries]
-            packed = self._packed[depth] = ingest(sources, depth, self._scratch, cache, reading.executor)
-            # Identical sources share a number, and the first of them stands for it.
-            first = {number: rank for rank, number in reversed(list(enumerate(packed.numbers)))}
-            rows = [
-                dict(zip(_FILE_COLUMNS, (number, part, name, rank, entry.arm, entry.model), strict=True))
-                for number, rank in first.items()
-                for entry in [self._entries[rank]]
-                for part, name in enumerate(entry.names)
-            ]
-            self.store(f"_files_{depth.value}", _FILE_COLUMNS, rows)
-        return self._packed[depth]
+    def _ingest(self, depth: Depth) -> Packed:
+        reading = self._reading
+        may_cache = depth is not Depth.TEXT or reading.cache_holds_text
+        cache = PackCache(reading.cache) if reading.cache and may_cache else None
+        return ingest(
+            [entry.source for entry in self._entries], depth, self._scratch, cache, reading.executor
+        )
+
+    def _add_files(self, depth: Depth, packed: Packed) -> None:
+        self._packed[depth] = packed
+        # Identical sources share a number, and the first of them stands for it.
+        first = {number: rank for rank, number in reversed(list(enumerate(packed.numbers)))}
+        rows = [
+            dict(zip(_FILE_COLUMNS, (number, part, name, rank, entry.arm, entry.model), strict=True))
+            for rank, (number, entry) in enumerate(zip(packed.numbers, self._entries, strict=True))
+            if first[number] == rank
+            for part, name in enumerate(entry.names)
+        ]
+        self.store(f"_files_{depth.value}", _FILE_COLUMNS, rows)
 
     def _refuse_contradictions(self, relation: Relation) -> None:
         facts = ", ".join(name for name in relation.columns if name not in ("line", "part"))
-        query = _sql("contradictions", name=relation.name, identity=relation.identity, facts=facts)
+        query = statement("contradictions", name=relation.name, identity=relation.identity, facts=facts)
         for run, files in self.connection.execute(query).fetchall():
             raise InputError(
                 f"the run {run!r} has other totals in {files[1]}",
@@ -150,10 +163,12 @@ def open_warehouse(
             warehouse.connection.close()
 
 
-def _connect(scratch: Path, cache: Path | None) -> duckdb.DuckDBPyConnection:
+def _connect(scratch: Path, cache: Path | None, one_thread: bool) -> duckdb.DuckDBPyConnection:
     connection = duckdb.connect(config={"autoinstall_known_extensions": False})
-    folders = ", ".join(_quoted(str(folder)) for folder in (scratch, cache) if folder)
-    connection.execute(_sql("connect", spill=_quoted(str(scratch / "spill")), folders=folders))
+    folders = ", ".join(quoted(folder) for folder in (scratch, cache) if folder)
+    connection.execute(statement("connect", spill=quoted(scratch / "spill"), folders=folders))
+    if one_thread:
+        connection.execute("SET threads = 1")
     return connection
 
 
@@ -167,11 +182,3 @@ def _shown(relation: Relation, column: str) -> str:
         if column == "model" and relation.name != "client_totals"
         else stored
     )
-
-
-def _quoted(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
-
-
-def _sql(template: str, /, **fields: str) -> str:
-    return Template((_SQL / f"{template}.sql").read_text(encoding="utf-8")).substitute(fields)

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import ctypes
+import multiprocessing
 import os
+import signal
 from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 from ledgerpress.errors import ToolchainError
 from ledgerpress.fingerprint import code_fingerprint, file_fingerprint, fingerprint
@@ -17,9 +21,11 @@ from ledgerpress.warehouse.cache import PackCache
 from ledgerpress.warehouse.packing import Depth, write_pack
 
 # A batch is held in memory while it is packed. Below the threshold, workers cost more than they save.
-_BATCH_BYTES = 48 * 2**20
-_WORKERS_FROM_BYTES = 96 * 2**20
+_BATCH_BYTES = 40 * 2**20
+_WORKERS_FROM_BYTES = 64 * 2**20
 _MAX_WORKERS = 8
+_IDLE_WORKER_S = 60
+_PR_SET_PDEATHSIG = 1
 _READING_CODE = ("records.py", "evidence", "readers", "warehouse")
 
 Batch = list[tuple[int, Source]]
@@ -102,15 +108,27 @@ def _workers(given: Executor | None, sizes_bytes: list[int]) -> Iterator[Executo
     if given or count < 2 or sum(sizes_bytes) < _WORKERS_FROM_BYTES:
         yield given
         return
-    # Unlike the standard pool, loky neither forks a process that has threads nor re-runs the caller's script.
-    from loky import ProcessPoolExecutor
-
-    pool = ProcessPoolExecutor(count, env={"POLARS_MAX_THREADS": "1"})
     try:
-        yield pool
+        with _process_pool(count) as pool:
+            yield pool
     except BrokenExecutor:
         raise ToolchainError(
             "a worker was killed while reading", "Free some memory and run it again"
         ) from None
-    finally:
-        pool.shutdown(kill_workers=True)
+
+
+def _process_pool(count: int) -> Executor:
+    # Forked workers start at once, with every import done, but only a process with one thread may fork.
+    threads = Path("/proc/self/task")
+    if threads.is_dir() and sum(1 for _ in threads.iterdir()) == 1:
+        return ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _exit_with_parent)
+    # Unlike the standard library's other ways to start a process, loky does not re-run the caller's script.
+    import loky
+
+    return cast(Executor, loky.ProcessPoolExecutor(count, timeout=_IDLE_WORKER_S))
+
+
+def _exit_with_parent() -> None:
+    """A forked worker would otherwise wait for ever, holding the study's lock, if its parent were killed."""
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence
 from enum import Enum
 from pathlib import Path
-from typing import Any
 
-from msgspec import structs
+import duckdb
+import msgspec
 
 from ledgerpress.readers.discovery import read
 from ledgerpress.readers.source import Source
 from ledgerpress.records import Answer, Question, Row
 from ledgerpress.warehouse.relations import RELATIONS, Relation
+from ledgerpress.warehouse.statements import quoted, quoted_path, statement
+
+_BY_RECORD = {relation.record: relation for relation in RELATIONS.values()}
+_ENCODER = msgspec.json.Encoder()
+_USUAL_LINE_BYTES = 2**20
 
 
 class Depth(Enum):
@@ -27,42 +31,52 @@ class Depth(Enum):
 
 def write_pack(batch: Sequence[tuple[int, Source]], depth: Depth, folder: Path) -> bool:
     """Write the records of numbered sources into `folder`. Returns whether they hold no text."""
-    rows: dict[type[Row], list[Row]] = defaultdict(list)
-    owners: dict[type[Row], list[int]] = defaultdict(list)
+    encoded: dict[Relation, list[bytes]] = defaultdict(list)
     for number, source in batch:
+        by_record: dict[type[Row], list[Row]] = defaultdict(list)
         for record in read(source, bill_only=depth is Depth.BILL):
-            rows[type(record)].append(record)
-        for kind, kept in rows.items():
-            owners[kind] += [number] * (len(kept) - len(owners[kind]))
+            by_record[type(record)].append(record)
+        for kind, rows in by_record.items():
+            relation = _BY_RECORD[kind]
+            if relation.in_bill or depth is not Depth.BILL:
+                encoded[relation].append(
+                    _encode(rows, number, () if depth is Depth.TEXT else relation.text_columns)
+                )
     folder.mkdir(parents=True, exist_ok=True)
-    for relation in RELATIONS.values():
-        if rows[relation.record] and (relation.in_bill or depth is not Depth.BILL):
-            path = folder / f"{relation.name}.parquet"
-            _write(relation, rows[relation.record], owners[relation.record], depth, path)
+    with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as connection:
+        for relation, chunks in encoded.items():
+            _convert(connection, relation, chunks, folder)
     # An exam cannot be graded without its words, so they are kept at every depth.
-    return depth is not Depth.TEXT and not (rows[Question] or rows[Answer])
+    return depth is not Depth.TEXT and not any(relation.record in (Question, Answer) for relation in encoded)
 
 
-def _write(relation: Relation, rows: list[Row], owners: list[int], depth: Depth, path: Path) -> None:
-    import polars as pl
+def _encode(rows: list[Row], number: int, left_out: tuple[str, ...]) -> bytes:
+    """JSON Lines, each with the source's number. A line end occurs nowhere else in JSON."""
+    for name in left_out:
+        for row in rows:
+            setattr(row, name, None)
+    opening = b'{"source":%d,' % number
+    return opening + _ENCODER.encode_lines(rows)[1:].replace(b"\n{", b"\n" + opening)
 
-    types: dict[str, Any] = {
-        "BIGINT": pl.Int64,
-        "DOUBLE": pl.Float64,
-        "BOOLEAN": pl.Boolean,
-        "VARCHAR[]": pl.List(pl.String),
-    }
-    series = [pl.Series("source", owners, pl.Int64), pl.Series("ordinal", range(len(rows)), pl.Int64)]
-    values_by_column = zip(*map(structs.astuple, rows), strict=True)
-    for (name, sql_type), column in zip(relation.columns.items(), values_by_column, strict=True):
-        values: Sequence[Any] = column
-        if name in relation.text_columns and depth is not Depth.TEXT:
-            values = [None] * len(rows)
-        elif sql_type == "JSON":
-            values = [None if value is None else json.dumps(value, sort_keys=True) for value in column]
-        elif sql_type == "VARCHAR[]":
-            values = [list(value) for value in column]
-        series.append(pl.Series(name, values, types.get(sql_type, pl.String)))
-    # Python's own file gives a full disk as an OSError.
-    with path.open("wb") as stream:
-        pl.DataFrame(series).write_parquet(stream, compression="lz4", statistics=False)
+
+def _convert(
+    connection: duckdb.DuckDBPyConnection, relation: Relation, chunks: list[bytes], folder: Path
+) -> None:
+    lines = folder / f"{relation.name}.jsonl"
+    with lines.open("wb") as stream:
+        stream.writelines(chunks)
+    long = (len(line) for chunk in chunks if len(chunk) > _USUAL_LINE_BYTES for line in chunk.split(b"\n"))
+    types = {"source": "BIGINT", **relation.columns}
+    connection.execute(
+        statement(
+            "pack",
+            columns=", ".join(
+                f'coalesce("{name}", {value}) AS "{name}"' for name, value in relation.defaults.items()
+            ),
+            lines=quoted_path(lines),
+            types="{" + ", ".join(f"{quoted(name)}: {quoted(kind)}" for name, kind in types.items()) + "}",
+            longest_line_bytes=str(_USUAL_LINE_BYTES + max(long, default=0)),
+            parquet=quoted(lines.with_suffix(".parquet")),
+        )
+    )
+    lines.unlink()

@@ -6,7 +6,7 @@ import typing
 from dataclasses import dataclass
 from functools import cached_property
 
-from msgspec import inspect
+from msgspec import inspect, structs
 
 from ledgerpress import records
 
@@ -34,6 +34,11 @@ class Relation:
         info = typing.cast(inspect.StructType, inspect.type_info(self.record))
         return {field.name: _sql_type(field.type) for field in info.fields}
 
+    @cached_property
+    def defaults(self) -> dict[str, str]:
+        """Each column's default, as SQL."""
+        return {field.name: _literal(field.default) for field in structs.fields(self.record)}
+
     @property
     def in_bill(self) -> bool:
         return self.record in records.BILL_RECORDS
@@ -47,6 +52,12 @@ def _sql_type(shape: inspect.Type) -> str:
     if isinstance(shape, inspect.UnionType):
         shape = next(item for item in shape.types if not isinstance(item, inspect.NoneType))
     return _SQL_TYPES.get(type(shape), "VARCHAR")
+
+
+def _literal(default: object) -> str:
+    if isinstance(default, str | int):
+        return repr(default)
+    return "[]" if default == () else "NULL"
 
 
 _HAS_TEXT = "text IS NOT NULL"

@@ -17,7 +17,7 @@ FROM _raw_$name AS event
 SEMI JOIN repeated ON hash(event.key) = repeated.key_hash
 LEFT JOIN (SELECT run, started_ms, parent_run FROM _all_runs) AS runs USING (run);
 
-CREATE VIEW log_$name AS
+CREATE $wide log_$name AS
 SELECT event.* EXCLUDE (source, ordinal, part, preference, given_arm), coalesce(copied, false) AS copied
 FROM _raw_$name AS event
 LEFT JOIN _repeats_$name USING (source, ordinal)

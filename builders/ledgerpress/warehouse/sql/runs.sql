@@ -24,4 +24,4 @@ FROM _graded_runs
 WHERE NOT outranked
 GROUP BY run;
 
-CREATE VIEW log_runs AS FROM _all_runs ANTI JOIN _excluded USING (run);
+CREATE TABLE log_runs AS FROM _all_runs ANTI JOIN _excluded USING (run);

@@ -2,6 +2,7 @@
 WITH wanting AS (
     SELECT model, provider, modifier, day, cache_read, cache_write, cache_write_1h, web_searches, usd IS NULL AS unbilled
     FROM _priced
+    SEMI JOIN (SELECT run FROM _run_bills WHERE usd_base IS NULL) USING (run)
     WHERE has_tokens AND usd_base IS NULL
     UNION ALL
     SELECT stated.model, NULL, NULL, day, cache_read, cache_write, 0, 0, usd IS NULL

@@ -1,0 +1,26 @@
+"""The warehouse's SQL files, with their blanks filled."""
+
+from __future__ import annotations
+
+import glob
+from functools import cache
+from pathlib import Path
+from string import Template
+
+
+def statement(template: str, /, **fields: str) -> str:
+    return _template(template).substitute(fields)
+
+
+def quoted(text: object) -> str:
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+def quoted_path(path: Path) -> str:
+    """A file to read. DuckDB takes its name as a pattern, which a folder such as `[draft]` would upset."""
+    return quoted(glob.escape(str(path)))
+
+
+@cache
+def _template(name: str) -> Template:
+    return Template((Path(__file__).with_name("sql") / f"{name}.sql").read_text(encoding="utf-8"))
