@@ -149,6 +149,7 @@ def test_the_breaks_of_the_real_session():
 )
 def test_the_withdrawals_of_the_fold_samples(named, sample):
     truth = json.loads((PI / "expected.json").read_text(), parse_float=D)["files"][sample]["withdrawals"]
-    columns = "request, results, prompt, cache_read AS cacheRead, cache_share, with_commit AS commit_on_same_request"
+    columns = "request, results, prompt, cache_read AS cacheRead, cache_share, "
+    columns += "with_commit AS commit_on_same_request"
     assert query(f"SELECT {columns} FROM withdrawal_requests", PI / named) == truth["by_request"]
     assert len(query("FROM withdrawals", PI / named)) == truth["results"]

@@ -1,0 +1,108 @@
+"""After each kind of edit, an incremental build gives what a cold one gives."""
+
+import shutil
+
+import pytest
+
+import ledgerpress
+from ledgerpress.build import stages
+from ledgerpress.build.publication import make
+from ledgerpress.study import load_study
+from support import run
+from support.ledgers import write_ledger
+from support.outputs import published
+from support.studies import append, copy_of_passing_study, edit
+
+OWN_TABLE = "SELECT run, requests * {} AS scaled FROM runs\n"
+OWN_CHART = """import altair as alt
+
+
+def chart(tables):
+    runs = tables["runs"].select("label", "requests")
+    base = alt.Chart(runs, title="Requests", description="Requests by run.")
+    return base.mark_bar().encode(x="requests", y="label")
+"""
+
+
+@pytest.fixture
+def study(tmp_path_factory):
+    return copy_of_passing_study(tmp_path_factory)
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+
+
+def add_evidence(study):
+    run("seal", "-C", study, write_ledger(study.parent / "third.jsonl", "third", turns=1, arm="short"))
+
+
+def add_then_change_a_table(study):
+    write(study / "builders/tables/scaled.sql", OWN_TABLE.format(2))
+    run("build", "-C", study)
+    write(study / "builders/tables/scaled.sql", OWN_TABLE.format(3))
+
+
+def add_then_change_a_chart(study):
+    chart = study / "builders/charts/own.py"
+    write(chart, OWN_CHART)
+    run("build", "-C", study)
+    edit(chart, "mark_bar", "mark_point")
+
+
+EDITS = {
+    "prose": lambda study: append(study / "paper/paper.md", "\nA closing remark.\n"),
+    "story": lambda study: append(study / "site/story.md", "\nA closing remark.\n"),
+    "settings": lambda study: edit(study / "study.toml", "Long session", "Lengthy session"),
+    "rates": lambda study: edit(study / "data/rates.toml", "output = 50", "output = 60"),
+    "evidence": add_evidence,
+    "table": add_then_change_a_table,
+    "chart": add_then_change_a_chart,
+}
+
+
+@pytest.mark.parametrize("kind", EDITS)
+def test_an_incremental_build_equals_a_cold_one(study, kind):
+    before = published(study)
+    EDITS[kind](study)
+    run("build", "-C", study)
+    after = published(study)
+    cold = make(load_study(study), use_cache=False).outputs
+    assert {name: after[name] for name in cold} == cold
+    assert [name for name in cold if name != "data/receipt.json" and before.get(name) != cold[name]]
+
+
+def test_a_prose_edit_computes_no_table_and_no_edit_computes_nothing(study, monkeypatch):
+    run("build", "-C", study)
+    monkeypatch.setattr(stages.Stages, "_compute_tables", None)
+    EDITS["prose"](study)
+    run("build", "-C", study)
+    assert "A closing remark." in (study / "paper/index.html").read_text()
+    monkeypatch.delattr(stages.Stages, "tables")
+    assert run("build", "-C", study).stdout.startswith("0 written")
+
+
+def test_a_new_toolchain_makes_everything_stale(study, monkeypatch):
+    from ledgerpress.build import store
+
+    run("build", "-C", study)
+    computed = []
+    compute = stages.Stages._compute_tables
+    monkeypatch.setattr(stages.Stages, "_compute_tables", lambda self: computed.append(1) or compute(self))
+    monkeypatch.setattr(store, "_environment", lambda: "another toolchain")
+    run("build", "-C", study)
+    assert computed == [1]
+
+
+def test_outputs_come_back_whatever_happened_to_them_or_to_the_cache(study):
+    before = published(study)
+    for path in (study / ".ledgerpress").rglob("*"):
+        if path.is_file():
+            path.write_bytes(path.read_bytes()[:40] + b"damage")
+    shutil.rmtree(study / "figures")
+    append(study / "data/derived/runs.csv", "made,up\n")
+    ledgerpress.build_study(study)
+    assert published(study) == before
+    verification = ledgerpress.verify_study(study, strict=True)
+    assert verification.passed and verification.findings.is_empty()

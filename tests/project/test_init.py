@@ -1,0 +1,54 @@
+import pytest
+
+from support import EVIDENCE, REPOSITORY, needs_evidence, query, run
+from support.ledgers import RATES, write_ledger
+from support.pi_logs import PiLog
+from support.studies import findings, snapshot
+
+STARTER = REPOSITORY / "builders" / "ledgerpress" / "workflows" / "starter"
+
+
+def builds_and_verifies(study):
+    run("build", "-C", study)
+    assert [finding for finding in findings(study, "--strict") if finding["refuse"]] == []
+
+
+def test_a_study_of_awkward_evidence_builds_and_verifies_as_it_is(tmp_path):
+    """Two grades, an unpriced model, a cost that is not the card's, and names that look like code."""
+    logs = tmp_path / "logs"
+    write_ledger(logs / "a.jsonl", "{{ 7 * 7 }} <b>twice</b>", usd=0.5, arm="{% raw %}")
+    log = PiLog(model="no-such-model")
+    log.user("Hello.")
+    log.reply(100, 0, 0, 10)
+    log.save(logs)
+    (logs / "results.csv").write_text("run,correct\nunbilled,3\n")
+    (tmp_path / "rates.toml").write_text(RATES)
+    said = run("init", tmp_path / "study", logs, "--rates", tmp_path / "rates.toml").stderr
+    assert "whole transcripts" in said and "recorded costs differ" in said
+    builds_and_verifies(tmp_path / "study")
+
+
+@needs_evidence
+def test_a_redacted_study_of_the_real_session_has_its_bill_and_none_of_its_words(tmp_path):
+    session = EVIDENCE / "real" / "pi" / "before-compaction.jsonl"
+    study = tmp_path / "study"
+    assert "whole transcripts" not in run("init", study, session, "--redact").stderr
+    builds_and_verifies(study)
+    assert query("FROM totals", "-C", study) == query("FROM totals", session)
+    assert not any(b"coding-agent" in content for content in snapshot(study).values())
+
+
+def test_init_replaces_nothing_and_leaves_nothing_when_it_fails(tmp_path):
+    log = write_ledger(tmp_path / "a.jsonl", "a")
+    (tmp_path / "taken").mkdir()
+    (tmp_path / "taken" / "README.md").write_text("Mine.")
+    assert "README.md: this already exists" in run("init", tmp_path / "taken", log, expect=2).stderr
+    assert snapshot(tmp_path / "taken") == {"README.md": b"Mine."}
+    run("init", tmp_path / "new", tmp_path / "absent", expect=2)
+    assert not (tmp_path / "new").exists()
+
+
+@pytest.mark.parametrize("name", ["verify.py", ".gitattributes", ".github/workflows/pages.yml"])
+def test_a_new_study_gets_the_same_plumbing_as_this_one(name):
+    starter = STARTER / f"{name.rpartition('/')[2].lstrip('.')}.in"
+    assert starter.read_bytes() == (REPOSITORY / name).read_bytes()
