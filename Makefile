@@ -11,6 +11,7 @@ figures: .venv/installed ## Build this repository's study: tables, figures, pape
 	$(BIN)/ledgerpress build
 
 test: .venv/installed-dev ## Run the tests
+	@$(BIN)/python -m compileall -q builders
 	$(BIN)/pytest --numprocesses auto --dist loadfile
 
 check: .venv/installed-dev ## Lint, type-check and hold the package to its layers (the JavaScript lint needs npm)
@@ -33,6 +34,7 @@ docs: .venv/installed ## Refresh the references that are generated from the code
 	$(BIN)/python docs/generate.py
 
 bench: .venv/installed-dev ## Measure speed against ccusage and Quarto (see docs/performance.md)
+	@$(BIN)/python -m compileall -q builders
 	$(BIN)/python -m benchmarks $(BENCH)
 
 $(BIN)/pip:

@@ -25,13 +25,13 @@ class Section(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     """Unknown keys are refused, so that a misspelt rule cannot be ignored in silence."""
 
 
-class Author(Section, kw_only=True):
+class Author(Section, kw_only=True, frozen=True):
     name: Text
     affiliation: str | None = None
     orcid: str | None = None
 
 
-class External(Section, kw_only=True):
+class External(Section, kw_only=True, frozen=True):
     """Evidence that may not be redistributed. `file` defaults to the last part of the URL."""
 
     url: Text
@@ -41,14 +41,14 @@ class External(Section, kw_only=True):
     credit: str | None = None
 
 
-class Arm(Section, kw_only=True):
+class Arm(Section, kw_only=True, frozen=True):
     """`id` is the arm as the evidence spells it, where that differs from its name here."""
 
     label: str | None = None
     id: str | None = None
 
 
-class NamedRun(Section, kw_only=True):
+class NamedRun(Section, kw_only=True, frozen=True):
     """`id` is the run as the evidence spells it. `arm` moves it to another arm."""
 
     id: str | None = None
@@ -56,12 +56,12 @@ class NamedRun(Section, kw_only=True):
     arm: str | None = None
 
 
-class Excluded(Section, kw_only=True):
+class Excluded(Section, kw_only=True, frozen=True):
     run: Text
     reason: Text
 
 
-class Selection(Section, kw_only=True):
+class Selection(Section, kw_only=True, frozen=True):
     """A figure or scene drawn for some runs only. Empty lists select everything."""
 
     chart: Name | None = None
@@ -72,7 +72,7 @@ class Selection(Section, kw_only=True):
     title: str | None = None
 
 
-class Reprice(Section, kw_only=True):
+class Reprice(Section, kw_only=True, frozen=True):
     """A counterfactual bill: the same tokens under another card file, model or date."""
 
     rates: str | None = None
@@ -80,14 +80,14 @@ class Reprice(Section, kw_only=True):
     date: datetime.date | None = None
 
 
-class Exam(Section, kw_only=True):
+class Exam(Section, kw_only=True, frozen=True):
     """Paths, from the study's folder, of the questions and of answers that are already graded."""
 
     questions: str | None = None
     answers: str | None = None
 
 
-class Tools(Section, kw_only=True):
+class Tools(Section, kw_only=True, frozen=True):
     """Which calls count as what, as `tool` or `tool:action`. None keeps the defaults for known clients."""
 
     peek: tuple[str, ...] | None = None
@@ -97,13 +97,13 @@ class Tools(Section, kw_only=True):
     file_read: tuple[str, ...] | None = None
 
 
-class Retired(Section, kw_only=True):
+class Retired(Section, kw_only=True, frozen=True):
     phrase: Text
     reason: Text
     instead: str | None = None
 
 
-class Companion(Section, kw_only=True):
+class Companion(Section, kw_only=True, frozen=True):
     """The column `value` is never printed without the column `needs` of the same row beside it."""
 
     value: Text
@@ -111,27 +111,27 @@ class Companion(Section, kw_only=True):
     reason: str | None = None
 
 
-class Required(Section, kw_only=True):
+class Required(Section, kw_only=True, frozen=True):
     statement: Text
     where: tuple[Literal["paper", "story"], ...] = ("paper",)
     reason: str | None = None
 
 
-class Wording(Section, kw_only=True):
+class Wording(Section, kw_only=True, frozen=True):
     """Edits to the list of ratio and rank words that may stand only inside a claim."""
 
     add: tuple[str, ...] = ()
     remove: tuple[str, ...] = ()
 
 
-class Allowed(Section, kw_only=True):
+class Allowed(Section, kw_only=True, frozen=True):
     """A privacy or cost finding that the authors accept, by the `finding` id that `verify` prints."""
 
     finding: Text
     reason: Text
 
 
-class Config(Section, kw_only=True):
+class Config(Section, kw_only=True, frozen=True):
     version: int = STUDY_VERSION
     title: str = "Untitled study"
     subtitle: str | None = None

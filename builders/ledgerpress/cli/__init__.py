@@ -41,7 +41,7 @@ class _Commands(click.Group):
             fix = "Free some space and run it again" if full else "Check the path and its permissions"
             message = str(LedgerpressError(error.strerror or str(error), fix, error.filename))
         click.echo(f"error: {message}", err=True)
-        ctx.exit(BAD_INPUT)
+        raise click.exceptions.Exit(BAD_INPUT)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

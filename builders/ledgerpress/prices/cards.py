@@ -29,7 +29,7 @@ def _check(name: str, rate: Decimal | None) -> None:
         raise ValueError(f"`{name}` must be a number from 0 to {_MAX_RATE}")
 
 
-class Rates(Section, kw_only=True):
+class Rates(Section, kw_only=True, frozen=True):
     input: Decimal | None = None
     cache_read: Decimal | None = None
     cache_write: Decimal | None = None
@@ -43,7 +43,7 @@ class Rates(Section, kw_only=True):
                 raise ValueError(f"`{name}` has over six decimal places; rates are per million tokens")
 
 
-class Tier(Rates, kw_only=True):
+class Tier(Rates, kw_only=True, frozen=True):
     """Rates for the whole of any request whose prompt is above the threshold."""
 
     above: Count
@@ -54,7 +54,7 @@ class Tier(Rates, kw_only=True):
         return self.above - self.inclusive
 
 
-class Card(Rates, kw_only=True):
+class Card(Rates, kw_only=True, frozen=True):
     model: Text
     provider: str | None = None
     modifier: str | None = None
@@ -116,7 +116,7 @@ class Card(Rates, kw_only=True):
         return structs.replace(self, tier=tiers, **times(self))
 
 
-class RateBook(Section, kw_only=True):
+class RateBook(Section, kw_only=True, frozen=True):
     version: int = RATES_VERSION
     card: tuple[Card, ...] = ()
 

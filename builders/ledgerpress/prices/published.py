@@ -45,7 +45,7 @@ def published_cards(model: str, provider: str | None) -> tuple[Card, ...]:
         for variant in info.price_variants or ()
         if len(variant.when) == 1 and (modifier := next(iter(variant.when.values()))) != "default"
     }
-    shared = {"model": model, "provider": provider, "source": source}
+    shared: dict[str, Any] = {"model": model, "provider": provider, "source": source}
     return tuple(
         Card(modifier=modifier, start=start, until=until, **shared, **_terms(prices, seller_found.id, info))
         for modifier, context in ((None, {}), *variants.items())
