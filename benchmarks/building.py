@@ -23,7 +23,7 @@ execute: { echo: false }
 ---
 
 ```{python}
-import pathlib
+import json, pathlib
 import altair as alt
 _ = alt.renderers.enable("svg")
 ```
@@ -34,7 +34,7 @@ _FIGURE = """
 ```{{python}}
 #| label: fig-{label}
 #| fig-cap: "{label}"
-alt.Chart.from_json(pathlib.Path("{path}").read_text(), validate=False)
+display(alt.renderers.get()(json.loads(pathlib.Path("{path}").read_text())), raw=True)
 ```
 """
 

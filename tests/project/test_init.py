@@ -1,16 +1,11 @@
 import pytest
 
-from support import EVIDENCE, REPOSITORY, needs_evidence, query, run
+from support import REPOSITORY, run
 from support.ledgers import RATES, write_ledger
 from support.pi_logs import PiLog
 from support.studies import findings, snapshot
 
 STARTER = REPOSITORY / "builders" / "ledgerpress" / "workflows" / "starter"
-
-
-def builds_and_verifies(study):
-    run("build", "-C", study)
-    assert [finding for finding in findings(study, "--strict") if finding["refuse"]] == []
 
 
 def test_a_study_of_awkward_evidence_builds_and_verifies_as_it_is(tmp_path):
@@ -25,17 +20,8 @@ def test_a_study_of_awkward_evidence_builds_and_verifies_as_it_is(tmp_path):
     (tmp_path / "rates.toml").write_text(RATES)
     said = run("init", tmp_path / "study", logs, "--rates", tmp_path / "rates.toml").stderr
     assert "whole transcripts" in said and "recorded costs differ" in said
-    builds_and_verifies(tmp_path / "study")
-
-
-@needs_evidence
-def test_a_redacted_study_of_the_real_session_has_its_bill_and_none_of_its_words(tmp_path):
-    session = EVIDENCE / "real" / "pi" / "before-compaction.jsonl"
-    study = tmp_path / "study"
-    assert "whole transcripts" not in run("init", study, session, "--redact").stderr
-    builds_and_verifies(study)
-    assert query("FROM totals", "-C", study) == query("FROM totals", session)
-    assert not any(b"coding-agent" in content for content in snapshot(study).values())
+    run("build", "-C", tmp_path / "study")
+    assert [finding for finding in findings(tmp_path / "study", "--strict") if finding["refuse"]] == []
 
 
 def test_init_replaces_nothing_and_leaves_nothing_when_it_fails(tmp_path):

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
-from support import EVIDENCE, REPOSITORY
+from support import EVIDENCE, REPOSITORY, query
 from support.outputs import published
 from support.pi_logs import PiLog
 
@@ -82,7 +82,7 @@ def session(folder):
         return REAL
     log = PiLog()
     for turn in range(4):
-        log.user("Go on.")
+        log.user("Go on with the coding-agent package.")
         log.reply(10, 3_000 * turn, 3_000, 50)
     return log.save(folder)
 
@@ -104,6 +104,8 @@ def test_the_readme_leads_from_logs_to_a_deposit_that_verifies_elsewhere(checkou
     [unpacked] = (tmp_path / "unpacked").iterdir()
     assert (unpacked / "site" / "index.html").exists()
     call("python3", unpacked / "verify.py", "--strict", **shell)
+    assert query("FROM totals", "-C", unpacked) == query("FROM totals", session(tmp_path))
+    assert not any(b"coding-agent" in content for content in published(unpacked).values())
 
 
 def test_a_study_from_a_git_install_has_the_same_bytes_in_another_folder_zone_and_font_set_up(

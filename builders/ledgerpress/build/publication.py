@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ledgerpress.build.layout import PAPER_PDF, READING_EDITION, VALUES_FILE
 from ledgerpress.build.receipt import input_hashes, make_receipt
-from ledgerpress.build.stages import Stages
+from ledgerpress.build.stages import Pages, Stages
 from ledgerpress.build.store import Store
 from ledgerpress.charts.rendered import RenderedFigure
 from ledgerpress.errors import LedgerpressError
@@ -40,9 +41,8 @@ class Publication:
 def make(study: Study, use_cache: bool, strict_evidence: bool = True) -> Publication:
     """Without `use_cache` nothing is written to the study. Raises LedgerpressError if the tables fail."""
     evidence = inventory(study, strict=strict_evidence)
-    return make_from(
-        Stages(study, evidence, input_hashes(study, evidence), Store(study) if use_cache else None)
-    )
+    store = Store(study) if use_cache else None
+    return make_from(Stages(study, evidence, input_hashes(study, evidence), store))
 
 
 def make_from(stages: Stages) -> Publication:
@@ -54,12 +54,13 @@ def make_from(stages: Stages) -> Publication:
         with _stage(publication, f"{FIGURES_DIR}/", "paper/", "site/", VALUES_FILE):
             _add_figures(publication, stages)
             advance(1)
-            with _stage(publication, "paper/", VALUES_FILE):
-                _add_paper(publication, stages)
-            advance(1)
-            with _stage(publication, "site/", VALUES_FILE):
-                _add_site(publication)
-            _add_values(publication)
+            pages = []
+            for source, folder, render in ((PAPER_FILE, "paper/", _paper), (STORY_FILE, "site/", _site)):
+                if source in stages.inputs:
+                    with _stage(publication, folder, VALUES_FILE):
+                        pages.append(stages.pages(source, partial(render, publication, stages)))
+                advance(1)
+            _add_pages(publication, pages)
     receipt = make_receipt(stages.evidence.seal_hash, stages.inputs, publication.outputs)
     publication.outputs[RECEIPT_FILE] = receipt.encode()
     return publication
@@ -82,31 +83,29 @@ def _add_figures(publication: Publication, stages: Stages) -> None:
         )
 
 
-def _add_paper(publication: Publication, stages: Stages) -> None:
-    study = publication.study
-    if not study.path(PAPER_FILE).is_file():
-        return
-    from ledgerpress.press.manuscript import compose
+def _paper(publication: Publication, stages: Stages) -> Pages:
+    from ledgerpress.press.manuscript import compose, values_csv
     from ledgerpress.press.paper import pdf, reading_edition
 
+    study = publication.study
     paper = publication.paper = compose(PAPER_FILE, study, publication.derived, publication.figures)
-    page = publication.outputs[READING_EDITION] = reading_edition(paper, study)
+    files = {READING_EDITION: reading_edition(paper, study)}
     with _stage(publication, PAPER_PDF):
-        publication.outputs[PAPER_PDF] = stages.pdf(page, lambda: pdf(paper, study))
+        files[PAPER_PDF] = stages.pdf(lambda: pdf(paper, study))
+    return Pages(files, values_csv([paper]), whole=PAPER_PDF in files)
 
 
-def _add_site(publication: Publication) -> None:
-    if not publication.study.path(STORY_FILE).is_file():
-        return
+def _site(publication: Publication, _stages: Stages) -> Pages:
+    from ledgerpress.press.manuscript import values_csv
     from ledgerpress.press.site import render_site
 
     publication.story, files = render_site(publication.study, publication.derived, publication.figures)
-    publication.outputs.update(files)
+    return Pages(files, values_csv([publication.story]))
 
 
-def _add_values(publication: Publication) -> None:
-    manuscripts = [manuscript for manuscript in (publication.paper, publication.story) if manuscript]
-    if manuscripts and VALUES_FILE not in publication.unbuilt:
-        from ledgerpress.press.manuscript import values_csv
-
-        publication.outputs[VALUES_FILE] = values_csv(manuscripts)
+def _add_pages(publication: Publication, pages: list[Pages]) -> None:
+    for each in pages:
+        publication.outputs.update(each.files)
+    if pages and VALUES_FILE not in publication.unbuilt:
+        later_rows = (each.values_csv.partition(b"\n")[2] for each in pages[1:])
+        publication.outputs[VALUES_FILE] = pages[0].values_csv + b"".join(later_rows)

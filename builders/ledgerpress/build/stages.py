@@ -13,7 +13,7 @@ from ledgerpress.analysis.spec import TableSpec
 from ledgerpress.charts.rendered import RenderedFigure
 from ledgerpress.evidence.inventory import Inventory
 from ledgerpress.fingerprint import fingerprint
-from ledgerpress.study import OWN_CHARTS_DIR, Study
+from ledgerpress.study import OWN_CHARTS_DIR, PAPER_FILE, STORY_FILE, Study
 
 if TYPE_CHECKING:
     from ledgerpress.analysis.derived import Derived
@@ -25,12 +25,23 @@ class _StoredTables(msgspec.Struct):
     csv: dict[str, bytes]
 
 
+class Pages(msgspec.Struct):
+    """What is made from one manuscript, and the values that it prints. It is not `whole` without its PDF."""
+
+    files: dict[str, bytes]
+    values_csv: bytes
+    whole: bool = True
+
+
 @dataclass(frozen=True)
 class Stages:
+    """With `files_only`, a manuscript whose pages are in the store is not composed."""
+
     study: Study
     evidence: Inventory
     inputs: Mapping[str, str]
     store: MutableMapping[str, bytes] | None
+    files_only: bool = False
 
     def tables(self) -> tuple[Derived, dict[str, bytes]]:
         """The tables, and each as CSV."""
@@ -49,16 +60,23 @@ class Stages:
 
             return msgspec.msgpack.encode(render_figures(self.study, derived, self.store))
 
-        return msgspec.msgpack.decode(
-            self._remembered(self._figures_key, draw), type=dict[str, RenderedFigure]
-        )
+        key = self._key("figures", ignoring=("paper/", "site/"))
+        return msgspec.msgpack.decode(self._remembered(key, draw), type=dict[str, RenderedFigure])
 
-    def pdf(self, reading_edition: bytes, typeset: Callable[[], bytes]) -> bytes:
-        return self._remembered(fingerprint(self._key("pdf", ignoring=("site/",)), reading_edition), typeset)
+    def pages(self, source: str, render: Callable[[], Pages]) -> Pages:
+        if self.store is None or not self.files_only:
+            return render()
+        # The site links to the paper if there is one, and otherwise neither reads the other's manuscript.
+        other = PAPER_FILE if source == STORY_FILE else STORY_FILE
+        key = self._key(f"{source} {other in self.inputs}", ignoring=(other,))
+        if (stored := self.store.get(key)) is not None:
+            return msgspec.msgpack.decode(stored, type=Pages)
+        if (pages := render()).whole:
+            self.store[key] = msgspec.msgpack.encode(pages)
+        return pages
 
-    @property
-    def _figures_key(self) -> str:
-        return self._key("figures", ignoring=("paper/", "site/"))
+    def pdf(self, typeset: Callable[[], bytes]) -> bytes:
+        return self._remembered(self._key("pdf", ignoring=(STORY_FILE,)), typeset)
 
     def _compute_tables(self) -> bytes:
         from ledgerpress.charts.renderer import warm_up

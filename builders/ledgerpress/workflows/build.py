@@ -30,7 +30,7 @@ def build(folder: Path = Path()) -> Built:
         key = fingerprint("receipt", *(f"{name} {inputs[name]}" for name in sorted(inputs)))
         if (receipt := store.get(key)) and (count := _outputs_in_place(study, receipt)):
             return Built(unchanged=count)
-        publication = make_from(Stages(study, evidence, inputs, store))
+        publication = make_from(Stages(study, evidence, inputs, store, files_only=True))
         # A source that was saved mid-build may be in the outputs under its old fingerprint.
         if input_hashes(study, evidence) != inputs or load_study(folder) != study:
             store.clear()
