@@ -1,6 +1,7 @@
 """A build writes only its own outputs, each whole, and the next one recovers from any fault."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -62,22 +63,26 @@ def test_a_link_cannot_lead_a_write_outside(study, name):
     assert all(after[name] == content for name, content in before.items() if name.startswith("outside"))
 
 
-def test_without_pango_everything_but_the_pdf_is_written(study):
+def test_without_pango_everything_but_the_pdf_is_written(study, tmp_path_factory):
     (study / "paper/paper.pdf").unlink()
     append(study / "paper/paper.md", "\nA closing remark.\n")
     hide_pango = """if True:
-        import cffi, sys
+        import cffi
         load = cffi.FFI.dlopen
         def without_pango(self, name, *flags):
             if "pango" in str(name):
                 raise OSError(f"cannot load library {name!r}")
             return load(self, name, *flags)
         cffi.FFI.dlopen = without_pango
-        from ledgerpress.cli import main
-        main(sys.argv[1:])
     """
+    # Python runs this as it starts, in the typesetter's process too.
+    startup = tmp_path_factory.mktemp("startup")
+    (startup / "sitecustomize.py").write_text(hide_pango)
     result = subprocess.run(
-        [sys.executable, "-c", hide_pango, "build", "-C", study], capture_output=True, text=True
+        [sys.executable, "-m", "ledgerpress", "build", "-C", study],
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, [str(startup), *sys.path]))},
+        capture_output=True,
+        text=True,
     )
     assert result.returncode == 2 and "libpango-1.0-0" in result.stderr and "Traceback" not in result.stderr
     assert "A closing remark." in (study / "paper/index.html").read_text()

@@ -119,5 +119,8 @@ def test_an_embedded_font_holds_the_pages_characters_under_our_own_name():
     font = TTFont(io.BytesIO(base64.b64decode(re.search(r"base64,([^)]+)", css)[1])))
     assert {chr(point) for point in font.getBestCmap() if point > 127} == {"Ω", "é"}
     assert font["name"].getBestFamilyName() == "Ledgerpress Serif"
+    whole = TTFont(fonts.SERIF_SEMIBOLD.path)
+    outline, original = (each["glyf"][each.getBestCmap()[ord("Ω")]] for each in (font, whole))
+    assert list(outline.coordinates) == list(original.coordinates)
     assert "Open Font License" in font["name"].getDebugName(13)
     assert "font-weight:600" in css and len(css) < 25_000

@@ -3,14 +3,15 @@
 import hashlib
 import io
 import re
-import sys
 
 import pikepdf
 import pypdfium2
 import pytest
 from PIL import Image
 
+from ledgerpress.charts.child import Child
 from ledgerpress.errors import InputError, ToolchainError
+from ledgerpress.press import typesetter
 from ledgerpress.press.manuscript import Scene
 from ledgerpress.press.manuscript.images import data_uri
 from ledgerpress.press.paper import pdf, reading_edition
@@ -208,6 +209,6 @@ def test_the_pdf_reads_no_file_that_a_picture_names(mixed, tmp_path):
 def test_without_pango_the_error_names_the_package(mixed, monkeypatch, tmp_path):
     (tmp_path / "weasyprint.py").write_text("raise OSError('cannot load library pango-1.0-0')")
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.delitem(sys.modules, "weasyprint", raising=False)
+    monkeypatch.setattr(typesetter, "_CHILD", Child(f"{typesetter.__name__}.child", needs="weasyprint"))
     with pytest.raises(ToolchainError, match=r"libpango-1\.0-0"):
         pdf(mixed("Text.", PAPER_FILE), mixed.study)

@@ -47,8 +47,8 @@ def render_figures(
     `cache` keeps drawn files between builds, under hex digests.
     """
     started = {}
-    # The thread only waits on the renderer's process, which draws one figure while the next is laid out.
-    waiter = ThreadPoolExecutor(1)
+    # The threads only wait on the renderer's processes, which draw one figure while the next is laid out.
+    waiter = ThreadPoolExecutor(3)
     try:
         for name in figure_names(study):
             if planned := plan(study, derived, name):

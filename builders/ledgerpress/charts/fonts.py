@@ -7,15 +7,17 @@ import io
 import os
 import shutil
 import string
+import struct
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from html import escape
 from importlib.resources import files
 from pathlib import Path
-from xml.sax.saxutils import escape
+from typing import Any
 
 import uharfbuzz as hb
 
@@ -28,6 +30,10 @@ SERIF = f"{SERIF_FAMILY}, Source Serif Pro, serif"
 # In a font's name table: the copyright, the licence and its address.
 _NOTICE_NAME_IDS = (0, 13, 14)
 _WINDOWS_ENGLISH = (3, 1, 0x409)
+_BROTLI_QUALITY = 5
+# In a WOFF2 table's flags: its tag is spelt out, and its outlines are stored as they are.
+_TAG_FOLLOWS, _NOT_TRANSFORMED = 0x3F, 0xC0
+_WOFF2_HEADER = struct.Struct(">4s4sIH2xII24x")
 _FEATURES = ("kern", "liga", "ccmp", "mark", "mkmk", "tnum", "pnum", "lnum", "sups")
 
 
@@ -108,7 +114,9 @@ def font_face_css(text: str = "", faces: Iterable[Face] = FACES) -> str:
 
 def private_copy(face: Face) -> bytes:
     """The whole face under our family name, which no font on the machine can stand in for."""
-    return _renamed(face, face.path.read_bytes(), compressed=False)
+    whole = io.BytesIO()
+    _renamed(face, face.path.read_bytes()).save(whole)
+    return whole.getvalue()
 
 
 @lru_cache(maxsize=32)
@@ -120,11 +128,11 @@ def _woff2(face: Face, code_points: frozenset[int]) -> bytes:
     wanted.name_id_set.clear()
     wanted.name_id_set.update(_NOTICE_NAME_IDS)
     wanted.flags = hb.SubsetFlags.NO_HINTING
-    return _renamed(face, hb.subset(_font(face).face, wanted).blob.data, compressed=True)
+    return _packed(_renamed(face, hb.subset(_font(face).face, wanted).blob.data))
 
 
-def _renamed(face: Face, content: bytes, compressed: bool) -> bytes:
-    from fontTools.ttLib import TTFont, woff2
+def _renamed(face: Face, content: bytes) -> Any:
+    from fontTools.ttLib import TTFont
 
     font = TTFont(io.BytesIO(content), recalcTimestamp=False, recalcBBoxes=False)
     names = font["name"]
@@ -133,13 +141,27 @@ def _renamed(face: Face, content: bytes, compressed: bool) -> bytes:
     postscript = f"{face.family.replace(' ', '')}-{style}"
     for name_id, text in {1: face.family, 2: style, 4: f"{face.family} {style}", 6: postscript}.items():
         names.setName(text, name_id, *_WINDOWS_ENGLISH)
-    if compressed:
-        font.flavor = "woff2"
-        # Transforming the outlines in Python would triple the time to save a few hundred bytes.
-        font.flavorData = woff2.WOFF2FlavorData(transformedTables=[])
-    packed = io.BytesIO()
-    font.save(packed)
-    return packed.getvalue()
+    return font
+
+
+def _packed(font: Any) -> bytes:
+    """As WOFF2. fontTools compresses only at Brotli's top quality: fifty times as long, for a tenth less."""
+    import brotli
+    from fontTools.ttLib.woff2 import packBase128
+
+    tables = {tag: font.getTableData(tag) for tag in sorted(font.reader.keys())}
+    directory = b"".join(
+        bytes([_TAG_FOLLOWS | (_NOT_TRANSFORMED if tag in ("glyf", "loca") else 0)])
+        + tag.encode()
+        + packBase128(len(table))
+        for tag, table in tables.items()
+    )
+    data = brotli.compress(b"".join(tables.values()), brotli.MODE_FONT, _BROTLI_QUALITY)
+    body = directory + data
+    body += bytes(-len(body) % 4)
+    unpacked_size = 12 + sum(16 + len(table) + -len(table) % 4 for table in tables.values())
+    sizes = (_WOFF2_HEADER.size + len(body), len(tables), unpacked_size, len(data))
+    return _WOFF2_HEADER.pack(b"wOF2", font.sfntVersion.encode(), *sizes) + body
 
 
 @lru_cache(maxsize=4096)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from xml.sax.saxutils import escape, quoteattr
+from html import escape
 
 from ledgerpress.charts.fonts import SANS
 
@@ -38,8 +38,8 @@ def tidy(svg: str, name: str, title: str, description: str) -> str:
     root, _, body = _UNPAINTED.sub("", _TAG.sub(tidy_tag, _NOT_XML.sub("", svg))).partition(">")
     body = body.replace("<text", "\n<text").replace("<path", "\n<path")
     return (
-        f'{root} role="img" font-family={quoteattr(SANS)} style="font-size-adjust:{_X_HEIGHT}">\n'
-        f"<title>{escape(title)}</title>\n<desc>{escape(description)}</desc>\n{body}\n"
+        f'{root} role="img" font-family="{SANS}" style="font-size-adjust:{_X_HEIGHT}">\n'
+        f"<title>{escape(title, quote=False)}</title>\n<desc>{escape(description, quote=False)}</desc>\n{body}\n"
     )
 
 

@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import html
-import io
 import math
 import re
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 from markupsafe import Markup
 
-from ledgerpress.charts.fonts import pinned_environment
-from ledgerpress.errors import ToolchainError
+from ledgerpress.press import typesetter
 from ledgerpress.press.manuscript import Manuscript
 from ledgerpress.press.manuscript.pages import resource
 from ledgerpress.press.paper.floats import Block, reading_order
@@ -43,45 +40,32 @@ _ONE_LONG_PAGE = "@page { size: 210mm 1000000mm; } .contents a::after { content:
 
 def pdf(manuscript: Manuscript, study: Study) -> bytes:
     """Raises ToolchainError without Pango."""
-    from ledgerpress.press.paper.drawings import blank_for, with_drawings
-
     styles = resource("manuscript.css") + resource("print.css", PACKAGE)
-    blanks = {name: blank_for(at, drawing) for at, (name, drawing) in enumerate(manuscript.drawings.items())}
-    with pinned_environment():
-        weasyprint = _import_weasyprint()
-        fonts = weasyprint.text.fonts.FontConfiguration()
+    drawings = list(manuscript.drawings.values())
+    blanks = dict(zip(manuscript.drawings, typesetter.blanks(drawings), strict=True))
 
-        def source(version: Manuscript, more_styles: str = "") -> Any:
-            page = _for_paper(
-                paper_html(version, study, styles + more_styles, on_screen=False), version, study, blanks
-            )
-            return weasyprint.HTML(
-                string=page, url_fetcher=weasyprint.urls.URLFetcher(allowed_protocols={"data"})
-            )
+    def page(version: Manuscript, more_styles: str = "") -> str:
+        whole = paper_html(version, study, styles + more_styles, on_screen=False)
+        return _for_paper(whole, version, study, blanks)
 
-        floated = _floated(
-            manuscript, lambda galley: source(galley, _ONE_LONG_PAGE).render(fonts).pages[0].anchors
-        )
-        paper = source(floated).write_pdf(font_config=fonts, pdf_variant="pdf/ua-1", uncompressed_pdf=True)
-    return with_drawings(paper, list(manuscript.drawings.values()))
+    floated = _floated(manuscript, lambda galley: typesetter.tops_px(page(galley, _ONE_LONG_PAGE)))
+    return typesetter.typeset(page(floated), drawings)
 
 
-def _floated(
-    manuscript: Manuscript, anchors_of: Callable[[Manuscript], dict[str, tuple[float, ...]]]
-) -> Manuscript:
+def _floated(manuscript: Manuscript, tops_of: Callable[[Manuscript], dict[str, float]]) -> Manuscript:
     """Measure the body on one long page, and reorder it so that no figure leaves a gap before it."""
     blocks = manuscript.blocks
     if not any(block.startswith("<figure") for block in blocks):
         return manuscript
     marked = [Markup(f'<div id="block-{at}"></div>') + block for at, block in enumerate((*blocks, Markup()))]
     galley = replace(manuscript, blocks=tuple(marked), appendix=Markup(), references=Markup())
-    anchors = anchors_of(galley)
-    tops = [anchors[f"block-{at}"][1] for at in range(len(marked))]
+    anchors = tops_of(galley)
+    tops = [anchors[f"block-{at}"] for at in range(len(marked))]
     measured = [
         _measured(block, bottom - top + _notes_px(block, manuscript))
         for block, (top, bottom) in zip(blocks, pairwise(tops), strict=True)
     ]
-    start_px = tops[0] - anchors["title-block"][1] + _notes_px(manuscript.abstract, manuscript)
+    start_px = tops[0] - anchors["title-block"] + _notes_px(manuscript.abstract, manuscript)
     order = reading_order(measured, start_px / _PAGE_HEIGHT_PX)
     return replace(manuscript, blocks=tuple(blocks[at] for at in order))
 
@@ -128,17 +112,3 @@ def _for_paper(page: str, manuscript: Manuscript, study: Study, blanks: dict[str
     )
     # Each box costs time to lay out, and these mean nothing on paper.
     return _LINK.sub(link, _SCREEN_SPAN.sub(r"\1", page))
-
-
-def _import_weasyprint() -> Any:
-    try:
-        # It prints its own advice to stdout when a library is missing.
-        with contextlib.redirect_stdout(io.StringIO()):
-            import weasyprint
-    except OSError as error:
-        raise ToolchainError(
-            "the PDF needs Pango, which was not found",
-            "Install it with `apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0`, "
-            "`dnf install pango` or `brew install pango`",
-        ) from error
-    return weasyprint

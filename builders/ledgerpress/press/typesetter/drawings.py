@@ -6,13 +6,12 @@ times quicker than drawing the SVG again, and gives the very same drawing as the
 
 from __future__ import annotations
 
+import base64
 import io
 from collections.abc import Sequence
 
 import pikepdf
 from PIL import Image
-
-from ledgerpress.press.manuscript.images import data_uri
 
 _WIDTH_MM = 160
 _MOST_HEIGHT_MM = 205
@@ -28,7 +27,7 @@ def blank_for(number: int, drawing: bytes) -> str:
     blank = io.BytesIO()
     Image.new("L", (_BLANK_WIDTH + number, 1)).save(blank, "PNG")
     size = f"width: {box.width * scale:.2f}mm; height: {box.height * scale:.2f}mm"
-    return f'src="{data_uri("image/png", blank.getvalue())}" style="{size}"'
+    return f'src="data:image/png;base64,{base64.b64encode(blank.getvalue()).decode()}" style="{size}"'
 
 
 def with_drawings(paper: bytes, drawings: Sequence[bytes]) -> bytes:
