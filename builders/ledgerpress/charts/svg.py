@@ -39,7 +39,8 @@ def tidy(svg: str, name: str, title: str, description: str) -> str:
     body = body.replace("<text", "\n<text").replace("<path", "\n<path")
     return (
         f'{root} role="img" font-family="{SANS}" style="font-size-adjust:{_X_HEIGHT}">\n'
-        f"<title>{escape(title, quote=False)}</title>\n<desc>{escape(description, quote=False)}</desc>\n{body}\n"
+        f"<title>{escape(title, quote=False)}</title>\n"
+        f"<desc>{escape(description, quote=False)}</desc>\n{body}\n"
     )
 
 
