@@ -37,3 +37,16 @@ def test_labels_keep_off_each_other_and_the_points(seed):
         assert all(
             left >= -2 and right <= width + 14 and bottom <= height for left, _, right, bottom in texts
         )
+
+
+def test_a_label_keeps_clear_of_a_mark_that_is_not_its_own():
+    # The right is the first choice, and there the label would end 11 px short of the second mark.
+    first, _ = labels.place([(300, 500), (382, 500)], [60, 60], [(1000, 320)])
+    assert first.left + 60 < 82 - 15 or abs(first.top + 8) > 16
+
+
+def test_only_points_that_would_hide_each_other_are_nudged():
+    points = [(500, 1000), (500, 1000), (500, 1000), (100, 400), (900, 400)]
+    spread = labels.spread(points, (250, 250))
+    assert spread[0] == points[0] and spread[3:] == points[3:]
+    assert [(x, y / 4) for x, y in spread[1:3]] == [(500, 250 - 6), (500, 250 - 12)]

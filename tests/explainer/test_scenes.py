@@ -280,10 +280,10 @@ def test_the_sliders_work_the_formula(page, fidelity, compactions, survival):
     assert loss.locator("[data-value=survival]").inner_text() == survival
     down = float(loss.locator(".marker").evaluate("marker => parseFloat(marker.style.top)"))
     assert down == pytest.approx(100 - 100 * (fidelity / 100) ** compactions, abs=0.01)
-    assert "a formula, not a measurement" in loss.locator(".legend").inner_text()
+    assert "a formula, not data" in loss.locator(".legend").inner_text()
 
 
-def test_measured_survival_stands_beside_the_formula(page, derived):
+def test_counted_survival_stands_beside_the_formula(page, derived):
     cards = cards_of(scene(page, "policy_lab").locator(".loss .deck"))
     assert cards
     for card in cards:
@@ -291,7 +291,7 @@ def test_measured_survival_stands_beside_the_formula(page, derived):
         (row,) = derived(
             "survival", run=run_labelled(derived, label)["run"], compactions=numbers_in(after)[0]
         )
-        assert shows(card["Measured survival"], row["survival"])
+        assert shows(card["Still in the window"], row["survival"])
 
 
 @pytest.mark.parametrize("name", SCENES)

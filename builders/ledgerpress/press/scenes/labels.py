@@ -12,6 +12,9 @@ from ledgerpress.press.scenes.geometry import SIDE, Point
 
 _HEIGHT_PX = 16
 _MARK_PX = 6
+# A label this near another mark, across and down, could be taken for that mark's.
+_CLEARANCE_PX = (17, 9)
+_OVERLAP_WEIGHT = 5
 _DISTANCES_PX = (11, 24, 40, 58, 78, 100)
 _DEGREES = (0, 180, 270, 90, 315, 45, 225, 135, 338, 22, 202, 158, 292, 68, 248, 112)
 _OVERHANG_PX = (12, 26)
@@ -49,12 +52,34 @@ def place(
         for index in range(len(points)):
             others = {other: shape for other, (_, shape) in chosen.items() if other != index}
             taken = [plot.taken(others) >> plot.shifts[index] for plot in plots]
-            costs = [sum((shape & bits).bit_count() for bits in taken) for _, shape in options[index]]
+            near = [plot.near_others(index) for plot in plots]
+            costs = [
+                _OVERLAP_WEIGHT * _shared(shape, taken) + _shared(shape, near) for _, shape in options[index]
+            ]
             chosen[index] = options[index][costs.index(min(costs))]
             clashes += min(costs)
         if not clashes:
             break
     return [chosen[index][0] for index in range(len(points))]
+
+
+def spread(points: Sequence[Point], plot_px: tuple[int, int]) -> list[Point]:
+    """Nudge a point up or down, by a mark's width at most, where it would hide an earlier one."""
+    width, height = (side / SIDE for side in plot_px)
+    placed: list[Point] = []
+
+    def room_px(point: Point) -> float:
+        apart = (math.hypot((point[0] - x) * width, (point[1] - y) * height) for x, y in placed)
+        return round(min([_MARK_PX, *apart]), 1)
+
+    for x, y in points:
+        nudged = ((x, y + round(step * _MARK_PX / height)) for step in (0, -1, 1, -2, 2))
+        placed.append(max((point for point in nudged if point[1] <= SIDE), key=room_px))
+    return placed
+
+
+def _shared(shape: int, bitmaps: Sequence[int]) -> int:
+    return sum((shape & bits).bit_count() for bits in bitmaps)
 
 
 class _Plot:
@@ -73,6 +98,12 @@ class _Plot:
         outside = _box(-across, -down, width + across, height + down) ^ _box(0, -above, width + right, height)
         mark = _box(-_MARK_PX, -_MARK_PX, _MARK_PX, _MARK_PX)
         self.fixed = reduce(or_, (mark << shift for shift in every), outside)
+
+    def near_others(self, index: int) -> int:
+        across, down = _CLEARANCE_PX
+        halo = _box(-across, -down, across, down)
+        halos = (halo << shift for other, shift in enumerate(self.shifts) if other != index)
+        return reduce(or_, halos, 0) >> self.shifts[index]
 
     def taken(self, shapes: dict[int, int]) -> int:
         return reduce(or_, (shape << self.shifts[index] for index, shape in shapes.items()), self.fixed)

@@ -66,7 +66,7 @@ def _row(run: Row, record: Row, survival: pl.DataFrame) -> tuple[str, ...]:
 
 
 def _loss(cast: Cast) -> Row:
-    """The formula f^k, beside the survival measured in the runs of the scene's first grade."""
+    """The formula f^k, beside the survival counted in the runs of the scene's first grade."""
     grade, runs = next(iter(cast.by_grade().items()))
     curves = [(run, cast.of("survival", run).drop_nulls("survival").sort("compactions")) for run in runs]
     longest = sorted((curve for curve in curves if curve[1].height), key=lambda curve: -curve[1].height)
@@ -98,7 +98,7 @@ def _loss(cast: Cast) -> Row:
         "formula": geometry.line_path([(x.right(k), y.down(fidelity**k)) for k in range(last + 1)]),
         "marker": (x.right(_COMPACTIONS), y.down(fidelity**_COMPACTIONS)),
         "series": series,
-        "deck": Deck(("Measured survival", "Strings kept by this one"), cards),
+        "deck": Deck(("Still in the window", "Strings kept by this one"), cards),
     }
 
 

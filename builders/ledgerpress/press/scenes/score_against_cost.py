@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from string import ascii_letters
+
 import polars as pl
 
 from ledgerpress.charts.fonts import text_width
@@ -16,6 +18,7 @@ _LABEL_PX = 13.5
 _WIDEST_LABEL_PX = 220
 _MOST_NAMED = 14
 
+_NUDGED = "Marks that would hide each other are nudged up or down."
 _FIELDS = ("Correct", "Wrong", "Billed", "At base rates", "Recovery", "Store")
 _CSV_COLUMNS = (
     "run",
@@ -60,7 +63,8 @@ def _draw(cast: Cast) -> Drawing:
         "run", "usd", "usd_base", store=pl.col("run").is_in(sorted(with_store))
     )
     data = scores.join(bills, on="run", maintain_order="left").select(_CSV_COLUMNS)
-    return Drawing({"panels": panels, "channels": channels}, table, data)
+    notes = [_NUDGED] * any(panel["nudged"] for panel in panels)
+    return Drawing({"panels": panels, "channels": channels}, table, data, notes)
 
 
 def _panel(cast: Cast, rows: list[Row]) -> Row:
@@ -76,8 +80,10 @@ def _panel(cast: Cast, rows: list[Row]) -> Row:
     x = geometry.value_axis(dearest, geometry.dollars_tick, whole=False, headroom=1.1)
 
     rows = sorted(rows, key=lambda row: row["usd"])
-    at = [(x.right(row["usd"]), y.down(row["score" if as_share else "correct"])) for row in rows]
-    keys = [str(index + 1) for index in range(len(rows))]
+    exact = [(x.right(row["usd"]), y.down(row["score" if as_share else "correct"])) for row in rows]
+    at = labels.spread(exact, _NARROW_PLOTS_PX[0])
+    # Letters, since a number beside a point would be read as a score or as the number in a run's name.
+    keys = list(ascii_letters.swapcase()[: len(rows)])
     widths = [text_width(row["label"], _LABEL_PX) for row in rows]
     nameable = len(rows) <= _MOST_NAMED and max(widths) <= _WIDEST_LABEL_PX
     key_widths = [text_width(key, _LABEL_PX) for key in keys]
@@ -92,6 +98,7 @@ def _panel(cast: Cast, rows: list[Row]) -> Row:
     points = [
         {
             "row": row,
+            "key": keys[index],
             "at": at[index],
             "base": bases[index],
             "style": f"{cast.hues[row['arm']]} {'diamond' if row['store'] else 'circle'}",
@@ -100,7 +107,8 @@ def _panel(cast: Cast, rows: list[Row]) -> Row:
         for index, row in enumerate(rows)
     ]
     deck = Deck(_FIELDS, [_card(row) for row in rows])
-    return {"x": x, "y": y, "y_title": y_title, "points": points, "named": nameable, "deck": deck}
+    plot = {"x": x, "y": y, "y_title": y_title, "points": points}
+    return plot | {"named": nameable, "nudged": at != exact, "deck": deck}
 
 
 def _card(row: Row) -> tuple[str, ...]:
