@@ -17,6 +17,7 @@ from ledgerpress.press.manuscript.images import data_uri
 from ledgerpress.press.paper import pdf, reading_edition
 from ledgerpress.study import PAPER_FILE, Author
 from support.manuscripts import HOSTILE, visible
+from support.story import rows_of
 from support.studies import passing_study
 
 PAPER = """## Abstract
@@ -212,3 +213,19 @@ def test_without_pango_the_error_names_the_package(mixed, monkeypatch, tmp_path)
     monkeypatch.setattr(typesetter, "_CHILD", Child(f"{typesetter.__name__}.child", needs="weasyprint"))
     with pytest.raises(ToolchainError, match=r"libpango-1\.0-0"):
         pdf(mixed("Text.", PAPER_FILE), mixed.study)
+
+
+def test_a_phone_can_enlarge_a_figure_without_widening_the_page(tmp_path_factory, visit):
+    tab = visit(passing_study(tmp_path_factory) / "paper/index.html", width=360)
+    drawing = tab.page.locator(".drawing svg").first
+    assert drawing.bounding_box()["width"] <= 360
+    tab.page.get_by_label("Enlarge").first.check()
+    assert drawing.bounding_box()["width"] >= 605 and tab.sideways_scroll_px() == 0
+    assert tab.serious_findings() == []
+
+
+def test_the_appendix_says_where_its_prices_came_from(tmp_path_factory):
+    study = passing_study(tmp_path_factory)
+    sources = {row["source"] for row in rows_of(study / "data/derived/rate_cards.csv")}
+    appendix = visible((study / "paper/index.html").read_text(encoding="utf-8").partition("</main>")[0])
+    assert all(sources) and sources and all(source in appendix for source in sources)

@@ -21,7 +21,7 @@ _MOST_RUNS_NAMED = 16
 _RUN_COLUMNS = ["label", "arm", "requests", "usd", "usd_base"]
 _RATE_COLUMNS = (
     "model", "provider", "modifier", "valid_from", "valid_until", "above_tokens",
-    "input", "cache_read", "cache_write", "cache_write_1h", "output",
+    "input", "cache_read", "cache_write", "cache_write_1h", "output", "source",
 )  # fmt: skip
 
 
