@@ -118,6 +118,18 @@ def test_twenty_thousand_requests_are_thinned_and_keep_their_peaks(tmp_path):
     assert all(prompts[request] == prompt for request, prompt in line.items())
 
 
+def test_a_long_runs_cache_share_is_not_dragged_down_by_its_breaks(tmp_path):
+    # One request in ten reads nothing, so every stretch of twenty has read nine tenths.
+    reads = pl.Series([0 if request % 10 == 0 else 1_000 for request in range(12_000)])
+    long = pl.DataFrame({"request": range(12_000), "cache_read": reads, "cache_share": reads / 1_000})
+    frames = evidence().frames
+    first = frames["window_trace"].filter(run="small").head(1).drop(long.columns).with_columns(prompt=1_000)
+    derived = replace(evidence(), frames=frames | {"window_trace": first.join(long, how="cross")})
+    figure = planned(tmp_path, "cache_retention", derived)
+    line = [row["cache_share"] for row in plotted(figure, "request", "cache_share") if "shape" not in row]
+    assert line == [0.9] * 600 and "each stretch" in figure.drawing.alt
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_thinning_keeps_real_rows_in_order_with_both_extremes(seed):
     chance = random.Random(seed)

@@ -41,7 +41,7 @@ def test_labels_keep_off_each_other_and_the_points(seed):
 
 def test_a_label_keeps_clear_of_a_mark_that_is_not_its_own():
     # The right is the first choice, and there the label would end 11 px short of the second mark.
-    first, _ = labels.place([(300, 500), (382, 500)], [60, 60], [(1000, 320)])
+    first, _ = labels.place([(300, 500), (464, 500)], [60, 60], [(500, 320)])
     assert first.left + 60 < 82 - 15 or abs(first.top + 8) > 16
 
 

@@ -157,7 +157,7 @@ def _packed(font: Any) -> bytes:
         for tag, table in tables.items()
     )
     data = brotli.compress(b"".join(tables.values()), brotli.MODE_FONT, _BROTLI_QUALITY)
-    body = directory + data
+    body: bytes = directory + data
     body += bytes(-len(body) % 4)
     unpacked_size = 12 + sum(16 + len(table) + -len(table) % 4 for table in tables.values())
     sizes = (_WOFF2_HEADER.size + len(body), len(tables), unpacked_size, len(data))

@@ -14,7 +14,7 @@ from ledgerpress.charts.multiples import MOST_PANELS, Multiples
 from ledgerpress.charts.page import Drawing, Key, Section, page
 from ledgerpress.charts.palette import BREAK_CAUSES, PAPER, RULE, WINDOW, break_cause
 from ledgerpress.charts.scales import scale_for
-from ledgerpress.charts.thinning import thin
+from ledgerpress.charts.thinning import MOST_SHARES, POOLED, cache_shares, thin
 from ledgerpress.charts.view import View
 from ledgerpress.charts.windows import main_window
 from ledgerpress.charts.words import listed
@@ -34,12 +34,14 @@ def draw(view: View) -> Drawing | None:
     causes = set(map(break_cause, breaks["cause"]))
     costliest = max(breaks["usd"].drop_nulls(), default=Decimal(0))
     crowded = any(max(frame["run"].unique_counts(), default=0) > _MOST_MARKS for frame in (breaks, harmless))
+    longest = max(main_window(view).filter(choice.filter)["run"].unique_counts())
     notes = [
         _sizes(costliest) if causes else "No request broke the cache.",
         "Dollars lost leave out breaks that follow a rotation." if breaks["after_rotation"].any() else None,
         f"A plot marks at most its {_MOST_MARKS} costliest breaks and {_MOST_MARKS} withdrawals."
         if crowded
         else None,
+        POOLED if longest > MOST_SHARES else None,
         choice.note,
     ]
     key = [Key(swatch) for cause, swatch in BREAK_CAUSES.items() if cause in causes]
@@ -72,8 +74,7 @@ def _section(view: View, runs: Sequence[Row], in_figure: int, costliest: Decimal
     labels, told = [], []
     for panel, (run, trace, broken) in enumerate(zip(runs, traces, breaks, strict=True)):
         here = {"panel": panel}
-        kept = thin(trace.select("request", "cache_share"), "cache_share", 2 * grid.width)
-        points += [here | row for row in kept.to_dicts()]
+        points += [here | row for row in cache_shares(trace).to_dicts()]
         harmless = _harmless(view).filter(run=run["run"]).select("request", "cache_share")
         marks += [
             here | row | glyph(_HARMLESS, 4, hollow=True)

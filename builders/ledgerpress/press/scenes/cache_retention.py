@@ -8,13 +8,12 @@ from decimal import Decimal
 import polars as pl
 
 from ledgerpress.charts.palette import BREAK_CAUSES, break_cause
-from ledgerpress.charts.thinning import thin
+from ledgerpress.charts.thinning import MOST_SHARES, POOLED, cache_shares, thin
 from ledgerpress.formatting import counted, number, percent, usd
 from ledgerpress.press.scenes import geometry, wording
 from ledgerpress.press.scenes.geometry import Axis
 from ledgerpress.press.scenes.kind import Cast, Deck, Drawing, Frames, Row, SceneKind, Table, runs_in
 
-_POINTS_A_RUN = 300
 _MARKS_A_SCENE = 700
 _MARKS_A_LANE = (24, 120)
 _MARK_PX = (9, 30)
@@ -79,6 +78,7 @@ def _draw(cast: Cast) -> Drawing:
     notes = [
         "Crowded rows show the extremes of each stretch. Their totals, and the CSV, count every event."
     ] * crowded
+    notes += [POOLED] * any(panel["pooled"] for panel in panels)
     return Drawing(
         {"panels": panels}, table, data.sort("run", "request", "event", maintain_order=True), notes
     )
@@ -88,12 +88,7 @@ def _panel(cast: Cast, run: Row, dearest: Decimal | None, limit: int) -> Row:
     window = cast.of("window_trace", run).sort("request")
     x, y = geometry.request_axis(window["request"][-1]), geometry.share_axis()
     shares = window.drop_nulls("cache_share")
-    points = [
-        (x.right(request), y.down(share))
-        for request, share in thin(shares, "cache_share", _POINTS_A_RUN)
-        .select("request", "cache_share")
-        .iter_rows()
-    ]
+    points = [(x.right(request), y.down(share)) for request, share in cache_shares(shares).iter_rows()]
     breaks = cast.of("cache_breaks", run).sort("request")
     causes = pl.Series([break_cause(cause) for cause in breaks["cause"]], dtype=pl.String)
     lanes = [
@@ -107,6 +102,7 @@ def _panel(cast: Cast, run: Row, dearest: Decimal | None, limit: int) -> Row:
     return {
         "run": run,
         "x": x,
+        "pooled": shares.height > MOST_SHARES,
         "line": geometry.line_path(points),
         "area": geometry.area_path(points),
         "lanes": lanes,
