@@ -1,5 +1,6 @@
 import csv
 import io
+import signal
 import subprocess
 import sys
 from decimal import Decimal
@@ -52,6 +53,11 @@ def test_a_missing_path_or_an_empty_folder_is_bad_input(tmp_path):
     assert "no such file" in run("report", tmp_path / "absent", expect=2).stderr
     assert "no logs" in run("report", tmp_path, expect=2).stderr
     assert "no study.toml" in run("-C", tmp_path, "build", expect=2).stderr
+
+
+def test_an_interruption_is_not_taken_for_a_refusal(logs, monkeypatch):
+    monkeypatch.setattr("ledgerpress.workflows.loose.discover", lambda _: signal.raise_signal(signal.SIGINT))
+    assert run("report", *logs, expect=130).output == ""
 
 
 def test_the_report_page_replaces_only_its_own(logs, tmp_path):

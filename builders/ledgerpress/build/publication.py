@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,6 +16,7 @@ from ledgerpress.build.store import Store
 from ledgerpress.charts.rendered import RenderedFigure
 from ledgerpress.errors import LedgerpressError
 from ledgerpress.evidence.inventory import Inventory, inventory
+from ledgerpress.press import typesetter
 from ledgerpress.progress import progress
 from ledgerpress.study import DERIVED_DIR, FIGURES_DIR, PAPER_FILE, RECEIPT_FILE, STORY_FILE, Study
 
@@ -46,7 +48,10 @@ def make(study: Study, use_cache: bool, strict_evidence: bool = True) -> Publica
 
 
 def make_from(stages: Stages) -> Publication:
-    with progress("Building", 4) as advance:
+    stored_pdf = stages.stored_pdf()
+    if PAPER_FILE in stages.inputs and stored_pdf is None:
+        typesetter.warm_up()
+    with progress("Building", 3) as advance:
         derived, csv = stages.tables()
         publication = Publication(stages.study, stages.evidence, derived)
         publication.outputs.update({f"{DERIVED_DIR}/{name}.csv": content for name, content in csv.items()})
@@ -54,13 +59,7 @@ def make_from(stages: Stages) -> Publication:
         with _stage(publication, f"{FIGURES_DIR}/", "paper/", "site/", VALUES_FILE):
             _add_figures(publication, stages)
             advance(1)
-            pages = []
-            for source, folder, render in ((PAPER_FILE, "paper/", _paper), (STORY_FILE, "site/", _site)):
-                if source in stages.inputs:
-                    with _stage(publication, folder, VALUES_FILE):
-                        pages.append(stages.pages(source, partial(render, publication, stages)))
-                advance(1)
-            _add_pages(publication, pages)
+            _add_manuscripts(publication, stages, stored_pdf)
     receipt = make_receipt(stages.evidence.seal_hash, stages.inputs, publication.outputs)
     publication.outputs[RECEIPT_FILE] = receipt.encode()
     return publication
@@ -83,19 +82,40 @@ def _add_figures(publication: Publication, stages: Stages) -> None:
         )
 
 
-def _paper(publication: Publication, stages: Stages) -> Pages:
+def _add_manuscripts(publication: Publication, stages: Stages, stored_pdf: bytes | None) -> None:
+    pages: list[Pages] = []
+    typeset: Future[bytes] | None = None
+    # The thread only waits on the typesetter's process, which sets the PDF while the site is made.
+    with ThreadPoolExecutor(1) as waiter:
+        if PAPER_FILE in stages.inputs:
+            with _stage(publication, "paper/", VALUES_FILE):
+                pages.append(stages.pages(PAPER_FILE, partial(_paper, publication), afresh=not stored_pdf))
+                if stored_pdf:
+                    publication.outputs[PAPER_PDF] = stored_pdf
+                elif publication.paper:
+                    from ledgerpress.press.paper import pdf
+
+                    typeset = waiter.submit(pdf, publication.paper, publication.study)
+        if STORY_FILE in stages.inputs:
+            with _stage(publication, "site/", VALUES_FILE):
+                pages.append(stages.pages(STORY_FILE, partial(_site, publication)))
+    if typeset:
+        with _stage(publication, PAPER_PDF):
+            publication.outputs[PAPER_PDF] = typeset.result()
+            stages.store_pdf(typeset.result())
+    _add_pages(publication, pages)
+
+
+def _paper(publication: Publication) -> Pages:
     from ledgerpress.press.manuscript import compose, values_csv
-    from ledgerpress.press.paper import pdf, reading_edition
+    from ledgerpress.press.paper import reading_edition
 
     study = publication.study
     paper = publication.paper = compose(PAPER_FILE, study, publication.derived, publication.figures)
-    files = {READING_EDITION: reading_edition(paper, study)}
-    with _stage(publication, PAPER_PDF):
-        files[PAPER_PDF] = stages.pdf(lambda: pdf(paper, study))
-    return Pages(files, values_csv([paper]), whole=PAPER_PDF in files)
+    return Pages({READING_EDITION: reading_edition(paper, study)}, values_csv([paper]))
 
 
-def _site(publication: Publication, _stages: Stages) -> Pages:
+def _site(publication: Publication) -> Pages:
     from ledgerpress.press.manuscript import values_csv
     from ledgerpress.press.site import render_site
 

@@ -26,11 +26,10 @@ class _StoredTables(msgspec.Struct):
 
 
 class Pages(msgspec.Struct):
-    """What is made from one manuscript, and the values that it prints. It is not `whole` without its PDF."""
+    """The pages made from one manuscript, and the values that it prints."""
 
     files: dict[str, bytes]
     values_csv: bytes
-    whole: bool = True
 
 
 @dataclass(frozen=True)
@@ -63,20 +62,24 @@ class Stages:
         key = self._key("figures", ignoring=("paper/", "site/"))
         return msgspec.msgpack.decode(self._remembered(key, draw), type=dict[str, RenderedFigure])
 
-    def pages(self, source: str, render: Callable[[], Pages]) -> Pages:
+    def pages(self, source: str, render: Callable[[], Pages], afresh: bool = False) -> Pages:
         if self.store is None or not self.files_only:
             return render()
         # The site links to the paper if there is one, and otherwise neither reads the other's manuscript.
         other = PAPER_FILE if source == STORY_FILE else STORY_FILE
         key = self._key(f"{source} {other in self.inputs}", ignoring=(other,))
-        if (stored := self.store.get(key)) is not None:
-            return msgspec.msgpack.decode(stored, type=Pages)
-        if (pages := render()).whole:
-            self.store[key] = msgspec.msgpack.encode(pages)
-        return pages
+        if afresh:
+            self.store.pop(key, None)
+        return msgspec.msgpack.decode(
+            self._remembered(key, lambda: msgspec.msgpack.encode(render())), type=Pages
+        )
 
-    def pdf(self, typeset: Callable[[], bytes]) -> bytes:
-        return self._remembered(self._key("pdf", ignoring=(STORY_FILE,)), typeset)
+    def stored_pdf(self) -> bytes | None:
+        return None if self.store is None else self.store.get(self._key("pdf", ignoring=(STORY_FILE,)))
+
+    def store_pdf(self, content: bytes) -> None:
+        if self.store is not None:
+            self.store[self._key("pdf", ignoring=(STORY_FILE,))] = content
 
     def _compute_tables(self) -> bytes:
         from ledgerpress.charts.renderer import warm_up

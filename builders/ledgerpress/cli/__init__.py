@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from ledgerpress.cli.options import BAD_INPUT
+from ledgerpress.cli.options import BAD_INPUT, INTERRUPTED
 from ledgerpress.errors import LedgerpressError
 
 COMMANDS = ("report", "query", "init", "seal", "build", "verify", "serve", "explain", "deposit", "lab")
@@ -36,6 +36,9 @@ class _Commands(click.Group):
             # The reader, such as `head`, has all it wants. Stop Python flushing into the closed pipe.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(0)
+        except KeyboardInterrupt:
+            # Click would exit with 1, which here means that the verifier refused.
+            ctx.exit(INTERRUPTED)
         except OSError as error:
             full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
             fix = "Free some space and run it again" if full else "Check the path and its permissions"

@@ -8,6 +8,7 @@ import click
 
 REFUSED = 1
 BAD_INPUT = 2
+INTERRUPTED = 130
 
 PATH = click.Path(path_type=Path)
 
