@@ -140,6 +140,33 @@ def test_a_ledger_reads_the_same_however_it_was_saved(ledger, resave):
     assert placeless(records_in(ledger)) == clean
 
 
+def reformatted(content, arrange, **spelling):
+    """As JavaScript or jq would, this also writes 2.0 as 2."""
+    whole = {"parse_float": lambda text: int(float(text)) if float(text).is_integer() else float(text)}
+    rows = (
+        json.loads(line, object_pairs_hook=lambda p: dict(arrange(p)), **whole)
+        for line in content.splitlines()
+    )
+    return b"".join(json.dumps(row, **spelling).encode() + b"\n" for row in rows)
+
+
+@pytest.mark.parametrize("arrange", [list, sorted, reversed])
+def test_a_reformatted_ledger_reads_the_same_and_still_shows_an_edit(tmp_path, arrange):
+    path = tmp_path / "l"
+    with writer(path, "r", conditions={"seed": "1", "arm": "é", "draw": "2"}) as ledger:
+        ledger.message("user", "héllo\u2028🙂")
+        ledger.request(input_fresh=1, output=22, usd=2.0)
+        ledger.request(input_fresh=1, output=3, usd=1e-7)
+    clean, content = records_in(path), reformatted(path.read_bytes(), arrange)
+    path.write_bytes(content)
+    assert records_in(path) == clean
+    for edit in (b'"output": 23', b'"output": 22, "added": 1', b'"output": 9, "output": 22'):
+        path.write_bytes(content.replace(b'"output": 22', edit))
+        assert notices(path) == [("damage", 4)]
+    path.write_bytes(content[:-4])
+    assert notices(path) == [("torn", 5)]
+
+
 def test_a_last_line_torn_anywhere_is_only_a_notice(ledger):
     *whole, last = ledger.read_bytes().splitlines(keepends=True)
     for kept in range(1, len(last) - 1):

@@ -6,6 +6,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice, permutations
 from typing import Any, get_args
 
 import msgspec
@@ -19,6 +20,9 @@ RECORD_TYPES: dict[str, type[Record]] = {kind.__struct_config__.tag: kind for ki
 # The chain finds the line of a change, and the seal's full SHA-256 resists forgery: 128 bits are enough.
 HASH_DIGITS = 32
 HASH_MEMBER = re.compile(rb',"hash":"([0-9a-f]{%d})"\}' % HASH_DIGITS)
+_STATED_HASH = re.compile(rb'"hash"\s*:\s*"([0-9a-f]{%d})"' % HASH_DIGITS)
+# Every order of up to six conditions. Of more, only the sorted order is sure to be among them.
+_ORDERS_TRIED = 720
 _MEMBER_BYTES = len(b',"hash":""}') + HASH_DIGITS
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -40,7 +44,7 @@ class Chain:
     def line(self, json_object: bytes) -> bytes:
         body = json_object[:-1]
         self.last_hash = link(self.last_hash, body)
-        return b'%b,"hash":"%b"}\n' % (body, self.last_hash)
+        return _with_hash(body, self.last_hash) + b"\n"
 
 
 def to_json(record: Record) -> bytes:
@@ -65,7 +69,8 @@ def encode(records: Iterable[Record]) -> Iterator[bytes]:
 def follow_chain(lines: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, bytes, Notice | None]]:
     """Yield each numbered line, with a notice if the chain does not vouch for it.
 
-    The chain picks up again after a break, so that one change is reported once and where it is.
+    A line that was only reformatted is yielded as it was written. The chain picks up again after a break,
+    so that one change is reported once and where it is.
     """
     # After a break, either the line's text or its hash may be the original, or the line may be an insertion.
     candidates: tuple[bytes, ...] = (b"",)
@@ -78,19 +83,61 @@ def follow_chain(lines: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, byte
             candidates = (member[1],)
             yield number, line, None
             continue
-        stated = member or HASH_MEMBER.search(line)
+        if restored := _as_written(line, candidates):
+            candidates = (restored[1],)
+            yield number, restored[0], None
+            continue
+        stated = member or _STATED_HASH.search(line)
         candidates = (stated[1] if stated else computed[0], computed[0], candidates[0])
-        yield number, line, _break_at(number, has_hash=bool(stated), is_whole=raw.endswith(b"\n"))
+        is_whole = raw.endswith(b"\n") or bool(stated and (line.endswith(b"}") or HASH_MEMBER.search(line)))
+        yield number, line, _break_at(number, has_hash=bool(stated), is_whole=is_whole)
+
+
+def _as_written(line: bytes, previous_hashes: tuple[bytes, ...]) -> tuple[bytes, bytes] | None:
+    """The line before it was reformatted, and its hash, if that hash proves the values to be the same."""
+    try:
+        members = json.loads(line, object_pairs_hook=_without_repeats)
+        if isinstance(members, dict) and isinstance(stated := members.pop("hash", None), str):
+            for json_object in _standard_spellings(members):
+                if any(link(previous, json_object[:-1]).decode() == stated for previous in previous_hashes):
+                    return _with_hash(json_object[:-1], stated.encode()), stated.encode()
+    except (ValueError, OverflowError, RecursionError):
+        pass
+    return None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(members := dict(pairs)) < len(pairs):
+        raise ValueError("parsers disagree on which of two equal keys stands")
+    return members
+
+
+def _standard_spellings(members: dict[str, Any]) -> Iterator[bytes]:
+    """Each way in which `to_json` could have written these members."""
+    kind = RECORD_TYPES.get(str(members.get("type")))
+    order = ("type", *kind.__struct_encode_fields__) if kind else ("format", "version")
+    ordered = {name: members[name] for name in (*order, *members) if name in members}
+    yield msgspec.json.encode(ordered)
+    # JavaScript and jq write 2.0 as 2.
+    if whole := {name: float(usd) for name, usd in ordered.items() if "usd" in name and type(usd) is int}:
+        yield msgspec.json.encode(ordered | whole)
+    if isinstance(conditions := ordered.get("conditions"), dict):
+        for items in islice(permutations(sorted(conditions.items())), _ORDERS_TRIED):
+            yield msgspec.json.encode(ordered | {"conditions": dict(items)})
+
+
+def _with_hash(body: bytes, digits: bytes) -> bytes:
+    return b'%b,"hash":"%b"}' % (body, digits)
 
 
 def _break_at(number: int, has_hash: bool, is_whole: bool) -> Notice:
-    if has_hash:
-        message = "the hash chain breaks here: this line was changed or moved, or one before it was removed"
-        return Notice(kind="damage", message=message, line=number)
-    if is_whole:
-        return Notice(kind="damage", message="the hash chain breaks here: the line has no hash", line=number)
-    message = "the last line is cut short, as in a ledger that is still being written"
-    return Notice(kind="torn", message=message, line=number)
+    if not is_whole:
+        message = "the last line is cut short, as in a ledger that is still being written"
+        return Notice(kind="torn", message=message, line=number)
+    why = (
+        "this line was changed or moved, or one before it was removed" if has_hash else "the line has no hash"
+    )
+    return Notice(kind="damage", message=f"the hash chain breaks here: {why}", line=number)
 
 
 def json_schema() -> dict[str, Any]:

@@ -101,7 +101,7 @@ def _special_cases(
     if isinstance(record, Run):
         conditions = {
             name(key): value if _QUANTITY.fullmatch(value) else hidden(value)
-            for key, value in (record.conditions or {}).items()
+            for key, value in sorted((record.conditions or {}).items())
         }
         return {"redacted": True, "conditions": conditions or None}
     if isinstance(record, SettingChange):
