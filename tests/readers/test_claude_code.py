@@ -357,3 +357,19 @@ def test_a_file_of_titles_is_recognised_and_is_no_run(tmp_path):
         read(write_jsonl(tmp_path / "s1.jsonl", [{"type": "summary", "summary": "Title", "leafUuid": "u"}]))
         == []
     )
+
+
+def test_a_message_id_that_comes_again_with_another_prompt_is_another_request(log, tmp_path):
+    log.reply("m1", usage(100, output=1))
+    log.user("The local server restarted")
+    log.reply("m1", usage(200, output=2), requestId="req_again")
+    log.reply("m1", usage(200, output=3), requestId="req_again")
+    unrelated = ClaudeLog("s2")
+    unrelated.user("Another day")
+    unrelated.reply("m1", usage(400, output=40))
+    for session in (log, log.fork("s3"), unrelated):
+        session.save(tmp_path)
+    runs = {
+        row["run"]: (row["requests"], row["input_fresh"], row["output"]) for row in report(tmp_path)["runs"]
+    }
+    assert (runs["s1"], runs["s2"], runs["s3"][0]) == ((2, 300, 4), (1, 400, 40), 0)

@@ -41,8 +41,15 @@ class _Response(Struct, gc=False):
     request: Request
     window: AgentWindow
     usage: Usage
+    request_id: str | None
     stopped: bool = False
     ended_at: str | None = None
+
+
+def _only_shares_id(response: _Response, usage: Usage, window: AgentWindow) -> bool:
+    """Whether a line under another request id is a new call. In another agent's file it is a replay."""
+    sizes = {response.usage.prompt(), usage.prompt()} - {0}
+    return response.window.agent == window.agent and len(sizes) > 1
 
 
 def read(source: Source, bill_only: bool) -> list[Record]:
@@ -113,14 +120,21 @@ class _Session:
         if line.request_id:
             identity: object = body.id or line.request_id
             response = self._responses.get(identity)
+            if (
+                response
+                and response.request_id != line.request_id
+                and _only_shares_id(response, usage, window)
+            ):
+                identity = (body.id, line.request_id)
+                response = self._responses.get(identity)
         else:
             self.log.assume(_NO_REQUEST_IDS, number, part)
             identity, response = self._find_unidentified(body, usage, window)
         if response is None:
             if after < window.advanced_to:
                 window = self._tree.branch(window, after, number, part)
-            response = _Response(self._open_request(line, body, window, number, part), window, usage)
-            self._responses[identity] = response
+            request = self._open_request(line, body, window, number, part)
+            response = self._responses[identity] = _Response(request, window, usage, line.request_id)
             if not line.request_id:
                 self._unfinished[window.agent, body.id] = response
         elif response.window.agent != window.agent:
@@ -165,10 +179,12 @@ class _Session:
 
     def _open_request(self, line: Line, body: Body, window: AgentWindow, number: int, part: int) -> Request:
         sent_at, shape = self._api_requests.get(line.request_ref, (None, None))
-        # With no request id, only the first line's uuid is the same in a fork and different elsewhere.
-        identity = (
-            (body.id or line.request_id) if line.request_id else key_of(self._key(line), line.timestamp)
-        )
+        if line.request_id:
+            # Local servers count their ids from one, so the id alone would merge unrelated sessions' calls.
+            identity = f"{body.id or line.request_id}+{(body.usage or _NO_USAGE).prompt()}"
+        else:
+            # Only the first line's uuid is then the same in a fork and different elsewhere.
+            identity = key_of(self._key(line), line.timestamp)
         request = Request(
             run=self.log.run,
             key=f"claude:{identity}",
