@@ -12,7 +12,8 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 # The bounds are far above real use and keep every sum inside DuckDB's exact types.
-Count = Annotated[int, Meta(ge=0, le=10**12)]
+MAX_COUNT = 10**12
+Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
 Dollars = Annotated[float, Meta(ge=0, le=10**9)]
 Millis = Annotated[int, Meta(ge=0, le=253_402_300_799_999)]
 

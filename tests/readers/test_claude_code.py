@@ -373,3 +373,11 @@ def test_a_message_id_that_comes_again_with_another_prompt_is_another_request(lo
         row["run"]: (row["requests"], row["input_fresh"], row["output"]) for row in report(tmp_path)["runs"]
     }
     assert (runs["s1"], runs["s2"], runs["s3"][0]) == ((2, 300, 4), (1, 400, 40), 0)
+
+
+def test_a_bare_reply_is_found_after_many_unknown_lines_and_its_writes_are_summed(tmp_path):
+    split = {"ephemeral_5m_input_tokens": 100, "ephemeral_1h_input_tokens": 1000}
+    message = {"id": "m", "model": MODEL, "usage": {"output_tokens": 1, "cache_creation": split}}
+    reply = {"type": "assistant", "timestamp": stamp(0), "requestId": "r", "message": message}
+    records = read(write_jsonl(tmp_path / "s.jsonl", [{"type": "added-later"}] * 100 + [reply]))
+    assert [(row.cache_write, row.cache_write_1h) for row in only(records, Request)] == [(1100, 1000)]

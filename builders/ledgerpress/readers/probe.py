@@ -47,12 +47,11 @@ def string(content: msgspec.Raw) -> str | None:
 
 def opening_records(path: Path, head: bytes, decoder: msgspec.json.Decoder[T]) -> Iterator[T]:
     """The first records that fit `decoder`. The file is opened only if they run past `head`."""
-    lines = [line for line in head.split(b"\n") if line.strip()]
-    cut_short = len(head) >= HEAD_BYTES and len(lines) <= _OPENING_LINES
-    for line in lines[:_OPENING_LINES]:
+    lines = [line for line in head.split(b"\n") if line.lstrip().startswith(b"{")]
+    for line in lines:
         if (record := attempt(decoder, line)) is not None:
             yield record
-    if cut_short and any(line.lstrip().startswith(b"{") for line in lines):
+    if len(head) >= HEAD_BYTES and 0 < len(lines) <= _OPENING_LINES:
         yield from first_records(path, decoder, _OPENING_LINES)
 
 

@@ -45,6 +45,7 @@ class _Header(msgspec.Struct, rename="camel"):
     agent_id: str | None = None
     leaf_uuid: str | None = None
     message_id: str | None = None
+    request_id: str | None = None
     request_session_id: str | None = None
     forked_from: Origin | None = None
 
@@ -68,7 +69,7 @@ def recognise(path: Path, head: bytes) -> bool:
 
 def _is_claude_code(line: _Header) -> bool:
     if line.type in CONVERSATION_TYPES:
-        return bool(line.session_id or (line.uuid and line.timestamp))
+        return bool(line.session_id or (line.timestamp and (line.uuid or line.request_id)))
     if line.type == "summary":
         return line.leaf_uuid is not None
     if line.type == "file-history-snapshot":

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Meta, Raw, Struct
 
 from ledgerpress.readers.probe import NO_JSON, attempt, string, type_outside
-from ledgerpress.records import Count, Dollars
+from ledgerpress.records import MAX_COUNT, Count, Dollars
 
 CONVERSATION_TYPES = frozenset({"user", "assistant", "system", "attachment"})
 
@@ -43,9 +43,15 @@ class Usage(Struct, gc=False):
     type: str | None = None
     model: str | None = None
 
+    def written(self) -> int:
+        if self.cache_creation_input_tokens is None and (split := self.cache_creation):
+            return min(
+                (split.ephemeral_5m_input_tokens or 0) + (split.ephemeral_1h_input_tokens or 0), MAX_COUNT
+            )
+        return self.cache_creation_input_tokens or 0
+
     def prompt(self) -> int:
-        cached = (self.cache_read_input_tokens or 0) + (self.cache_creation_input_tokens or 0)
-        return self.input_tokens + cached
+        return self.input_tokens + (self.cache_read_input_tokens or 0) + self.written()
 
 
 class Block(Struct, gc=False):

@@ -9,7 +9,7 @@ from ledgerpress.readers.claude_code.files import identify
 from ledgerpress.readers.claude_code.schema import LINE, Line, ModelUsage
 from ledgerpress.readers.lines import read_lines
 from ledgerpress.readers.probe import epoch_ms
-from ledgerpress.records import ClientTotal
+from ledgerpress.records import MAX_COUNT, ClientTotal
 
 _CLASSES = {
     "input_fresh": "input_tokens",
@@ -17,7 +17,6 @@ _CLASSES = {
     "cache_write": "cache_creation_input_tokens",
     "output": "output_tokens",
 }
-_MAX_COUNT = 10**12
 
 
 def opening_figure(relatives: Iterable[Path], parent: str | None, state: Line, forked_ms: int) -> Line | None:
@@ -61,7 +60,7 @@ def client_totals(
         total = ClientTotal(run=run, model=model, includes_inherited=opening is None)
         for column, field in _CLASSES.items() if pairs else ():
             tokens = sum(getattr(end, field) - getattr(start, field) for end, start in pairs)
-            setattr(total, column, min(tokens, _MAX_COUNT))
+            setattr(total, column, min(tokens, MAX_COUNT))
         usd = sum(end.usd - start.usd for end, start in pairs)
         if model is None and state.total_usd is not None:
             usd = state.total_usd - ((opening.total_usd or 0) if opening else 0)

@@ -63,7 +63,7 @@ def _meter_passes(first: Request, whole: Usage, passes: list[Usage], log: RunLog
             request.kind, request.model, request.preceded_by = "advisor", one.model, None
         else:
             request.model = one.model or request.model
-            if split and one.cache_creation is None:
+            if split and one.cache_creation is None and one.written():
                 one.cache_creation = replace(split, ephemeral_1h_input_tokens=long_writes_left)
         request.provider = provider_of(request.model)
         _fill(request, one, log)
@@ -73,7 +73,7 @@ def _meter_passes(first: Request, whole: Usage, passes: list[Usage], log: RunLog
 
 def _fill(request: Request, usage: Usage, log: RunLog) -> None:
     fresh, read = usage.input_tokens, usage.cache_read_input_tokens or 0
-    written, output = usage.cache_creation_input_tokens or 0, usage.output_tokens
+    written, output = usage.written(), usage.output_tokens
     if not (fresh or read or written or output):
         request.output_is_floor = False
         return

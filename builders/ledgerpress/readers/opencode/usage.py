@@ -6,11 +6,10 @@ import re
 
 from ledgerpress.readers.client_log import ASSUMED_SHORT_WRITES, RunLog
 from ledgerpress.readers.opencode.schema import Entry, Session, Tokens
-from ledgerpress.records import ClientTotal, Request
+from ledgerpress.records import MAX_COUNT, ClientTotal, Request
 
 _REASONING_APART_SINCE = (1, 3, 16)
 _BY_VERSION = "a row has no total, so the session's version decides whether its output includes reasoning"
-_MAX_COUNT = 10**12
 
 
 def steps(entry: Entry) -> list[tuple[Tokens | None, float | None]]:
@@ -40,7 +39,7 @@ class Meter:
         fresh, read, written, output, reasoning = tokens.counts()
         included = self._output_includes_reasoning(request, entry, tokens)
         request.input_fresh, request.cache_read, request.cache_write = fresh, read, written
-        request.output = output if included else min(output + reasoning, _MAX_COUNT)
+        request.output = output if included else min(output + reasoning, MAX_COUNT)
         request.reasoning, request.client_usd = min(reasoning, request.output), usd or None
         if written and "claude" in (request.model or ""):
             self._log.assume(ASSUMED_SHORT_WRITES, request.line, request.part)
@@ -88,6 +87,6 @@ class Meter:
             input_fresh=sums[0],
             cache_read=sums[1],
             cache_write=sums[2],
-            output=min(sums[3], _MAX_COUNT),
+            output=min(sums[3], MAX_COUNT),
             usd=round(usd, 10) if usd > 0 else None,
         )

@@ -35,7 +35,7 @@ def recognise(path: Path, head: bytes) -> bool:
     if "pi-fold-evidence" in path.parent.parts:
         return False
     return any(
-        (entry.type == "session" and entry.id and (entry.timestamp or entry.cwd))
+        (entry.type == "session" and entry.id and (entry.timestamp or entry.cwd or entry.version))
         or (entry.type == "message" and entry.message and entry.timestamp and ".jsonl" in path.suffixes)
         for entry in filter(None, map(_entry, _first_lines(head, _LINES_TRIED)))
     )
