@@ -72,6 +72,7 @@ def test_no_text_or_path_is_left_anywhere_in_the_study(tmp_path):
     ("name", "kept"),
     [
         *((name, True) for name in ("native/rep1", "openai/gpt-5.1", "run 1: pilot", "my-homework")),
+        ("bedrock/us.anthropic.claude-sonnet-4-6", True),
         *(
             (name, False)
             for name in ("~/x", "C:\\x", "logs/a.jsonl", "run in /opt/x", "-home-ann-x", "a@b.org")
@@ -81,6 +82,11 @@ def test_no_text_or_path_is_left_anywhere_in_the_study(tmp_path):
 def test_a_name_is_kept_unless_it_is_a_path_or_an_address(name, kept):
     (record,) = redact([Run(run=name, client="c")], b"salt")
     assert (record.run == name) is kept
+
+
+def test_an_action_that_is_a_sentence_is_hidden():
+    call = ToolCall(run="r", key="k", position=1, tool="delegate", action="tell Ann about the zebra")
+    assert b"zebra" not in b"".join(encode(redact([call], b"salt")))
 
 
 def test_hashes_are_equal_for_equal_text_and_cannot_be_matched_without_the_salt(tmp_path):

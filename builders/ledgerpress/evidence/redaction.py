@@ -14,7 +14,7 @@ from msgspec import inspect
 
 from ledgerpress.evidence.staging import make_ignored_folder
 from ledgerpress.files import write_whole
-from ledgerpress.records import Message, Note, Notice, Record, Run, SettingChange, measure
+from ledgerpress.records import Message, Note, Notice, Record, Run, SettingChange, ToolCall, measure
 from ledgerpress.study import WITHDRAWN_DIR, Study
 
 SALT_FILE = f"{WITHDRAWN_DIR}/redaction.salt"
@@ -36,6 +36,10 @@ _SETTINGS_WITH_NAMES = ("model", "thinking", "service_tier")
 _PRIVATE_NAME = re.compile(
     r"(?:^|[\s:=(\"'])(?:[/~]|\.\.?/)\S|\\|/.*\.[A-Za-z]{1,6}\b|(?:^|[/-])(?:home|Users)[/-]|\w@[\w-]+\.[A-Za-z]"
 )
+# "bedrock/us.anthropic.claude-sonnet-4-6" only looks like a file, and a model that is hidden has no price.
+_HOSTED_MODEL = re.compile(r"[a-z][\w-]*/(?:\w+\.){1,2}\w+-[\w:-]+")
+# The model fills in an action as it does any argument, so only a single word can be trusted to be a verb.
+_VERB = re.compile(r"[A-Za-z][\w-]{0,31}")
 _QUANTITY = re.compile(r"-?\d{1,15}(?:\.\d+)?|true|false", re.IGNORECASE)
 
 
@@ -55,7 +59,8 @@ def redact(records: Iterable[Record], salt: bytes) -> Iterator[Record]:
 
     @lru_cache(maxsize=2**12)
     def name(text: str) -> str:
-        return f"redacted-{hidden(text)[:16]}" if _PRIVATE_NAME.search(text) else text
+        is_private = _PRIVATE_NAME.search(text) and not _HOSTED_MODEL.fullmatch(text)
+        return f"redacted-{hidden(text)[:16]}" if is_private else text
 
     for record in records:
         _keep_measures(record)
@@ -106,6 +111,8 @@ def _special_cases(
         return {"redacted": True, "conditions": conditions or None}
     if isinstance(record, SettingChange):
         return {"value": _apply(name if record.setting in _SETTINGS_WITH_NAMES else hidden, record.value)}
+    if isinstance(record, ToolCall) and record.action and not _VERB.fullmatch(record.action):
+        return {"action": hidden(record.action)}
     if isinstance(record, Notice):
         return {"message": " ".join(map(name, record.message.split(" ")))}
     return {}
