@@ -41,9 +41,9 @@ def test_a_redacted_study_of_the_real_session_has_its_bill_and_none_of_its_words
 def test_init_replaces_nothing_and_leaves_nothing_when_it_fails(tmp_path):
     log = write_ledger(tmp_path / "a.jsonl", "a")
     (tmp_path / "taken").mkdir()
-    (tmp_path / "taken" / "README.md").write_text("Mine.")
-    assert "README.md: this already exists" in run("init", tmp_path / "taken", log, expect=2).stderr
-    assert snapshot(tmp_path / "taken") == {"README.md": b"Mine."}
+    (tmp_path / "taken" / "paper").write_text("Mine.")
+    assert "paper: this already exists" in run("init", tmp_path / "taken", log, expect=2).stderr
+    assert snapshot(tmp_path / "taken") == {"paper": b"Mine."}
     run("init", tmp_path / "new", tmp_path / "absent", expect=2)
     assert not (tmp_path / "new").exists()
 

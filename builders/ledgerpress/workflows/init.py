@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,10 +18,12 @@ from ledgerpress.build.store import Store
 from ledgerpress.charts.catalog import figure_names, plan
 from ledgerpress.errors import InputError
 from ledgerpress.evidence.inventory import inventory
-from ledgerpress.files import write_whole
+from ledgerpress.evidence.lock import study_lock
+from ledgerpress.evidence.staging import make_ignored_folder
+from ledgerpress.files import real_path, write_whole
 from ledgerpress.gates.evidence import cost_differences
 from ledgerpress.press.scenes import supported
-from ledgerpress.study import CACHE_DIR, CONFIG_FILE, PAPER_FILE, STORY_FILE, Study, load_study
+from ledgerpress.study import CACHE_DIR, CONFIG_FILE, PAPER_FILE, STORY_FILE, Config, Study, load_study
 from ledgerpress.workflows.seal import Sealed, seal
 
 _STARTER = Path(__file__).with_name("starter")
@@ -30,12 +34,12 @@ _COPIED = {
     "README.md": "README.md.in",
     "Makefile": "Makefile.in",
     "verify.py": "verify.py.in",
-    ".gitignore": "gitignore.in",
-    ".gitattributes": "gitattributes.in",
     ".github/workflows/verify.yml": "verify.yml.in",
     ".github/workflows/pages.yml": "pages.yml.in",
 }
-_OWNED = sorted({name.partition("/")[0] for name in (*_WRITTEN, *_COPIED)} | {"data", CACHE_DIR})
+_GIT_RULES = {".gitignore": "gitignore.in", ".gitattributes": "gitattributes.in"}
+# A folder is a study once it has its settings, so they are moved in last.
+_OWNED = ("data", "paper", "site", CONFIG_FILE)
 
 
 def init(
@@ -49,29 +53,80 @@ def init(
     accept_damage: bool = False,
 ) -> Sealed:
     """Make a study in `folder`, or leave it as it was and raise InputError."""
-    is_new = not folder.exists()
-    for name in _OWNED:
-        if (folder / name).exists() or (folder / name).is_symlink():
+    study = Study(real_path(folder), Config())
+    _refuse_if_taken(folder)
+    with _drafting(study) as draft:
+        _refuse_if_taken(folder)
+        _write(draft, CONFIG_FILE, {"differing_costs": []})
+        sealed = seal(
+            draft, paths, arm=arm, redact=redact, accept_damage=accept_damage, model=model, rates=rates
+        )
+        facts = _what_the_evidence_supports(load_study(draft))
+        for name in _WRITTEN:
+            _write(draft, name, facts)
+        notices = [*sealed.notices, *_add_beside_existing(study)]
+        _move_in(draft, study)
+    if facts["differing_costs"]:
+        notices.append(
+            f"some recorded costs differ from the rate card's; {CONFIG_FILE} allows that, so review it"
+        )
+    return replace(sealed, notices=notices)
+
+
+def _refuse_if_taken(folder: Path) -> None:
+    for name in reversed(_OWNED):
+        if os.path.lexists(folder / name):
             fix = "Name a new folder, or add evidence to a study with `ledgerpress seal`"
             raise InputError("this already exists, and init replaces nothing", fix, folder / name)
+
+
+@contextmanager
+def _drafting(study: Study) -> Iterator[Path]:
+    """A folder to make the study in, so that one which fails or is killed is not in the way of the next."""
+    cache = study.path(CACHE_DIR)
+    made = [folder for folder in (cache, *cache.parents) if not folder.exists()]
+    cache.mkdir(parents=True, exist_ok=True)
     try:
-        _write(folder, CONFIG_FILE, {"differing_costs": []})
-        sealed = seal(
-            folder, paths, arm=arm, redact=redact, accept_damage=accept_damage, model=model, rates=rates
-        )
-        facts = _what_the_evidence_supports(load_study(folder))
-        for name in _WRITTEN:
-            _write(folder, name, facts)
-        for name, starter in _COPIED.items():
-            write_whole(folder / name, (_STARTER / starter).read_bytes())
-        (folder / "verify.py").chmod(0o755)
+        with study_lock(study):
+            draft = study.path(f"{CACHE_DIR}/draft")
+            shutil.rmtree(draft, ignore_errors=True)
+            try:
+                make_ignored_folder(draft)
+                yield draft
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
     except BaseException:
-        _take_back(folder, is_new)
+        if made and not (study.root / CONFIG_FILE).exists():
+            shutil.rmtree(cache, ignore_errors=True)
+            with suppress(OSError):
+                for folder in made[1:]:
+                    folder.rmdir()
         raise
-    if facts["differing_costs"]:
-        warning = f"some recorded costs differ from the rate card's; {CONFIG_FILE} allows that, so review it"
-        return replace(sealed, notices=[*sealed.notices, warning])
-    return sealed
+
+
+def _add_beside_existing(study: Study) -> list[str]:
+    """A new repository often has a README and rules for git. Those are kept, and the rules are added to."""
+    notices = []
+    for name, starter in {**_COPIED, **_GIT_RULES}.items():
+        path, content = study.path(name), (_STARTER / starter).read_bytes()
+        if not os.path.lexists(path):
+            write_whole(path, content)
+            if content.startswith(b"#!"):
+                path.chmod(0o755)
+        elif content not in (existing := path.read_bytes()):
+            if name in _GIT_RULES:
+                write_whole(path, existing + b"\n" + content)
+            done = "the study's rules were added at its end" if name in _GIT_RULES else "it was left as it is"
+            notices.append(f"{name} already exists, so {done}")
+    return notices
+
+
+def _move_in(draft: Path, study: Study) -> None:
+    for cached in (draft / CACHE_DIR).iterdir():
+        if not os.path.lexists(place := study.root / CACHE_DIR / cached.name):
+            cached.rename(place)
+    for name in _OWNED:
+        shutil.move(draft / name, study.root / name)
 
 
 def _what_the_evidence_supports(study: Study) -> dict[str, Any]:
@@ -105,11 +160,3 @@ def _write(folder: Path, name: str, facts: dict[str, Any]) -> None:
         loader=jinja2.FileSystemLoader(_STARTER),
     )
     write_whole(folder / name, starter.get_template(_WRITTEN[name]).render(facts).encode())
-
-
-def _take_back(folder: Path, is_new: bool) -> None:
-    for path in [folder] if is_new else [folder / name for name in _OWNED]:
-        if path.is_dir():
-            shutil.rmtree(path, ignore_errors=True)
-        elif path.exists():
-            path.unlink()
