@@ -42,12 +42,22 @@ def write_whole(path: Path, content: bytes | Iterable[bytes], durable: bool = Tr
         partial.unlink(missing_ok=True)
 
 
+def shown(path: str | Path) -> str:
+    """A name that is valid text even if the file system's is not."""
+    return os.fsencode(path).decode("utf-8", "replace")
+
+
+def real_path(path: Path) -> Path:
+    """As `Path.resolve`, which before Python 3.13 raises RuntimeError for a loop of links."""
+    return Path(os.path.realpath(path))
+
+
 def inside(root: Path, relative: str, named_in: str | Path | None = None) -> Path:
     """Join a path that came from a file to `root`, refusing one that leads outside it."""
     path = root / relative
-    if "\0" in relative or not path.resolve().is_relative_to(root.resolve()):
+    if "\0" in relative or not real_path(path).is_relative_to(real_path(root)):
         raise InputError(
-            f"the path {relative!r} leads outside {root.resolve().name}/",
+            f"the path {relative!r} leads outside {real_path(root).name}/",
             "Use a relative path to a file inside it, with no link to another place",
             named_in,
         )

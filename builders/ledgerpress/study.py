@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 
 from ledgerpress.errors import InputError
-from ledgerpress.files import inside
+from ledgerpress.files import inside, real_path
 from ledgerpress.records import Count, Grade
 from ledgerpress.settings import load_settings
 
@@ -187,7 +187,7 @@ class Study:
 
 
 def load_study(folder: Path) -> Study:
-    root = folder.resolve()
+    root = real_path(folder)
     if not (root / CONFIG_FILE).is_file():
         raise InputError(
             f"there is no {CONFIG_FILE} here",

@@ -157,8 +157,19 @@ def test_neither_a_manifest_nor_a_link_can_lead_a_read_outside_the_bag(tmp_path,
 def test_a_link_among_the_logs_is_not_followed(tmp_path, study, log):
     write_ledger(tmp_path / "logs/real.jsonl", "real")
     (tmp_path / "logs/link.jsonl").symlink_to(log)
-    run("seal", "-C", study, tmp_path / "logs")
+    (tmp_path / "logs/latest.jsonl").symlink_to("real.jsonl")
+    for command in (("seal", "-C", study), ("report", "--json")):
+        said = run(*command, tmp_path / "logs").stderr
+        assert "link.jsonl: a link inside a folder is not followed" in said and "latest" not in said
     assert sorted(file.path.name for file in inventory(load_study(study)).files) == [
         "old.jsonl",
         "real.jsonl",
     ]
+
+
+def test_a_loop_of_links_gives_a_message(tmp_path, log):
+    study = empty_study(tmp_path / "looped")
+    shutil.rmtree(study / "data")
+    (study / "data").symlink_to("data")
+    for folder in (study, study / "data"):
+        assert run("seal", "-C", folder, log, expect=2).stderr.startswith("error: ")

@@ -261,3 +261,13 @@ def test_a_real_clients_logs_count_the_same_sealed_as_loose(study, sample):
     sealed = query(f"select {', '.join(columns)} from runs order by run", "-C", study)
     assert [tuple(row.values()) for row in sealed] == loose
     assert not any(content.startswith(b"SQLite") for content in snapshot(study).values())
+
+
+def test_totals_that_contradict_sealed_ones_are_not_sealed(tmp_path, study, pricing):
+    results = tmp_path / "results.csv"
+    results.write_text("run,usd\na,1\n")
+    seal(study, results)
+    before = snapshot(study / "data")
+    results.write_text("run,usd\na,2\n")
+    assert "Nothing was sealed" in seal(study, results, expect=2).stderr
+    assert snapshot(study / "data") == before

@@ -10,12 +10,15 @@ from functools import cache
 from pathlib import Path
 
 from ledgerpress.errors import InputError
+from ledgerpress.files import real_path, shown
 from ledgerpress.readers.lines import read_head
 from ledgerpress.readers.source import Format, Source
 from ledgerpress.records import Record
+from ledgerpress.study import CACHE_DIR
 
 # In order of precedence: a sealed run folder claims the Pi session inside it, and CSV is the loosest test.
 _READER_MODULES = ("fold_run", "ledger", "pi", "claude_code", "codex", "opencode", "extract", "results_csv")
+_NEVER_EVIDENCE = (".git", CACHE_DIR)
 
 
 @dataclass(frozen=True)
@@ -32,14 +35,15 @@ def formats() -> dict[str, Format]:
 
 def discover(paths: Sequence[Path]) -> Found:
     """Recognise every file under `paths`. Raises InputError for a missing path or one with no evidence."""
-    files_under = {path: list(_files(path)) for path in paths}
+    files_under = {path: _files(path) for path in paths}
     found = recognise(file for files in files_under.values() for file in files)
     claimed = {file.resolve() for source in found.sources for file in source.files}
     for path, files in files_under.items():
         # One stray file among many, as a shell pattern gives, is listed; a folder of them is a mistake.
         if (path.is_dir() or not claimed) and not any(file.resolve() in claimed for file in files):
             cause = "no logs were found in this folder" if path.is_dir() else "the format is not recognised"
-            raise InputError(cause, f"Name evidence in one of these formats: {', '.join(formats())}", path)
+            fix = f"Name evidence in one of these formats: {', '.join(formats())} (with a `run` column)"
+            raise InputError(cause, next(iter(links_left_out([path])), fix), path)
     return found
 
 
@@ -64,16 +68,32 @@ def read(source: Source, bill_only: bool = False) -> Iterable[Record]:
     return formats()[source.format].read(source, bill_only)
 
 
-def _files(path: Path) -> Iterator[Path]:
+def links_left_out(paths: Sequence[Path]) -> list[str]:
+    """A notice for each link, in a folder among `paths`, that leads to something which is not read."""
+    named = [real_path(path) for path in paths]
+    links = (entry for path in paths if path.is_dir() for entry in _entries(path) if entry.is_symlink())
+    return sorted(
+        f"{shown(link.path)}: a link inside a folder is not followed; name it to have it read"
+        for link in links
+        if not any(map(real_path(Path(link)).is_relative_to, named))
+    )
+
+
+def _files(path: Path) -> list[Path]:
     """Links inside a folder are not followed: only what the user named is read."""
+    if path.is_dir():
+        return [Path(entry) for entry in _entries(path) if entry.is_file(follow_symlinks=False)]
     if path.is_file():
-        yield path
-    elif path.is_dir():
-        with os.scandir(path) as entries:
-            for entry in entries:
-                if entry.is_file(follow_symlinks=False):
-                    yield path / entry.name
-                elif entry.is_dir(follow_symlinks=False) and entry.name != ".git":
-                    yield from _files(path / entry.name)
-    else:
-        raise InputError("there is no such file or folder", "Check the path", path)
+        return [path]
+    if path.exists():
+        raise InputError("this is a pipe or a device", "Save the log to a file, and name that", path)
+    raise InputError("there is no such file or folder", "Check the path", path)
+
+
+def _entries(folder: Path) -> Iterator[os.DirEntry[str]]:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if not entry.is_dir(follow_symlinks=False):
+                yield entry
+            elif entry.name not in _NEVER_EVIDENCE:
+                yield from _entries(folder / entry.name)

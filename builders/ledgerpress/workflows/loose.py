@@ -14,6 +14,7 @@ from platformdirs import user_cache_path
 
 from ledgerpress.analysis.tables import Inputs, Tables, open_tables
 from ledgerpress.errors import InputError, ToolchainError
+from ledgerpress.files import shown
 from ledgerpress.prices.book import PriceBook
 from ledgerpress.prices.cards import load_rates
 from ledgerpress.readers.discovery import discover
@@ -27,11 +28,6 @@ if TYPE_CHECKING:
 
 # The lab leaves the card for its invented model under this name, beside its ledgers.
 RATES_BESIDE_LOGS = "rates.toml"
-
-
-def _shown(path: Path) -> str:
-    """A name that is valid text even if the file system's is not."""
-    return os.fsencode(path).decode("utf-8", "replace")
 
 
 @contextmanager
@@ -52,9 +48,9 @@ def open_logs(
     cards = [card for path in filter(None, [rates, *beside]) for card in load_rates(path).card]
     inputs = Inputs(
         Study(Path(os.devnull), Config(model=model)),
-        [Entry(source, tuple(map(_shown, source.files)), model=model) for source in found.sources],
+        [Entry(source, tuple(map(shown, source.files)), model=model) for source in found.sources],
         PriceBook(cards),
-        unrecognised=[_shown(path) for path in found.unrecognised if path not in beside],
+        unrecognised=[shown(path) for path in found.unrecognised if path not in beside],
     )
     depth = Depth.TEXT if sum(map(size_bytes, found.sources)) <= text_limit_bytes else Depth.SHAPE
     cache = user_cache_path("ledgerpress", appauthor=False) / "packs"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import msgspec
 from ledgerpress.analysis.pricing import lookup, scenario_lookup
 from ledgerpress.analysis.study_inputs import pinned_cards, study_inputs, study_reading
 from ledgerpress.analysis.tables import open_tables
-from ledgerpress.evidence.inventory import inventory
+from ledgerpress.evidence.inventory import Inventory, inventory
 from ledgerpress.evidence.lock import study_lock
 from ledgerpress.files import read_text, write_whole
 from ledgerpress.prices.book import PriceBook
@@ -19,26 +20,31 @@ from ledgerpress.study import RATES_FILE, Study
 
 
 def pin_rates(study: Study, rates: Path | None = None) -> None:
-    """Add the cards in `rates`, then published ones for whatever is still unpriced.
-
-    Cards are appended, which keeps the file's comments, unless one in `rates` replaces a pinned one.
-    """
     with study_lock(study):
-        pinned = pinned_cards(study)
-        given = [card for card in (load_rates(rates).card if rates else ()) if card not in pinned]
-        replaced = {card.identity for card in given}
-        kept = [card for card in pinned if card.identity not in replaced]
-        added = given + _published_for_gaps(study, kept + given)
-        path = study.path(RATES_FILE)
-        if not path.exists() or len(kept) < len(pinned) or not pinned:
-            if added or not path.exists():
-                write_whole(path, dump_rates(RateBook(card=(*kept, *added))).encode())
-        elif added:
-            write_whole(path, (read_text(path) + "".join(f"\n{dump_card(card)}" for card in added)).encode())
+        if content := with_cards_pinned(study, inventory(study, strict=False), [rates] if rates else []):
+            write_whole(study.path(RATES_FILE), content)
 
 
-def _published_for_gaps(study: Study, cards: list[Card]) -> list[Card]:
-    evidence = inventory(study, strict=False)
+def with_cards_pinned(study: Study, evidence: Inventory, card_files: Sequence[Path]) -> bytes | None:
+    """The study's rates file with the cards in `card_files`, then published ones for what is still unpriced.
+
+    Cards are appended, which keeps the file's comments, unless a given one replaces a pinned one. Returns
+    None if nothing is lacking. Raises InputError if the evidence cannot be read together.
+    """
+    pinned = pinned_cards(study)
+    latest = {card.identity: card for file in card_files for card in load_rates(file).card}
+    given = [card for card in latest.values() if card not in pinned]
+    kept = [card for card in pinned if latest.get(card.identity, card) == card]
+    added = given + _published_for_gaps(study, evidence, kept + given)
+    path = study.path(RATES_FILE)
+    if path.exists() and not added:
+        return None
+    if pinned and len(kept) == len(pinned):
+        return (read_text(path) + "".join(f"\n{dump_card(card)}" for card in added)).encode()
+    return dump_rates(RateBook(card=(*kept, *added))).encode()
+
+
+def _published_for_gaps(study: Study, evidence: Inventory, cards: list[Card]) -> list[Card]:
     if not evidence.files:
         return []
     inputs = study_inputs(study, evidence)

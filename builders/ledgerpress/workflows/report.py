@@ -12,6 +12,7 @@ from typing import Any
 from ledgerpress.analysis.tables import Tables
 from ledgerpress.errors import InputError
 from ledgerpress.files import write_whole
+from ledgerpress.readers.discovery import links_left_out
 from ledgerpress.workflows.loose import open_logs
 
 Row = dict[str, Any]
@@ -56,7 +57,7 @@ def summarise(
     """The bill alone is much quicker to read than `with_actions`, which needs the size of every message."""
     limit_bytes = math.inf if out or not with_actions else _SUMMARY_TEXT_BYTES
     with open_logs(paths, model, rates, executor, with_actions or out is not None, limit_bytes) as tables:
-        notices = [_notice_text(row) for row in tables.rows("FROM notices")]
+        notices = [_notice_text(row) for row in tables.rows("FROM notices")] + links_left_out(paths)
         if not (grades := tables.rows("FROM totals")):
             raise InputError(
                 f"the evidence holds no run. {' '.join(notices)}".strip(), "Name other logs", paths[0]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import msgspec
@@ -12,6 +12,7 @@ import msgspec
 from ledgerpress.errors import InputError
 from ledgerpress.evidence.bag import PAYLOAD_DIR, Bag, manifest_text, open_bag, source_of
 from ledgerpress.evidence.catalog import Damage, SealedSource, Withdrawn
+from ledgerpress.evidence.inventory import EvidenceFile, inventory
 from ledgerpress.evidence.lock import study_lock
 from ledgerpress.evidence.redaction import study_salt
 from ledgerpress.evidence.staging import (
@@ -21,19 +22,19 @@ from ledgerpress.evidence.staging import (
     staging_folder,
     sync_folders,
 )
-from ledgerpress.files import sha256_bytes, sha256_file
+from ledgerpress.files import real_path, sha256_bytes, sha256_file, shown, write_whole
 from ledgerpress.formatting import counted
-from ledgerpress.prices.cards import load_rates
 from ledgerpress.progress import progress
-from ledgerpress.readers.discovery import discover, recognise
+from ledgerpress.readers.discovery import discover, links_left_out, recognise
 from ledgerpress.readers.source import Source
 from ledgerpress.study import CONFIG_FILE, RATES_FILE, SEALED_DIR, WITHDRAWN_DIR, Study, load_study
 from ledgerpress.workflows.intake import Intake, content_hash, take_in
 from ledgerpress.workflows.loose import RATES_BESIDE_LOGS
-from ledgerpress.workflows.rates import pin_rates
+from ledgerpress.workflows.rates import pin_rates, with_cards_pinned
 
 _PAYLOAD = f"{SEALED_DIR}/{PAYLOAD_DIR}"
 _FOLDER_DIGITS = 12
+_OWN_FILES = (CONFIG_FILE, "data", "figures", "paper", "site")
 
 
 @dataclass(frozen=True)
@@ -71,18 +72,18 @@ def seal(
             )
         sources, others = _find(study, bag, paths)
         cards = [file for file in others if file.name == RATES_BESIDE_LOGS]
-        notices = [f"{file}: not recognised, and not sealed" for file in others if file not in cards]
-        for file in filter(None, (*cards, rates)):
-            load_rates(file)
+        notices = [f"{shown(file)}: not recognised, and not sealed" for file in others if file not in cards]
+        notices += links_left_out(paths)
         change = _Addition(study, bag, arm, model, accept_damage, notices)
         salt = study_salt(study) if redact else None
         with staging_folder(study) as staging, progress("Sealing", len(sources)) as advance:
             for number, source in enumerate(sources):
                 change.add(source, take_in(source, staging / str(number), salt))
                 advance(1)
+            priced = change.priced_with([*cards, rates] if rates else cards)
             sealed = change.commit()
-        for given in (*cards, rates):
-            pin_rates(study, given)
+        if priced:
+            write_whole(study.path(RATES_FILE), priced)
     return sealed
 
 
@@ -170,6 +171,23 @@ class _Addition:
         self.files[folder], self.entries[folder], self.named[folder] = list(files), entry, None
         self.whole_transcripts |= intake.has_transcripts
 
+    def priced_with(self, card_files: Sequence[Path]) -> bytes | None:
+        """Read the old evidence with the new, so that what no build could read is never sealed."""
+        evidence = inventory(self.study, strict=False)
+        new = [
+            EvidenceFile(path, f"{SEALED_DIR}/{name}", digest, entry.arm, entry.model)
+            for source, entry in self.entries.items()
+            for name in self.files.get(source, ())
+            if name not in self.bag.manifest
+            for path, digest in [self.payload[name]]
+        ]
+        try:
+            return with_cards_pinned(self.study, replace(evidence, files=evidence.files + new), card_files)
+        except InputError as error:
+            raise InputError(
+                error.cause, f"Nothing was sealed. {error.fix}", error.file, error.line
+            ) from None
+
     def commit(self) -> Sealed:
         names = sorted(name for source in self.named for name in self.files[source])
         added = [f"{SEALED_DIR}/{name}" for name in names if name not in self.bag.manifest]
@@ -221,13 +239,13 @@ class _Addition:
 def _find(study: Study, bag: Bag, paths: Sequence[Path]) -> tuple[list[Source], list[Path]]:
     """The sources under `paths`, and the files that are in no known format."""
     found = discover(paths)
-    own = study.root / "data"
+    own = [study.root / name for name in _OWN_FILES]
     # `seal .` must not take the study's own tables, or what was withdrawn, for new evidence.
-    asked_for = [path.resolve() for path in paths if path.resolve().is_relative_to(own)]
+    asked_for = [place for path in paths if any(map((place := path.resolve()).is_relative_to, own))]
 
     def wanted(file: Path) -> bool:
-        place = file.resolve()
-        return not place.is_relative_to(own) or any(place.is_relative_to(path) for path in asked_for)
+        is_under = file.resolve().is_relative_to
+        return not any(map(is_under, own)) or any(map(is_under, asked_for))
 
     sources = [source for source in found.sources if wanted(source.files[0])]
     if not sources:
@@ -260,7 +278,7 @@ def _source_named(study: Study, bag: Bag, path: Path) -> str:
     """Take a path from here, from the study or from the bag; else the original log, or a file's bare name."""
     sources = {name: source for name in bag.manifest if (source := source_of(name))}
     folder = study.root / SEALED_DIR
-    for place in (path.resolve(), study.root / path, folder / path):
+    for place in (real_path(path), study.root / path, folder / path):
         name = Path(os.path.normpath(place))
         source = source_of(name.relative_to(folder).as_posix()) if name.is_relative_to(folder) else None
         if source and source in sources.values():
