@@ -160,7 +160,14 @@ def test_a_reformatted_ledger_reads_the_same_and_still_shows_an_edit(tmp_path, a
     clean, content = records_in(path), reformatted(path.read_bytes(), arrange)
     path.write_bytes(content)
     assert records_in(path) == clean
-    for edit in (b'"output": 23', b'"output": 22, "added": 1', b'"output": 9, "output": 22'):
+    path.write_bytes(content.replace(b'"output": 22', b'"output": 22.0'))
+    assert records_in(path) == clean
+    for edit in (
+        b'"output": 23',
+        b'"output": 22.5',
+        b'"output": 22, "added": 1',
+        b'"output": 9, "output": 22',
+    ):
         path.write_bytes(content.replace(b'"output": 22', edit))
         assert notices(path) == [("damage", 4)]
     path.write_bytes(content[:-4])

@@ -118,9 +118,13 @@ def _standard_spellings(members: dict[str, Any]) -> Iterator[bytes]:
     order = ("type", *kind.__struct_encode_fields__) if kind else ("format", "version")
     ordered = {name: members[name] for name in (*order, *members) if name in members}
     yield msgspec.json.encode(ordered)
-    # JavaScript and jq write 2.0 as 2.
-    if whole := {name: float(usd) for name, usd in ordered.items() if "usd" in name and type(usd) is int}:
-        yield msgspec.json.encode(ordered | whole)
+    # JavaScript and jq write 2.0 as 2, and data frames write 2 as 2.0.
+    ordered |= {
+        name: float(value) if "usd" in name else int(value)
+        for name, value in ordered.items()
+        if type(value) in (int, float) and value == int(value)
+    }
+    yield msgspec.json.encode(ordered)
     if isinstance(conditions := ordered.get("conditions"), dict):
         for items in islice(permutations(sorted(conditions.items())), _ORDERS_TRIED):
             yield msgspec.json.encode(ordered | {"conditions": dict(items)})
