@@ -381,3 +381,13 @@ def test_a_bare_reply_is_found_after_many_unknown_lines_and_its_writes_are_summe
     reply = {"type": "assistant", "timestamp": stamp(0), "requestId": "r", "message": message}
     records = read(write_jsonl(tmp_path / "s.jsonl", [{"type": "added-later"}] * 100 + [reply]))
     assert [(row.cache_write, row.cache_write_1h) for row in only(records, Request)] == [(1100, 1000)]
+
+
+def test_a_random_message_id_is_one_request_whatever_size_a_replay_gives_it(log, tmp_path):
+    name = "msg_01" + "x" * 22
+    log.reply(name, usage(10, 20, output=1))
+    elsewhere = ClaudeLog("s2", agent="aside_question-1")
+    elsewhere.reply(name, usage(10, 50_000, output=1), requestId="req_replay")
+    for session in (log, elsewhere):
+        session.save(tmp_path)
+    assert report(tmp_path)["totals"]["cache_read"] == 20

@@ -33,6 +33,8 @@ _AGENTS_ABSENT = "the session started a sub-agent whose transcript is absent, so
 _BOOKKEEPING_TYPES = frozenset({"api-request", "api-request-shape", "cost-state", "queue-operation"})
 _AGENT_TOOLS = frozenset({"Agent", "Task"})
 _NO_USAGE = Usage()
+# Anthropic's message ids are at least this long, and never repeat.
+_RANDOM_ID_CHARS = 28
 
 
 class _Response(Struct, gc=False):
@@ -180,8 +182,10 @@ class _Session:
     def _open_request(self, line: Line, body: Body, window: AgentWindow, number: int, part: int) -> Request:
         sent_at, shape = self._api_requests.get(line.request_ref, (None, None))
         if line.request_id:
-            # Local servers count their ids from one, so the id alone would merge unrelated sessions' calls.
-            identity = f"{body.id or line.request_id}+{(body.usage or _NO_USAGE).prompt()}"
+            identity = body.id or line.request_id
+            # Local servers count their ids from one, so the id alone would merge unrelated calls.
+            if len(identity) < _RANDOM_ID_CHARS or identity in self._responses:
+                identity += f"+{(body.usage or _NO_USAGE).prompt()}"
         else:
             # Only the first line's uuid is then the same in a fork and different elsewhere.
             identity = key_of(self._key(line), line.timestamp)
