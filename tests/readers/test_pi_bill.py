@@ -297,3 +297,12 @@ def test_output_that_quotes_a_session_is_not_one(tmp_path):
     (tmp_path / "grep.txt").write_bytes(quoted[20:])
     (found,) = report(tmp_path)["runs"]
     assert (found["requests"], found["is_floor"]) == (1, False)
+
+
+def test_a_session_is_recognised_behind_a_very_long_line_or_unknown_ones(tmp_path):
+    header = {"type": "session", "version": 3, "id": "s", "added_later": "x" * 100_000}
+    reply = {"role": "assistant", "model": "m", "usage": {"input": 10, "output": 1}}
+    path = write_jsonl(tmp_path / "s.log", [header, {"type": "message", "id": "a", "message": reply}])
+    assert [row.input_fresh for row in only(read(path), Request)] == [10]
+    path.write_text('{"type": "added_later"}\n' * 9 + path.read_text().replace("x" * 100_000, ""))
+    assert [row.run for row in only(read(path), Run)] == ["s"]

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ledgerpress.readers.lines import read_lines, too_deep
 from ledgerpress.readers.pi import relatives
-from ledgerpress.readers.pi.entries import ENTRY, Entry, is_foreign
+from ledgerpress.readers.pi.entries import ENTRY, TYPES_READ, Entry, is_foreign
 from ledgerpress.readers.pi.session import Session
 from ledgerpress.readers.pi.transcript import Transcript
 from ledgerpress.readers.source import Format, Source
@@ -25,6 +25,8 @@ def read(source: Source, bill_only: bool) -> Iterator[Record]:
     for index, (line, entry) in enumerate(read_lines(path, ENTRY, notices, ignore=is_foreign)):
         # A line that could not be read keeps its place, because version 1 points at entries by index.
         index += len(notices)
+        if session is None and entry.type not in TYPES_READ:
+            continue
         if session is None or entry.type == "session":
             if session:
                 yield from session.records

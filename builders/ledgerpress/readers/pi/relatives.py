@@ -11,9 +11,10 @@ from pathlib import Path
 
 from ledgerpress.readers.lines import HEAD_BYTES, decode, read_head, read_lines
 from ledgerpress.readers.pi.entries import ENTRY, Entry, type_of
+from ledgerpress.readers.probe import first_records
 from ledgerpress.readers.source import Source
 
-_LINES_TRIED = 6
+_LINES_TRIED = 16
 _LINES_TO_FIRST_EVENT = 4
 _FILE_NAME = re.compile(r"(?:^|[/\\])[\dTZ:.-]+_([\w.-]+?)\.jsonl(?:\.gz|\.zst)?$")
 _STREAM_EVENT = re.compile(r"(agent|turn|message)_start")
@@ -34,10 +35,12 @@ def recognise(path: Path, head: bytes) -> bool:
     # pi-fold keeps long tool output here, which may quote a session and is not one.
     if "pi-fold-evidence" in path.parent.parts:
         return False
+    entries = filter(None, map(_entry, _first_lines(head, _LINES_TRIED)))
+    first_line_fills_head = len(head) >= HEAD_BYTES and head.startswith(b"{") and b"\n" not in head
     return any(
         (entry.type == "session" and entry.id and (entry.timestamp or entry.cwd or entry.version))
         or (entry.type == "message" and entry.message and entry.timestamp and ".jsonl" in path.suffixes)
-        for entry in filter(None, map(_entry, _first_lines(head, _LINES_TRIED)))
+        for entry in (first_records(path, ENTRY, _LINES_TRIED) if first_line_fills_head else entries)
     )
 
 
