@@ -209,7 +209,8 @@ def test_an_awkward_file_name_still_gives_a_valid_bag(study, log, name):
 def test_sealing_the_studys_own_folder_passes_over_its_tables_and_withdrawals(study):
     write_ledger(study / "logs/one.jsonl", "one")
     write_ledger(study / "data/withdrawn/x/gone.jsonl", "gone")
-    (study / "data/derived").mkdir()
+    for tables in ("data/derived", "site/assets"):
+        (study / tables).mkdir(parents=True)
     (study / "data/derived/runs.csv").write_text("run,usd\nr,1\n")
     seal(study, study)
     assert [file.path.name for file in files(study)] == ["one.jsonl"]
@@ -271,3 +272,12 @@ def test_totals_that_contradict_sealed_ones_are_not_sealed(tmp_path, study, pric
     results.write_text("run,usd\na,2\n")
     assert "Nothing was sealed" in seal(study, results, expect=2).stderr
     assert snapshot(study / "data") == before
+
+
+def test_a_report_on_a_studys_folder_reads_only_its_evidence(study, log):
+    seal(study, log)
+    write_ledger(study / "data/withdrawn/0123456789ab/two.jsonl", "two")
+    for tables in ("data/derived", "site/assets"):
+        (study / tables).mkdir(parents=True)
+        (study / tables / "requests.csv").write_text("run,usd\none,1\none,2\n")
+    assert [row["run"] for row in report(study)["runs"]] == ["one"]

@@ -14,11 +14,10 @@ from ledgerpress.files import real_path, shown
 from ledgerpress.readers.lines import read_head
 from ledgerpress.readers.source import Format, Source
 from ledgerpress.records import Record
-from ledgerpress.study import CACHE_DIR
+from ledgerpress.study import CACHE_DIR, CONFIG_FILE, DERIVED_DIR, WITHDRAWN_DIR
 
 # In order of precedence: a sealed run folder claims the Pi session inside it, and CSV is the loosest test.
 _READER_MODULES = ("fold_run", "ledger", "pi", "claude_code", "codex", "opencode", "extract", "results_csv")
-_NEVER_EVIDENCE = (".git", CACHE_DIR)
 
 
 @dataclass(frozen=True)
@@ -90,10 +89,17 @@ def _files(path: Path) -> list[Path]:
     raise InputError("there is no such file or folder", "Check the path", path)
 
 
+def _holds_no_evidence(folder: Path) -> bool:
+    """A study's tables would pass for results, and what it withdrew is no longer evidence."""
+    if any(map(folder.match, (DERIVED_DIR, WITHDRAWN_DIR, "site/assets"))):
+        return (folder.parent.parent / CONFIG_FILE).is_file()
+    return folder.name in (".git", CACHE_DIR)
+
+
 def _entries(folder: Path) -> Iterator[os.DirEntry[str]]:
     with os.scandir(folder) as entries:
         for entry in entries:
             if not entry.is_dir(follow_symlinks=False):
                 yield entry
-            elif entry.name not in _NEVER_EVIDENCE:
+            elif not _holds_no_evidence(folder / entry.name):
                 yield from _entries(folder / entry.name)
