@@ -357,3 +357,37 @@ def test_a_file_of_titles_is_recognised_and_is_no_run(tmp_path):
         read(write_jsonl(tmp_path / "s1.jsonl", [{"type": "summary", "summary": "Title", "leafUuid": "u"}]))
         == []
     )
+
+
+def test_a_message_id_that_comes_again_with_another_prompt_is_another_request(log, tmp_path):
+    log.reply("m1", usage(100, output=1))
+    log.user("The local server restarted")
+    log.reply("m1", usage(200, output=2), requestId="req_again")
+    log.reply("m1", usage(200, output=3), requestId="req_again")
+    unrelated = ClaudeLog("s2")
+    unrelated.user("Another day")
+    unrelated.reply("m1", usage(400, output=40))
+    for session in (log, log.fork("s3"), unrelated):
+        session.save(tmp_path)
+    runs = {
+        row["run"]: (row["requests"], row["input_fresh"], row["output"]) for row in report(tmp_path)["runs"]
+    }
+    assert (runs["s1"], runs["s2"], runs["s3"][0]) == ((2, 300, 4), (1, 400, 40), 0)
+
+
+def test_a_bare_reply_is_found_after_many_unknown_lines_and_its_writes_are_summed(tmp_path):
+    split = {"ephemeral_5m_input_tokens": 100, "ephemeral_1h_input_tokens": 1000}
+    message = {"id": "m", "model": MODEL, "usage": {"output_tokens": 1, "cache_creation": split}}
+    reply = {"type": "assistant", "timestamp": stamp(0), "requestId": "r", "message": message}
+    records = read(write_jsonl(tmp_path / "s.jsonl", [{"type": "added-later"}] * 100 + [reply]))
+    assert [(row.cache_write, row.cache_write_1h) for row in only(records, Request)] == [(1100, 1000)]
+
+
+def test_a_random_message_id_is_one_request_whatever_size_a_replay_gives_it(log, tmp_path):
+    name = "msg_01" + "x" * 22
+    log.reply(name, usage(10, 20, output=1))
+    elsewhere = ClaudeLog("s2", agent="aside_question-1")
+    elsewhere.reply(name, usage(10, 50_000, output=1), requestId="req_replay")
+    for session in (log, elsewhere):
+        session.save(tmp_path)
+    assert report(tmp_path)["totals"]["cache_read"] == 20
