@@ -1,5 +1,6 @@
 """The structure of a composed manuscript, its reading edition in a browser, and its PDF."""
 
+import dataclasses
 import hashlib
 import io
 import re
@@ -42,6 +43,19 @@ def pages_of(content):
     return [
         " ".join(page.get_textpage().get_text_bounded().split()) for page in pypdfium2.PdfDocument(content)
     ]
+
+
+def test_a_comment_in_a_query_does_not_reach_the_page(mixed):
+    spec = mixed.derived.specs["runs"]
+
+    def trails(sql):
+        specs = mixed.derived.specs | {"runs": dataclasses.replace(spec, sql=sql)}
+        mixed.derived = dataclasses.replace(mixed.derived, specs=specs)
+        return mixed("{{ runs.first.usd }}").trails
+
+    plain = trails("SELECT '--kept' AS a\nFROM b")
+    assert "--kept" in plain
+    assert trails("SELECT '--kept' AS a -- it's why\n  /* and\n how */\nFROM b") == plain
 
 
 def test_sections_exhibits_notes_and_references_are_numbered(mixed):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -22,6 +23,7 @@ GRADE_MEANINGS = {
 # More files than this go behind a button, and are written once for all the values that share them.
 _FILES_IN_PLACE = 2
 _MOST_FILES = 40
+_COMMENT = re.compile(r"""('[^']*'|"[^"]*")|--[^\n]*|/\*.*?\*/""", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,7 @@ class Trails:
             comparisons=comparisons,
             sides=sides,
             readable=readable,
-            without_header=without_header,
+            without_comments=_without_comments,
         )
 
     def _add(
@@ -134,6 +136,12 @@ class Trails:
         if line is not None and line not in trail.lines:
             trail.lines.append(line)
         return trail.id
+
+
+def _without_comments(sql: str) -> str:
+    """The page is a committed output, and rewording a comment in the package must not make it drift."""
+    bare = _COMMENT.sub(lambda match: match[1] or "", sql)
+    return "\n".join(line.rstrip() for line in bare.split("\n") if line.strip())
 
 
 def without_header(sql: str) -> str:
