@@ -32,6 +32,7 @@ def test_the_study_passes_every_prose_gate(draft):
         "It made four*teen* requests.",
         "It made four&shy;teen requests.",
         "It made &#49;4 requests.",
+        "It cost `$0.97`.",
         "## Fourteen requests",
         "| Requests |\n|---|\n| 14 |",
         "A note.[^n]\n\n[^n]: It made 14 requests.",
@@ -70,7 +71,7 @@ def test_a_typed_number_is_refused(draft, text):
 @pytest.mark.parametrize(
     "text",
     [
-        "Run `head -n 14`, or\n\n```\nexit 14\n```",
+        "Run `head -n 14` on `$1`, or\n\n```\nexit 14\n```",
         '{% literal "the plan, in @doe2025" %}64 stages and {{ (0.9 ** 4) | percent }}{% endliteral %}',
         "See [@doe2025, p. 14] and @tbl:runs.",
         "{{ (arms.long.usd / arms.short.usd) | ratio }} and {{ (totals.usd * 100) | number }} cents",
@@ -191,6 +192,12 @@ def test_a_retired_phrase_is_refused_in_a_committed_file(draft, file, old, new):
     content = (draft.root / file).read_text(encoding="utf-8").lower()
     [finding] = draft.findings("retired")
     assert (finding.file, finding.line) == (file, content[: content.index("perfect")].count("\n") + 1)
+
+
+def test_a_retired_phrase_is_refused_in_the_authors_own_drawing(draft):
+    (draft.root / "paper/sketch.svg").write_text("<svg>\n<text>Perfect recall</text></svg>")
+    [finding] = draft.findings("retired", "![A sketch](sketch.svg)")
+    assert (finding.file, finding.line) == ("paper/sketch.svg", 2)
 
 
 def test_a_retired_phrase_is_refused_in_alt_text_and_deposit_metadata(draft):

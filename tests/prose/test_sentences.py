@@ -1,5 +1,7 @@
 """The number and wording rules, on sentences of the kind that papers hold. `§` stands for a printed value."""
 
+from pathlib import Path
+
 import pytest
 
 from ledgerpress.gates.prose.matching import occurrences
@@ -8,48 +10,7 @@ from ledgerpress.gates.prose.reading import VALUE
 from ledgerpress.gates.prose.wording import find_wording
 from ledgerpress.study import Wording
 
-HONEST = """
-One of the runs read its own transcript, and no one noticed.
-On the one hand the window shrinks; on the other, one loses the prefix.
-The sessions ran one after another, one by one, and the one that failed is excluded.
-Each dot is one request, and there is one row for each run.
-The study covers one model, one provider and one date, with one run for each condition.
-One might expect a one-off cost. One run is not a rate.
-The prices are those of 20 August 2026, and were checked on August 21, 2026 and 2026-09-01 at 14:30 UTC.
-Conner (2026) reported this in 2026; work of 2024–25 and the 1990s did not.
-The 2026 runs used gpt-5.6-sol and claude-opus-4-5 through Pi 0.52.
-It needs Python 3.11 or later, DuckDB 2.0 and ledgerpress v0.1.0.
-Claude Sonnet 4.5 and GPT-4o read sessions of v1 to v3, and version 2 of the ledger.
-Files are hashed with SHA-256, stored as UTF-8, and bagged as RFC 8493 says.
-The text is under CC BY 4.0 and the code under Apache 2.0.
-See https://example.org/a/14?b=2, doi:10.5281/zenodo.22142454 and arXiv:2401.01234.
-The commit is 4abccdcf and the run is 019b1810-9420-4060-ac13-7745215f90ff.
-It is in 2026-08-20_run.jsonl and data/derived/runs.csv.
-Figure 2 and Table 1 of Part 4 show it, as do Section 3.1 and pp. 12–14 [3, 4].
-Draws 1 and 2 differ from draw 3, at stage 32 and in question 5.
-The server answered HTTP 429, and the tool ended with exit status 2.
-We do two things: (1) seal the logs and (2) price them.
-There are three reasons for this, and the gap between the two is the surcharge.
-The first request writes the cache, the second reads it, and a third party sees neither.
-Unknown is never zero, the axis starts at zero, and any non-zero cost is shown.
-Rates are in dollars per million tokens, and the peak was § thousand.
-A 64-bit machine drew the 3D plot at p95 on an H100.
-No request is counted twice, and we double-check for double counting.
-In the second half of the run a line was half-written.
-This is at best a case series, and is best read as a worst-case bound.
-To better understand the bill, we follow best practice and use a lower bound.
-We price tokens rather than calls, and no longer use anything other than the card.
-A ledger is more than a log, and a file may appear more than once.
-The workloads turned out shorter than we intended.
-Lower is better in the lower panel.
-We ask whether folding is cheaper than compaction.
-Which policy is cheaper?
-A larger window delays the rotation, and most readers will see more detail in the site.
-Both runs cost § and §, or § of the bill; none was excluded.
-The fold policy commits often; someone weighed the tension, and the tone is attentive.
-The store's reads and writes are counted apart. A single session is a run.
-Tokens come in four disjoint classes, listed largest first, and an arm has two or more runs.
-""".strip().split("\n")
+HERE = Path(__file__).parent
 
 TYPED = [
     ("It answered fourteen questions.", ["fourteen"]),
@@ -71,7 +32,11 @@ TYPED = [
     ("Claude 14 correct; codex 9 wrong.", ["14", "9"]),
     ("In May 14 runs failed.", ["14"]),
     ("It cost USD 14, the top-5 cost US$20, and over-50% were cached.", ["14", "5", "$20", "50%"]),
-    ("The two runs kept ½ of it, or １４ facts.", ["two", "½", "１４"]),
+    ("Two runs kept ½ of it, or １４ facts.", ["Two", "½", "１４"]),
+    (
+        "The two runs took between two and three hours, the two hundred calls.",
+        ["two", "three", "two hundred"],
+    ),
     ("It was a 14-fold rise on an eight-run base.", ["14", "eight"]),
     ("The bill was §0.", ["0"]),
     ("The score (14) stood.", ["14"]),
@@ -95,6 +60,10 @@ COMPARING = [
         "Offloading had the most misses, and made more requests.",
         ["had the most misses", "made more requests"],
     ),
+    ("When the store is used folding is cheaper.", ["cheaper"]),
+    ("We expected folding to be cheaper, and it was cheaper.", ["cheaper"]),
+    ("If the tier were higher, it would halve the bill.", ["halve"]),
+    ("The store raised the bill and recall improved.", ["raised the bill", "recall improved"]),
     ("Why is folding cheaper?", ["cheaper"]),
     ("Cache reads were most of the bill.", ["most of the bill"]),
 ]
@@ -110,9 +79,17 @@ def wording_in(sentence, **edits):
     return [text[start:end] for start, end in find_wording(text, Wording(**edits))]
 
 
-@pytest.mark.parametrize("sentence", HONEST)
-def test_honest_prose_passes(sentence):
-    assert numbers_in(sentence) + wording_in(sentence) == []
+def refusals_in(name):
+    sentences = (HERE / name).read_text(encoding="utf-8").splitlines()
+    return {sentence: numbers_in(sentence) + wording_in(sentence) for sentence in sentences}
+
+
+def test_honest_prose_passes():
+    assert {sentence: found for sentence, found in refusals_in("honest.txt").items() if found} == {}
+
+
+def test_findings_in_plain_words_are_refused():
+    assert [sentence for sentence, found in refusals_in("findings.txt").items() if not found] == []
 
 
 @pytest.mark.parametrize(("sentence", "expected"), TYPED)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
+from ledgerpress.build.layout import source_files
 from ledgerpress.gates.finding import Finding
 from ledgerpress.gates.prose.matching import occurrences
 from ledgerpress.gates.prose.pages import read_page
@@ -96,8 +97,10 @@ def _surfaces(publication: Publication) -> Iterator[_Surface]:
     for manuscript in manuscripts(publication):
         yield from _manuscript_surfaces(manuscript)
     for name, markup in published_texts(publication, (".html", ".svg")):
-        page = read_page(markup)
-        yield _Surface(name, page.text, partial(_from_start, page.line_at), _BUILT)
+        yield _marked_up(name, markup, _BUILT)
+    for name in source_files(study):
+        if name.lower().endswith(".svg"):
+            yield _marked_up(name, text_on_disk(study, name) or "", "Change it in this picture")
     for name, figure in publication.figures.items():
         yield _Surface(f"{FIGURES_DIR}/{name}.svg", f"{figure.title}\0{figure.alt}", lambda *_: 1, _BUILT)
     if readme := text_on_disk(study, _README):
@@ -127,8 +130,9 @@ def _source_line(passage: Passage, start: int, end: int) -> int:
     return 0 if all(segment.within("retract") for segment in segments) else segments[0].line
 
 
-def _from_start(line_at: Callable[[int], int], start: int, _end: int) -> int:
-    return line_at(start)
+def _marked_up(file: str, markup: str, advice: str) -> _Surface:
+    page = read_page(markup)
+    return _Surface(file, page.text, lambda start, _: page.line_at(start), advice)
 
 
 def _plain(file: str, escaped: str, advice: str, first_line: int = 1) -> _Surface:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ OPAQUE = "\x02"
 
 _HYPHENS = dict.fromkeys(map(ord, "‐‑"), "-")
 _CONTEXT = 36
+# Backticks around nothing but a sum of money or a share are emphasis, not code. `$1` is a shell's.
+_AN_AMOUNT = re.compile(r"[$€£]\d[\d,.]*\d|\d[\d.]* ?%")
 
 
 @dataclass(frozen=True)
@@ -106,5 +109,7 @@ def published_texts(publication: Publication, suffixes: tuple[str, ...]) -> Iter
 
 def _legible(segment: Segment) -> str:
     if segment.kind == "prose" and not segment.within("literal"):
+        return segment.text
+    if segment.kind == "code" and _AN_AMOUNT.fullmatch(segment.text) and not segment.within("literal"):
         return segment.text
     return (VALUE if segment.kind == "value" else OPAQUE) * len(segment.text)

@@ -10,6 +10,10 @@ def any_of(words: str) -> str:
     return "(?:" + "|".join(word.replace("_", "[ -]+") for word in words.split()) + ")"
 
 
+def whole_words(*patterns: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w)(?:{'|'.join(patterns)})(?!\w)", re.IGNORECASE)
+
+
 def blank(text: str, pattern: re.Pattern[str]) -> str:
     """Put out of sight what matches, keeping every position."""
     return pattern.sub(lambda match: "\x02" * len(match[0]), text)
@@ -45,5 +49,6 @@ MEASURED = any_of(
     """runs? arms? sessions? draws? requests? calls? tokens? dollars? cents? usd percent per_cent points?
     questions? answers? probes? correct(?:ly)? wrong(?:ly)? errors? mistakes? miss(?:es)? facts? compactions?
     rotations? folds? pass(?:es)? breaks? withdrawals? peeks? reads? writes? briefs? summar(?:y|ies) messages?
-    turns? stages? files? lines? rows? bytes? [kmg]i?b seconds? minutes? hours? days? times attempts?"""
+    turns? stages? files? lines? rows? bytes? [kmg]i?b seconds? minutes? hours? days? times attempts?
+    prompts? repl(?:y|ies) cache_(?:breaks?|reads?|writes?|miss(?:es)?) tool_calls?"""
 )
