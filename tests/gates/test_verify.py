@@ -168,7 +168,9 @@ def test_changed_evidence_reads_as_the_conclusions_that_moved(tmp_path, study):
 def test_a_step_that_fails_is_listed_with_all_the_other_findings(study):
     append(study / "paper/paper.md", "\n{{ arms.nothing.usd }}\n")
     (study / "figures/stray.txt").touch()
-    found = {(finding["gate"], finding["file"]) for finding in findings(study, "--only", "drift")}
+    verdict = json.loads(run("verify", "-C", study, "--json", "--only", "drift", expect=1).stdout)
+    assert "paper/paper.md could not be set, so the gates on prose did not read it" in verdict["notes"]
+    found = {(finding["gate"], finding["file"]) for finding in verdict["findings"]}
     assert found == {("build", "paper/paper.md"), ("drift", "figures/stray.txt")}
 
 

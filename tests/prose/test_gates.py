@@ -56,6 +56,7 @@ def test_the_study_passes_every_prose_gate(draft):
         "{% claim 2 > 1 %}so it is{% endclaim %}",
         "{% claim totals.usd == totals.usd %}so it is{% endclaim %}",
         "{% claim totals.usd > 9 or true %}so it is{% endclaim %}",
+        "{% claim totals.requests >= 0 %}so it is{% endclaim %}",
         "{% claim totals.usd * 0 < 1 %}so it is{% endclaim %}",
         "{% claim totals.usd > 0 %}it cost $99.99{% endclaim %}",
         "{% claim arms.long.usd > 2 * arms.short.usd %}nine times the bill{% endclaim %}",
@@ -82,6 +83,7 @@ def test_a_typed_number_is_refused(draft, text):
         "{% claim runs.first.correct is none %}no exam was set{% endclaim %}",
         "{% claim totals.usd > 0 and not totals.is_floor %}all was metered{% endclaim %}",
         "<!-- 14 to do -->",
+        "## 3 Results\n\n### 3.1 The bill",
     ],
 )
 def test_a_number_with_a_source_passes(draft, text):
@@ -144,6 +146,15 @@ def test_a_false_claim_shows_both_sides(draft):
 def test_an_unknown_makes_a_claim_false(draft, condition):
     [finding] = draft.findings("claims", f"{{% claim {condition} %}}so{{% endclaim %}}")
     assert "not available" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("condition", "warnings"),
+    [("arms.long.usd > arms.short.usd", 1), ("arms.short.usd / arms.long.usd < 0.5", 0)],
+)
+def test_a_multiple_that_the_condition_does_not_test_is_a_warning(draft, condition, warnings):
+    found = draft.findings("claims", f"{{% claim {condition} %}}twice the bill{{% endclaim %}}")
+    assert [finding.refuse for finding in found] == [False] * warnings
 
 
 @pytest.mark.gate("wording")
@@ -272,6 +283,11 @@ def test_a_required_statement_must_be_printed(draft):
         ("See @fig:cost_anatomyy.", "@fig:cost_anatomyy leads nowhere"),
         ("See @sec:methods.", "@sec:methods leads nowhere"),
         ("See Figure 7.", '"Figure 7" leads nowhere'),
+        ("See Section 9.", '"Section 9" leads nowhere'),
+        ("As @doe2024 says.", "@doe2024 has no reference"),
+        ("As [Doe][nowhere] says.", "label is never defined"),
+        ("It cost ${{ totals.usd }}.", "a typed $ garbles"),
+        ("It kept {{ totals.cache_share | percent }}%.", "a typed % garbles"),
         ("As said [@doe2024].", "@doe2024 has no reference"),
         ('{% literal "@nobody" %}14{% endliteral %}', "@nobody has no reference"),
         ("A call.[^x]", "[^x] has no text"),
@@ -298,6 +314,8 @@ def test_a_broken_document_is_refused(draft, text, message):
 def test_sound_links_pass(draft):
     text = """[a](#sec-results) [b](../site/) [c](../data/derived/runs.csv) [d](https://example.invalid/)
 [e](../README.md) <mailto:a@example.invalid> Figure 1, and Table 9 of Doe [@doe2025].[^n]
+
+Section 1 has ${{ totals.usd | number(2) }}, thanks to @ann.
 
 [^n]: A note."""
     assert draft.findings("documents", text, pages=True) == []

@@ -14,13 +14,21 @@ from ledgerpress.files import sha256_bytes
 from ledgerpress.gates.audit import Audit
 from ledgerpress.gates.differences import describe
 from ledgerpress.gates.finding import Finding, Gate
-from ledgerpress.study import CONFIG_FILE, RECEIPT_FILE
+from ledgerpress.study import CONFIG_FILE, PAPER_FILE, RECEIPT_FILE, STORY_FILE
 
 _REBUILD = "Run `ledgerpress build`. Built files are never edited by hand"
 
 
 def _build(audit: Audit) -> Iterator[Finding]:
-    audit.try_to_rebuild()
+    if audit.try_to_rebuild():
+        audit.notes += [
+            f"{name} could not be set, so the gates on prose did not read it"
+            for name, manuscript in (
+                (PAPER_FILE, audit.publication.paper),
+                (STORY_FILE, audit.publication.story),
+            )
+            if manuscript is None and audit.on_disk(name) is not None
+        ]
     return (_failure(audit, problem) for problem in audit.problems)
 
 

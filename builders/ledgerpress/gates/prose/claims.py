@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from ledgerpress.gates.finding import Finding
+from ledgerpress.gates.prose.conditions import has_factor
+from ledgerpress.gates.prose.idioms import IDIOMS
 from ledgerpress.gates.prose.reading import authored_words, configured_titles, manuscripts
+from ledgerpress.gates.prose.vocabulary import blank, whole_words
 from ledgerpress.gates.prose.wording import find_wording
+from ledgerpress.press.manuscript.model import Claim
 from ledgerpress.press.manuscript.trail import comparisons, readable
 from ledgerpress.press.manuscript.values import Value
 from ledgerpress.study import CONFIG_FILE
@@ -15,11 +20,18 @@ from ledgerpress.study import CONFIG_FILE
 if TYPE_CHECKING:
     from ledgerpress.build.publication import Publication
 
+_MULTIPLES = {
+    2: whole_words(r"twice|half|(?:halv|doubl)(?:e|es|ed|ing)"),
+    3: whole_words(r"thrice|(?:tripl|trebl)(?:e|es|ed|ing)"),
+    4: whole_words(r"quadrupl(?:e|es|ed|ing)"),
+}
+
 
 def check_conditions(publication: Publication) -> Iterator[Finding]:
     for manuscript in manuscripts(publication):
         for claim in manuscript.claims:
             if claim.holds:
+                yield from _unheld_multiples(manuscript.source, claim)
                 continue
             verdict = "rests on a value that is not available" if claim.condition.raw is None else "is false"
             yield Finding(
@@ -29,6 +41,22 @@ def check_conditions(publication: Publication) -> Iterator[Finding]:
                 expected=claim.condition.expression,
                 found=_both_sides(claim.condition),
                 fix="Rewrite the sentence, and its condition, to say what the evidence shows",
+            )
+
+
+def _unheld_multiples(file: str, claim: Claim) -> Iterator[Finding]:
+    """Only a warning, since `a > b` can be a fair test of "more than half"."""
+    words = blank(claim.text, IDIOMS)
+    for multiple, pattern in _MULTIPLES.items():
+        if (match := pattern.search(words)) and not has_factor(claim.condition, Decimal(multiple)):
+            yield Finding(
+                file=file,
+                line=claim.line,
+                message=f'the claim "{claim.text}" says "{match[0]}", which its condition does not test',
+                expected=f"a condition with a factor near {multiple}",
+                found=claim.condition.expression,
+                fix=f"Put the factor in the condition, as in `a > {multiple} * b`",
+                refuse=False,
             )
 
 

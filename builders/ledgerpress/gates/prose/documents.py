@@ -6,16 +6,17 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import pairwise
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from ledgerpress.errors import InputError
 from ledgerpress.gates.finding import Finding
 from ledgerpress.gates.prose.pages import read_page, requests_in
-from ledgerpress.gates.prose.reading import authored_words, manuscripts, published_texts
+from ledgerpress.gates.prose.reading import Words, authored_words, manuscripts, published_texts
 from ledgerpress.press.manuscript import Manuscript
 from ledgerpress.press.manuscript.galley import sentence_at
-from ledgerpress.study import FIGURES_DIR, OWN_CHARTS_DIR, Study
+from ledgerpress.study import FIGURES_DIR, OWN_CHARTS_DIR, PAPER_FILE, Study
 
 if TYPE_CHECKING:
     from ledgerpress.build.publication import Publication
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 _REMOTE = re.compile(r"(?i)(?:[a-z][a-z0-9+.-]*:|[/\\]{2})")
 _EMBEDDED = ("data:", "blob:", "about:", "#")
 _TYPED_REFERENCE = re.compile(r"\b(Figure|Fig\.|Table) (\d+)\b(?! (?:of|in) [A-Z\x02])")
+_TYPED_SECTION = re.compile(r"\bSection (\d+(?:\.\d+)*)\b(?!\.\d| (?:of|in) )")
+_UNDEFINED_LINK = re.compile(r"(?<![\w\]])\[[^\[\]]+\]\[[A-Za-z][\w -]*\]")
 _ELSEWHERE = re.compile(r"\[\d|\b(?:their|his|her|original)\b|\b(?:19|20)\d\d\b")
 _DATA_URL = re.compile(r'"url":\s*"((?:[a-z]+:)?//[^"]+)"')
 
@@ -32,7 +35,10 @@ def check(publication: Publication) -> Iterator[Finding]:
     for manuscript in manuscripts(publication):
         found += [Finding(file=manuscript.source, **asdict(fault)) for fault in manuscript.faults]
         found += _exhibits(manuscript)
-        found += _typed_references(manuscript, publication.study)
+        for words in authored_words(manuscript, publication.study):
+            found += _typed_references(manuscript, words)
+            found += _undefined_links(manuscript, words)
+        found += _doubled_signs(manuscript)
         page = posixpath.join(posixpath.dirname(manuscript.source), "index.html")
         for link in manuscript.links:
             found += _link(publication, page, link.address, manuscript.source, link.line)
@@ -72,19 +78,56 @@ def _undescribed(file: str, line: int | None, name: str) -> Finding:
     )
 
 
-def _typed_references(manuscript: Manuscript, study: Study) -> Iterator[Finding]:
+def _typed_references(manuscript: Manuscript, words: Words) -> Iterator[Finding]:
     numbered = {(exhibit.kind == "table", exhibit.number) for exhibit in manuscript.exhibits}
-    for words in authored_words(manuscript, study):
-        for match in _TYPED_REFERENCE.finditer(words.text):
-            sentence = sentence_at(words.passage.text, words.places[match.start()])
-            if (match[1] == "Table", match[2]) not in numbered and not _ELSEWHERE.search(sentence):
+    sections = {heading.number for heading in manuscript.outline}
+    lost = [
+        match
+        for match in _TYPED_REFERENCE.finditer(words.text)
+        if (match[1] == "Table", match[2]) not in numbered
+    ]
+    if manuscript.source == PAPER_FILE:
+        lost += [match for match in _TYPED_SECTION.finditer(words.text) if match[1] not in sections]
+    for match in lost:
+        if not _ELSEWHERE.search(sentence_at(words.passage.text, words.places[match.start()])):
+            yield Finding(
+                file=manuscript.source,
+                line=words.segments(*match.span())[0].line,
+                message=f'the cross-reference "{match[0]}" leads nowhere',
+                expected="a figure, table or section of this manuscript",
+                found=words.excerpt(*match.span()),
+                fix="Refer to it as @fig:NAME, @tbl:NAME or @sec:its-words, or cite the work that it is in",
+                # Standards and licences have sections too, and are often named without a citation.
+                refuse=match.re is _TYPED_REFERENCE,
+            )
+
+
+def _undefined_links(manuscript: Manuscript, words: Words) -> Iterator[Finding]:
+    for match in _UNDEFINED_LINK.finditer(words.text):
+        yield Finding(
+            file=manuscript.source,
+            line=words.segments(*match.span())[0].line,
+            message="a link's label is never defined, so it is printed in its brackets",
+            expected="a line that gives [label]: address",
+            found=words.excerpt(*match.span()),
+            fix="Define the label, or write the link as [text](address)",
+        )
+
+
+def _doubled_signs(manuscript: Manuscript) -> Iterator[Finding]:
+    """`${{ totals.usd }}` would print "$$42.60", or "$at least $42.60"."""
+    for passage in manuscript.passages:
+        for left, right in pairwise(passage.segments):
+            dollar = left.kind == "prose" and left.text.endswith("$") and right.kind in ("value", "data")
+            percent = left.kind == "value" and left.text.endswith("%") and right.text.startswith("%")
+            if percent or (dollar and not right.text[:1].isdigit()):
                 yield Finding(
                     file=manuscript.source,
-                    line=words.segments(*match.span())[0].line,
-                    message=f'the cross-reference "{match[0]}" leads nowhere',
-                    expected="a figure or table of this manuscript",
-                    found=words.excerpt(*match.span()),
-                    fix="Refer to it by name, as @fig:NAME or @tbl:NAME, or cite the work that it is in",
+                    line=right.line,
+                    message=f"a typed {'%' if percent else '$'} garbles the value beside it",
+                    expected="a value that prints its own sign",
+                    found=f"{left.text[-20:]}{right.text[:20]}",
+                    fix="Delete the sign, and use the filter `usd` or `percent`",
                 )
 
 

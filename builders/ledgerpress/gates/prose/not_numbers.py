@@ -30,6 +30,7 @@ _SERIAL = any_of(
     """pages? pp?\\. lines? issue seeds? port no\\. grants? awards? record room
     (?:grant|award|project|agreement)_number"""
 )
+_SECTION = any_of("Introduction Background Related Data Methods? Results Discussion Limit\\w+ Conclusions?")
 _STATISTIC = any_of("USD EUR GBP AUC SD SEM? CI IQR MAD MAE RMSE ROI TTL")
 _PRODUCT = any_of(
     """python node(?:\\.js)? java pi pi-fold codex opencode claude opus sonnet haiku gpt gemini llama
@@ -66,6 +67,7 @@ NOT_NUMBERS = [
         # Typed citations, and the numbers of a heading or of a list that runs on.
         r"(?<!was )(?<!were )(?<!CI )(?<!\x01 )(?<!interval )(?<!range )"
         r"\[\d{1,3}(?:(?:, ?|[-–])\d{1,3})*\]|^\d{1,2}(?:\.\d{1,2})*\. (?=[A-Z])",
+        rf"^\d(?:\.\d)+{NO_UNIT}(?= [A-Z])|^\d(?= {_SECTION}\b)",
         # Things that a number names, and versions.
         rf"(?<!per )(?<!each )\b(?i:{_LABEL}) {_NAME}{_AND_MORE}{_NAME})*{NO_UNIT}",
         rf"(?<!per )(?<!each )\b(?i:{_SERIAL}) \d+{_AND_MORE}\d+)*{NO_UNIT}",

@@ -9,6 +9,7 @@ from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from ledgerpress.gates.finding import Finding
+from ledgerpress.gates.prose.conditions import constants_in, has_factor
 from ledgerpress.gates.prose.numbers import Number, find_numbers
 from ledgerpress.gates.prose.reading import (
     Words,
@@ -28,8 +29,6 @@ if TYPE_CHECKING:
 _MARK_IT = 'mark it with its source: {% literal "reason or @citation" %}...{% endliteral %}'
 _A_MULTIPLE = re.compile(r"(?i)\d[x×]$|[ -](?:times|fold)\b")
 _A_FRACTION = re.compile(r"(?i)[ -](?:thirds|quarters|fifths|tenths)\b")
-# "Nearly three times" may rest on a threshold of 2.7, but not on one of 1.5.
-_MULTIPLE_SLACK = Decimal("0.15")
 
 
 def check(publication: Publication) -> Iterator[Finding]:
@@ -74,12 +73,9 @@ def _is_bound(number: Number, words: Words, condition: Value) -> bool:
     written, after = words.text[number.start : number.end], words.text[number.end :]
     if number.amount is None or _A_FRACTION.match(after):
         return True
-    constants = [
-        abs(part.raw) for part in condition.walk() if not part.sources and isinstance(part.raw, Decimal)
-    ]
     if _A_MULTIPLE.match(after) or _A_MULTIPLE.match(written[-2:]):
-        factors = [*constants, *(1 / each for each in constants if each)]
-        return any(abs(factor - number.amount) <= number.amount * _MULTIPLE_SLACK for factor in factors)
+        return has_factor(condition, number.amount)
+    constants = constants_in(condition)
     if written.endswith("%") or re.match(r" per ?cent", after):
         constants += [100 * share for each in constants for share in (each, abs(each - 1))]
     scale = 1000 if written[-1] in "kK" or after.startswith(" thousand") else 1

@@ -136,8 +136,11 @@ def head(item: object, length: object) -> Rows:
     )
 
 
-def aggregate(name: str, item: object, attribute: object) -> Value:
-    return _rows(item, name).aggregate(name, str(plain(attribute)))
+def aggregate(name: str, item: object, attribute: object = None) -> Value:
+    rows = _rows(item, name)
+    if attribute is None:
+        raise InputError(f"`{name}` needs a column", f'Write it as `{name}("usd")`')
+    return rows.aggregate(name, str(plain(attribute)))
 
 
 def join(item: object, separator: object = None, attribute: object = "label") -> Value:

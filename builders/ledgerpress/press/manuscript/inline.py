@@ -27,6 +27,8 @@ _PLAIN_TAG = re.compile(
     r"<(/?)(sub|sup|kbd|small|mark|em|strong|i|b|q|s|u|abbr|cite|dfn|var|span)>", re.IGNORECASE
 )
 _BREAK_TAG = re.compile(r"<br ?/?>", re.IGNORECASE)
+# A bare mention of this shape is a citation, even if it is misspelt. Any other may be someone's handle.
+_AUTHOR_AND_YEAR = re.compile(r"[A-Za-z_-]+(?:19|20)\d\d[a-z]*")
 _AT_LEAST = "at least "
 # Browsers break a line on either side of a button, even before a comma.
 _WITH_ITS_PUNCTUATION = re.compile(
@@ -237,7 +239,8 @@ class Inline:
         self._add(f"[{between.join(texts)}]", "reference", html)
 
     def _mention(self, token: Token) -> None:
-        if token.content[1:] in self._galley.references and not self._link_kind:
+        key = token.content[1:]
+        if (key in self._galley.references or _AUTHOR_AND_YEAR.fullmatch(key)) and not self._link_kind:
             self._citation(token)
         else:
             self._words(token.content, self._link_kind or "prose")

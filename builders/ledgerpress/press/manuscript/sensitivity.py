@@ -11,6 +11,7 @@ from decimal import Decimal
 from ledgerpress.press.manuscript.values import Changes, Raw, Source, Value
 
 _HUGE = Decimal("1e15")
+_NEVER_NEGATIVE = {"usd", "usd_base", "runs", "requests", "rotations", "cache_breaks", "correct", "wrong"}
 # A result that moves by less than this share, while its inputs are multiplied, is a constant in disguise.
 _NEGLIGIBLE = Decimal("1e-6")
 
@@ -46,7 +47,7 @@ def _other_evidence(value: Value, extreme: bool) -> Iterator[Changes]:
     for source, alternatives in options.items():
         # An equality is met only by the very value on its other side.
         alike = [raw for raw in named if type(raw) is type(source.raw)] if extreme else []
-        yield from ({source: raw} for raw in (*alternatives, *alike))
+        yield from ({source: raw} for raw in (*alternatives, *alike) if _is_possible(source, raw))
     for turn in range(max(map(len, options.values()), default=0)):
         yield {source: choices[turn % len(choices)] for source, choices in options.items()}
         yield {
@@ -62,4 +63,11 @@ def _alternatives(source: Source, extreme: bool) -> list[Raw]:
         return ["", f"{source.raw}?"]
     now = source.raw or Decimal(0)
     moderate: list[Raw] = [Decimal(0), now * 2 + 1, now / 3, now * 1000 + 7]
-    return [*moderate, _HUGE, -_HUGE] if extreme else moderate
+    extremes = [raw for raw in (_HUGE, -_HUGE) if extreme and _is_possible(source, raw)]
+    return [*moderate, *extremes]
+
+
+def _is_possible(source: Source, raw: Raw) -> bool:
+    """No evidence gives a negative count or bill, so `requests >= 0` says nothing."""
+    unsigned = source.column is None or source.column in _NEVER_NEGATIVE
+    return not (unsigned and isinstance(raw, Decimal) and raw < 0)

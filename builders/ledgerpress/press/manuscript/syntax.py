@@ -26,6 +26,13 @@ _SYMBOLS = {
     "in": "in",
     "notin": "not in",
 }
+_JINJA_FILTERS = {
+    "int": "Use `round`, or `number` to print it",
+    "float": "Leave it out: arithmetic is already decimal",
+    "format": "Use `number(2)`, `usd` or `percent`",
+    "default": 'Leave it out: what is unknown prints "not available"',
+    "selectattr": 'Use `where`, as in `where("usd", ">", 1)`',
+}
 _ONE_FILE = "A manuscript is one file, and reads no other"
 _NO_CAPTURE = "Write the text in place, or use a macro"
 _REFUSED: dict[type[nodes.Node], tuple[str, str]] = {
@@ -131,6 +138,8 @@ class Tracking(NodeTransformer):
         return self.generic_visit(node)
 
     def visit_Filter(self, node: nodes.Filter) -> nodes.Node:
+        if instead := _JINJA_FILTERS.get(node.name):
+            raise InputError(f"there is no filter `{node.name}`", instead, line=node.lineno)
         _require("filter", node.name, self._environment.filters, node.lineno)
         return self.generic_visit(node)
 
