@@ -21,13 +21,17 @@ _NAME = r"\d{1,3}(?:\.\d\d?)*[a-z]?"
 _LABEL = any_of(
     """fig(?:ure)?s?\\.? tables? sections? secs?\\. chapters? appendi(?:x|ces) parts? equations? eqs?\\.
     panels? notes? footnotes? steps? phases? stages? draws? run arm trials? question items? algorithms?
-    listings? definitions? theorems? lemmas? propositions? hypothes[ie]s assumptions? experiments? study
-    condition session task scenario case example rule option round day week author reviewer participant
+    listings? definitions? theorems? lemmas? propositions? hypothes[ie]s assumptions?
     versions? releases? revisions? editions? vol(?:ume)?\\.? schema format status code exit base"""
+)
+# These name things too, but are as often the end of a phrase: "in this session 14 failed".
+_LOOSE_LABEL = any_of(
+    """experiments? study condition session task scenario case example rule option round day week author
+    reviewer participant room"""
 )
 # These name things with numbers too long for any other label.
 _SERIAL = any_of(
-    """pages? pp?\\. lines? issue seeds? port no\\. grants? awards? record room
+    """pages? pp?\\. lines? issue seeds? port no\\. grants? awards?
     (?:grant|award|project|agreement)_number"""
 )
 _SECTION = any_of("Introduction Background Related Data Methods? Results Discussion Limit\\w+ Conclusions?")
@@ -70,6 +74,8 @@ NOT_NUMBERS = [
         rf"^\d(?:\.\d)+{NO_UNIT}(?= [A-Z])|^\d(?= {_SECTION}\b)",
         # Things that a number names, and versions.
         rf"(?<!per )(?<!each )\b(?i:{_LABEL}) {_NAME}{_AND_MORE}{_NAME})*{NO_UNIT}",
+        rf"(?:\b(?=[A-Z])|(?<=\bof )|(?<=\bin )|(?<=\bon )|(?<=\band )|(?<=\bfrom ))"
+        rf"(?i:{_LOOSE_LABEL}) {_NAME}{_AND_MORE}{_NAME})*{NO_UNIT}|\brecord \d{{6,}}",
         rf"(?<!per )(?<!each )\b(?i:{_SERIAL}) \d+{_AND_MORE}\d+)*{NO_UNIT}",
         rf"\b(?:Fold|Request|Turn|(?i:level|tier)) \d{NO_UNIT}|\b(?:Eqs?\.|Equations?) \(\d+\)",
         rf"(?i)\b(?:part|step|phase|stage|section|chapter|round) (?:two|three|four|five){NO_UNIT}",

@@ -31,7 +31,7 @@ _RATIO = [
     rf"(?:nearly|almost|virtually) (?:all|every|no|none) (?:of )?{_THE}{_WHOLE}",
     rf"{_MEASURE} (?:was|were) (?:mostly|mainly|largely|almost entirely)",
     rf"(?:^|(?<=[.,;:] )|(?<=and )|(?<=but ))(?:no|none of the) {_WHOLE}"
-    r"(?= (?:ever )?(?:\w+ed|broke|went|hit)\b)",
+    r"(?= (?:ever )?(?:crossed|exceeded|reached|missed|scored|answered|broke|went|hit)\b)",
     r"perfect scores?|(?:cut|split) (?:the|its) (?:bill|cost) in two",
 ]
 
@@ -75,11 +75,11 @@ _CHANGES = any_of(
 _CHANGED = any_of("fell rose dropped grew shrank improved increased decreased declined went_(?:up|down)")
 _CHANGE = [
     rf"(?<!to ){_CHANGES} {_THE}(?:{_MEASURE}|number of {MEASURED})",
-    rf"{_MEASURE} {_CHANGED}",
+    rf"{_MEASURE} {_CHANGED}(?! (?:by|from) the\b)",
     r"save[ds] (?:money|tokens)",
 ]
 _TIE = [
-    r"(?:costs?|scored|paid|spent) (?:about |nearly |almost |exactly |roughly )?the same(?! \w+s\b)",
+    r"(?:cost|scored|paid|spent) (?:about |nearly |almost |exactly |roughly )?the same(?! \w+s\b)",
     r"(?:the same|identical|equal) (?:scores?|bills?|accuracy|recall)",
     rf"{_MEASURE} (?:was|were) (?:\w+ly |almost )?(?:identical|equal|the same|indistinguishable)",
     rf"as (?:cheap|good|fast|slow|{_QUALITY})(?<!often) as|on (?:a )?par with|(?:arms|runs|policies) tied",
