@@ -32,6 +32,7 @@ def test_the_study_passes_every_prose_gate(draft):
         "It made four*teen* requests.",
         "It made four&shy;teen requests.",
         "It made &#49;4 requests.",
+        "It cost `$0.97`.",
         "## Fourteen requests",
         "| Requests |\n|---|\n| 14 |",
         "A note.[^n]\n\n[^n]: It made 14 requests.",
@@ -55,6 +56,7 @@ def test_the_study_passes_every_prose_gate(draft):
         "{% claim 2 > 1 %}so it is{% endclaim %}",
         "{% claim totals.usd == totals.usd %}so it is{% endclaim %}",
         "{% claim totals.usd > 9 or true %}so it is{% endclaim %}",
+        "{% claim totals.requests >= 0 %}so it is{% endclaim %}",
         "{% claim totals.usd * 0 < 1 %}so it is{% endclaim %}",
         "{% claim totals.usd > 0 %}it cost $99.99{% endclaim %}",
         "{% claim arms.long.usd > 2 * arms.short.usd %}nine times the bill{% endclaim %}",
@@ -70,7 +72,7 @@ def test_a_typed_number_is_refused(draft, text):
 @pytest.mark.parametrize(
     "text",
     [
-        "Run `head -n 14`, or\n\n```\nexit 14\n```",
+        "Run `head -n 14` on `$1`, or\n\n```\nexit 14\n```",
         '{% literal "the plan, in @doe2025" %}64 stages and {{ (0.9 ** 4) | percent }}{% endliteral %}',
         "See [@doe2025, p. 14] and @tbl:runs.",
         "{{ (arms.long.usd / arms.short.usd) | ratio }} and {{ (totals.usd * 100) | number }} cents",
@@ -81,6 +83,7 @@ def test_a_typed_number_is_refused(draft, text):
         "{% claim runs.first.correct is none %}no exam was set{% endclaim %}",
         "{% claim totals.usd > 0 and not totals.is_floor %}all was metered{% endclaim %}",
         "<!-- 14 to do -->",
+        "## 3 Results\n\n### 3.1 The bill",
     ],
 )
 def test_a_number_with_a_source_passes(draft, text):
@@ -145,6 +148,15 @@ def test_an_unknown_makes_a_claim_false(draft, condition):
     assert "not available" in finding.message
 
 
+@pytest.mark.parametrize(
+    ("condition", "warnings"),
+    [("arms.long.usd > arms.short.usd", 1), ("arms.short.usd / arms.long.usd < 0.5", 0)],
+)
+def test_a_multiple_that_the_condition_does_not_test_is_a_warning(draft, condition, warnings):
+    found = draft.findings("claims", f"{{% claim {condition} %}}twice the bill{{% endclaim %}}")
+    assert [finding.refuse for finding in found] == [False] * warnings
+
+
 @pytest.mark.gate("wording")
 def test_ratio_and_rank_are_refused_outside_a_claim(draft):
     text = """A short session halves the bill,
@@ -191,6 +203,12 @@ def test_a_retired_phrase_is_refused_in_a_committed_file(draft, file, old, new):
     content = (draft.root / file).read_text(encoding="utf-8").lower()
     [finding] = draft.findings("retired")
     assert (finding.file, finding.line) == (file, content[: content.index("perfect")].count("\n") + 1)
+
+
+def test_a_retired_phrase_is_refused_in_the_authors_own_drawing(draft):
+    (draft.root / "paper/sketch.svg").write_text("<svg>\n<text>Perfect recall</text></svg>")
+    [finding] = draft.findings("retired", "![A sketch](sketch.svg)")
+    assert (finding.file, finding.line) == ("paper/sketch.svg", 2)
 
 
 def test_a_retired_phrase_is_refused_in_alt_text_and_deposit_metadata(draft):
@@ -265,6 +283,11 @@ def test_a_required_statement_must_be_printed(draft):
         ("See @fig:cost_anatomyy.", "@fig:cost_anatomyy leads nowhere"),
         ("See @sec:methods.", "@sec:methods leads nowhere"),
         ("See Figure 7.", '"Figure 7" leads nowhere'),
+        ("See Section 9.", '"Section 9" leads nowhere'),
+        ("As @doe2024 says.", "@doe2024 has no reference"),
+        ("As [Doe][nowhere] says.", "label is never defined"),
+        ("It cost ${{ totals.usd }}.", "a typed $ garbles"),
+        ("It kept {{ totals.cache_share | percent }}%.", "a typed % garbles"),
         ("As said [@doe2024].", "@doe2024 has no reference"),
         ('{% literal "@nobody" %}14{% endliteral %}', "@nobody has no reference"),
         ("A call.[^x]", "[^x] has no text"),
@@ -291,6 +314,8 @@ def test_a_broken_document_is_refused(draft, text, message):
 def test_sound_links_pass(draft):
     text = """[a](#sec-results) [b](../site/) [c](../data/derived/runs.csv) [d](https://example.invalid/)
 [e](../README.md) <mailto:a@example.invalid> Figure 1, and Table 9 of Doe [@doe2025].[^n]
+
+Section 1 has ${{ totals.usd | number(2) }}, thanks to @ann.
 
 [^n]: A note."""
     assert draft.findings("documents", text, pages=True) == []
