@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from decimal import Decimal
+
 import click
 
 from ledgerpress.cli.output import print_table
@@ -23,12 +25,13 @@ def print_summary(summary: Summary) -> None:
         _print_tokens(totals)
         arms = [row for row in summary.arms if row["grade"] == grade]
         if len(arms) > 1:
-            _print_bills(
-                "Arm", [{**arm, "label": f"{_short(arm['label'])} (n={arm['runs']})"} for arm in arms]
-            )
+            rows = [_cells(f"{_short(arm['label'])} (n={arm['runs']})", arm) for arm in arms]
+            # Sums over different numbers of runs would mislead side by side.
+            means = [[*row, _billed(arm, arm["runs"])] for row, arm in zip(rows, arms, strict=True)]
+            _print_bills(("Arm", *_HEADINGS, "Per run"), means)
         runs = [row for row in summary.runs if row["grade"] == grade]
         runs.sort(key=lambda run: -(run["usd_priced"] or 0))
-        _print_bills("Run", [{**run, "label": _short(run["label"])} for run in runs[:_RUNS_SHOWN]])
+        _print_bills(("Run", *_HEADINGS), [_cells(_short(run["label"]), run) for run in runs[:_RUNS_SHOWN]])
         if len(runs) > _RUNS_SHOWN:
             click.echo(f"and {counted(len(runs) - _RUNS_SHOWN, 'more run')}; --json lists them all")
 
@@ -37,18 +40,20 @@ def _short(label: str) -> str:
     return label if len(label) <= _LABEL_CHARS else f"…{label[1 - _LABEL_CHARS :]}"
 
 
-def _billed(row: Row) -> str:
-    if row["usd"] is None and row["usd_priced"]:
-        return f"≥ {usd(row['usd_priced'])}"
+def _dollars(amount: Decimal | None, is_floor: bool) -> str:
+    return "unknown" if amount is None else f"{'≥ ' if is_floor else ''}{usd(amount)}"
+
+
+def _billed(row: Row, runs: int = 1) -> str:
     if row["usd"] is None:
-        return "unknown"
-    return f"{'≥ ' if row['is_floor'] else ''}{usd(row['usd'])}"
+        return _dollars(row["usd_priced"] / runs if row["usd_priced"] else None, True)
+    return _dollars(row["usd"] / runs, row["is_floor"])
 
 
 def _print_bill(totals: Row) -> None:
-    billed = _billed(totals).replace("≥", "at least")
+    bill = f"Bill: {_billed(totals)} (at base rates: {_dollars(totals['usd_base'], totals['is_floor'])})"
     requests = "" if totals["requests"] is None else f"{counted(totals['requests'], 'request')} in "
-    click.secho(f"Bill: {billed} (at base rates: {usd(totals['usd_base'])})", bold=True)
+    click.secho(bill.replace("≥", "at least"), bold=True)
     click.echo(f"{requests}{counted(totals['runs'], 'run')}; evidence: {totals['grade']}")
 
 
@@ -77,14 +82,12 @@ def _print_tokens(totals: Row) -> None:
         click.echo(f"\nTokens: {', '.join(known)}")
 
 
-def _print_bills(heading: str, rows: list[Row]) -> None:
-    def cells(row: Row) -> list[str]:
-        shown = (("usd_base", usd), ("requests", number), ("cache_share", percent), ("rotations", number))
-        known = [
-            "unknown" if row[key] is None else show(row[key])
-            for key, show in (*shown, ("cache_breaks", number))
-        ]
-        return [row["label"], _billed(row), *known]
+def _cells(label: str, row: Row) -> list[str]:
+    shown = (("requests", number), ("cache_share", percent), ("rotations", number), ("cache_breaks", number))
+    counts = ["unknown" if row[key] is None else show(row[key]) for key, show in shown]
+    return [label, _billed(row), _dollars(row["usd_base"], row["is_floor"]), *counts]
 
+
+def _print_bills(headings: tuple[str, ...], rows: list[list[str]]) -> None:
     click.echo()
-    print_table((heading, *_HEADINGS), [cells(row) for row in rows], range(1, len(_HEADINGS) + 1))
+    print_table(headings, rows, range(1, len(headings)))

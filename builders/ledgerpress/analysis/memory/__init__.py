@@ -120,7 +120,7 @@ STEPS: tuple[Step, ...] = (
     ),
     _step(
         "_refetches",
-        "What it cost, in each grade, to fetch again what rotations dropped. It is empty without text.",
+        "What it cost to fetch again what rotations dropped, by grade and whether priced. It needs text.",
         ("compaction_audit",),
         _texts("grade") | _counts("refetches") | {"usd": "DECIMAL(38, 12)"},
         "audit:refetches",

@@ -40,7 +40,7 @@ def refetches(workspace: Workspace) -> list[Row]:
         return []
     return workspace.rows(
         "SELECT grade, sum(refetches)::BIGINT AS refetches, total(usd_refetch) AS usd "
-        "FROM compaction_audit WHERE refetches > 0 GROUP BY grade"
+        "FROM compaction_audit WHERE refetches > 0 GROUP BY grade, usd_refetch IS NULL"
     )
 
 

@@ -55,6 +55,11 @@ class _Index:
         for change in transcript.changes:
             for subject in change.subjects:
                 self.history[subject].append(change)
+        self.textless = [
+            item
+            for item in self.by_key.values()
+            if item.text is None and (item.role in NOTE_ROLES or item.size_bytes)
+        ]
         self.holders = _holders(transcript.items, answers)
         self._paths: dict[str, _Path] = {}
 
@@ -127,6 +132,11 @@ class _Window:
         )
         return "recoverable" if stored else state
 
+    def shows_unlogged_text(self) -> bool:
+        """A summary that the client encrypts, or a message logged by its size alone, may hold anything."""
+        shown = (item for item in self.index.textless if self.sees(item, self.answered_at - 1))
+        return any(self.state(item) == "visible" for item in shown)
+
     def first_request_after(self, position: int) -> int | None:
         sent = bisect_right(self.path.requests, position, key=_position)
         return self.path.requests[sent].number if sent < len(self.path.requests) else None
@@ -172,8 +182,7 @@ def _where(truth: list[str], wanted: int, window: _Window) -> Row:
     carrier = nearest[wanted - 1] if len(nearest) >= wanted else None
     place = window.carriage(carrier) if carrier else "absent"
     row: Row = {}
-    # A summary that the client encrypts may hold anything.
-    if place == "raw" or not any(n.text is None and window.state(n) == "visible" for n in window.notes):
+    if place == "raw" or not window.shows_unlogged_text():
         row = {"carriage": place, "carriage_line": carrier.line if carrier and place != "absent" else None}
     if carrier:
         arrived = sorted(items[0].position for items in held)[wanted - 1]

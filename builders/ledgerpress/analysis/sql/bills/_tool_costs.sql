@@ -54,9 +54,11 @@ rates AS (
 results AS (
     SELECT
         result.*,
-        coalesce(size_bytes > 0 AND digest IS NOT NULL AND row_number() OVER (
-            PARTITION BY result.run, digest ORDER BY at_ms, position, context, key
-        ) > 1, false) AS repeat
+        CASE
+            WHEN size_bytes = 0 THEN false
+            WHEN digest IS NOT NULL
+                THEN row_number() OVER (PARTITION BY result.run, digest ORDER BY at_ms, position, context, key) > 1
+        END AS repeat
     FROM log_messages AS result
     WHERE role = 'tool_result'
 )
@@ -71,7 +73,11 @@ SELECT
     size_bytes,
     (size_bytes + 3) // 4 AS tokens,
     coalesce(rates.requests, 0) AS requests,
-    if(rates.key IS NULL, money(0), money(tokens * rate)) AS usd,
+    CASE
+        WHEN rates.key IS NOT NULL THEN money(tokens * rate)
+        -- No request carried it. In a run that counts no tokens, none could be seen to.
+        WHEN results.run IN (SELECT run FROM _call_counts WHERE kind = 'conversation' AND has_tokens) THEN money(0)
+    END AS usd,
     repeat,
     results.file,
     results.line

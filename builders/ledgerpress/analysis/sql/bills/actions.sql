@@ -1,5 +1,6 @@
 -- What a person could act on, in dollars, largest first within each grade. The items overlap, so they do not
--- add up, and each is what the thing cost, not a promise of what a change would save.
+-- add up, and each is what the thing cost, not a promise of what a change would save. Where part of an
+-- item has no price, its title says so and its dollars are those of the rest.
 -- Needs: priced requests with some avoidable cost.
 -- * action: a stable name for the item
 -- * title: what it is
@@ -9,14 +10,14 @@
 -- * estimated: whether the dollars rest on tokens estimated from bytes
 -- * advice: what to try
 -- * see_table: the table with the evidence
-WITH items AS (
-    SELECT grade, 'long_context' AS action, long_context_requests AS count, usd_surcharge AS usd FROM totals
+WITH parts AS (
+    SELECT grade, 'long_context' AS action, long_context_requests AS count, usd_surcharge AS usd FROM _run_bills
     UNION ALL
-    SELECT grade, 'out_of_band', out_of_band_requests, usd_out_of_band FROM totals
+    SELECT grade, 'out_of_band', out_of_band_requests, usd_out_of_band FROM _run_bills
     UNION ALL
     SELECT grade, 'hidden', NULL, usd_hidden FROM totals
     UNION ALL
-    SELECT grade, 'rereads', sum(repeats), total(usd_estimated) FROM rereads GROUP BY grade
+    SELECT grade, 'rereads', repeats, usd_estimated FROM rereads
     UNION ALL
     SELECT grade, 'refetches', refetches, usd FROM _refetches
     UNION ALL
@@ -30,10 +31,20 @@ WITH items AS (
             WHEN preceded_by = 'user' THEN 'user_turn'
             ELSE 'unexplained'
         END,
-        count(*),
-        total(usd)
+        1,
+        usd
     FROM cache_breaks
-    GROUP BY ALL
+),
+
+items AS (
+    SELECT
+        grade,
+        action,
+        total(if(usd IS NULL, 0, count)) AS count,
+        sum(usd) AS usd,
+        count(usd) < count(*) AS is_floor
+    FROM parts
+    GROUP BY grade, action
 ),
 
 wording (action, title, advice, see_table) AS (
@@ -55,7 +66,7 @@ wording (action, title, advice, see_table) AS (
 SELECT
     grade,
     action,
-    title,
+    title || if(items.is_floor, ', as far as known', '') AS title,
     count::BIGINT AS count,
     money(items.usd) AS usd,
     share(items.usd, totals.usd) AS share,

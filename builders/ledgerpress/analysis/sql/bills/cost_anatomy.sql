@@ -31,6 +31,12 @@ parts AS (
     FROM itemised
     JOIN _run_rows AS bills USING (run)
     UNION ALL BY NAME
+    -- A run that made no request spent nothing on any part.
+    SELECT run, usd AS usd_input_fresh, usd AS usd_cache_read, usd AS usd_cache_write, usd AS usd_output,
+        usd AS usd_web_search, usd_out_of_band, usd_surcharge
+    FROM _run_rows
+    WHERE requests = 0 AND grade IN ('recorded', 'simulated')
+    UNION ALL BY NAME
     SELECT run, COLUMNS('^usd_(input_fresh|cache_read|cache_write|output|out_of_band|surcharge|difference)$')
     FROM _stated_bills
 )

@@ -2,7 +2,7 @@
 -- given by any tool. Tokens and dollars are estimated as in `tool_costs`.
 -- Needs: logs with tool results.
 -- * results: all tool results
--- * repeats: those that repeated an earlier one
+-- * repeats: those that repeated an earlier one; unknown if some result has neither text nor a hash of it
 -- * size_bytes: the size of all results
 -- * repeat_bytes: the size of the repeats
 -- * repeat_share: the second over the first
@@ -12,12 +12,12 @@ SELECT
     run,
     grade,
     count(*) AS results,
-    count(*) FILTER (repeat) AS repeats,
+    total(repeat::INTEGER)::BIGINT AS repeats,
     total(costs.size_bytes)::BIGINT AS size_bytes,
-    total(if(repeat, costs.size_bytes, 0))::BIGINT AS repeat_bytes,
+    total(CASE WHEN repeat THEN costs.size_bytes WHEN NOT repeat THEN 0 END)::BIGINT AS repeat_bytes,
     share(repeat_bytes, total(costs.size_bytes)) AS repeat_share,
-    total(if(repeat, tokens, 0))::BIGINT AS tokens_estimated,
-    total(if(repeat, usd, 0)) AS usd_estimated
+    total(CASE WHEN repeat THEN tokens WHEN NOT repeat THEN 0 END)::BIGINT AS tokens_estimated,
+    total(CASE WHEN repeat THEN usd WHEN NOT repeat THEN 0 END) AS usd_estimated
 FROM _tool_costs AS costs
 JOIN _runs USING (run)
 GROUP BY run, grade, place

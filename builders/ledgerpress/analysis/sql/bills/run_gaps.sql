@@ -3,7 +3,7 @@
 -- is one draw a side, so there is no interval. It covers a grade's 40 dearest runs and any named in study.toml.
 -- Needs: two runs of one grade with known bills.
 -- * other_run: the run that it is compared with
--- * requests: the first side's conversation requests
+-- * requests: the first side's requests, less any that the evidence says were out of band
 -- * other_requests: the other side's
 -- * usd_per_request: the first side's mean price of one, less the parts listed apart
 -- * other_usd_per_request: the other side's

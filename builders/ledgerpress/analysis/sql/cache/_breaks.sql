@@ -2,7 +2,7 @@
 WITH broken AS MATERIALIZED (
     SELECT run, context, position, key, previous_position, least(prompt, previous_prompt) - cache_read AS tokens_lost
     FROM _turns
-    SEMI JOIN (SELECT DISTINCT run FROM _calls WHERE cache_read > 0) USING (run)
+    SEMI JOIN (FROM _call_counts WHERE reads_cache) USING (run)
     WHERE comparable AND cache_read < least(prompt, previous_prompt) - cache_slack(least(prompt, previous_prompt))
 ),
 
@@ -27,9 +27,10 @@ rotated AS (
     SELECT DISTINCT broken.run, broken.key
     FROM broken
     JOIN _lineage AS lineage USING (run, context)
-    JOIN log_rotations AS rotation
+    ASOF JOIN log_rotations AS rotation
         ON rotation.run = broken.run AND rotation.context = source_context
-        AND rotation.position > previous_position AND rotation.position <= least(broken.position, until_position)
+        AND rotation.position <= least(broken.position, until_position)
+    WHERE rotation.position > previous_position
 )
 
 SELECT

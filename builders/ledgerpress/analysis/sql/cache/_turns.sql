@@ -8,11 +8,21 @@ WITH talk AS NOT MATERIALIZED (
     WHERE kind = 'conversation' AND prompt > 0
 ),
 
+ancestry AS (FROM _lineage WHERE context <> source_context),
+
+shared AS (
+    SELECT talk.*
+    FROM talk
+    SEMI JOIN ancestry ON ancestry.run = talk.run AND source_context = talk.context
+    QUALIFY row_number() OVER (PARTITION BY talk.run, talk.context, position ORDER BY prompt DESC) = 1
+),
+
 branch_points AS (
-    SELECT talk.* REPLACE (lineage.context AS context, true AS copied)
-    FROM (FROM _lineage WHERE context <> source_context) AS lineage
-    JOIN talk ON talk.run = lineage.run AND talk.context = source_context AND talk.position <= until_position
-    QUALIFY row_number() OVER (PARTITION BY lineage.run, lineage.context ORDER BY position DESC, prompt DESC) = 1
+    SELECT shared.* REPLACE (ancestry.context AS context, true AS copied)
+    FROM ancestry
+    ASOF JOIN shared
+        ON shared.run = ancestry.run AND shared.context = source_context AND shared.position <= until_position
+    QUALIFY row_number() OVER (PARTITION BY ancestry.run, ancestry.context ORDER BY position DESC, prompt DESC) = 1
 )
 
 SELECT

@@ -38,12 +38,15 @@ lifetimes AS (
 ),
 
 warmed AS (
-    SELECT turns.run, turns.key, max(coalesce(warm.ended_ms, warm.at_ms)) AS warmed_ms
+    SELECT turns.run, turns.key, warmed_ms
     FROM _turns AS turns
-    JOIN _attempts AS warm
-        ON warm.kind = 'cache_warm' AND warm.run = turns.run AND warm.context = turns.context
-        AND warm.position BETWEEN turns.previous_position AND turns.position
-    GROUP BY ALL
+    ASOF JOIN (
+        SELECT run, context, position, max(coalesce(ended_ms, at_ms)) AS warmed_ms
+        FROM _attempts
+        WHERE kind = 'cache_warm'
+        GROUP BY ALL
+    ) AS warm ON warm.run = turns.run AND warm.context = turns.context AND warm.position <= turns.position
+    WHERE warm.position >= turns.previous_position
 ),
 
 explained AS (

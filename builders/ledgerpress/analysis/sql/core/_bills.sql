@@ -12,7 +12,7 @@ WITH added AS (
         ))::BIGINT,
         share(
             total(CASE WHEN requests = out_of_band_requests THEN 0 ELSE conversation_cache_read END),
-            sum(conversation_prompt)
+            total(CASE WHEN requests = out_of_band_requests THEN 0 ELSE conversation_prompt END)
         ) AS cache_share,
         CASE WHEN bool_and(peak_prompt IS NOT NULL OR coalesce(requests = out_of_band_requests, false))
             THEN max(peak_prompt) END AS peak_prompt,

@@ -1,6 +1,6 @@
 -- Each model, provider, modifier and day that needs a rate card. An unknown name is the empty string.
 SELECT DISTINCT coalesce(model, '') AS model, coalesce(provider, '') AS provider, coalesce(modifier, '') AS modifier, day
-FROM _calls
+FROM _call_counts
 WHERE has_tokens
 UNION
 SELECT coalesce(model, ''), '', '', day

@@ -14,19 +14,14 @@ WITH charged AS (
         rates.cache_lifetime_s,
         rates.above_tokens >= 0 AS over_tier,
         rates.paid_cache_read,
+        rates.paid_output,
         charge(input_fresh, base_input) AS base_input_fresh,
         charge(cache_read, base_cache_read) AS base_read,
         write_charge(cache_write, cache_write_1h, base_cache_write, base_cache_write_1h) AS base_write,
         charge(output, base_output) AS base_out,
         charge(web_searches, web_search) AS searches,
         charge(input_fresh, paid_input)
-        + write_charge(cache_write, cache_write_1h, paid_cache_write, paid_cache_write_1h) AS paid_uncached,
-        CASE WHEN has_tokens THEN base_input_fresh + base_read + base_write + base_out + searches END AS at_base,
-        CASE
-            WHEN over_tier
-                THEN paid_uncached + charge(cache_read, paid_cache_read) + charge(output, paid_output) + searches
-            ELSE at_base
-        END AS at_tier
+        + write_charge(cache_write, cache_write_1h, paid_cache_write, paid_cache_write_1h) AS paid_uncached
     FROM _calls AS calls
     LEFT JOIN _rates AS rates
         ON rates.model = calls.model
@@ -38,25 +33,35 @@ WITH charged AS (
     WHERE metered AND NOT copied
 ),
 
+based AS (
+    SELECT *, CASE WHEN has_tokens THEN base_input_fresh + base_read + base_write + base_out + searches END AS at_base
+    FROM charged
+),
+
 carded AS (
     SELECT
         *,
+        CASE
+            WHEN over_tier
+                THEN paid_uncached + charge(cache_read, paid_cache_read) + charge(output, paid_output) + searches
+            ELSE at_base
+        END AS at_tier,
         -- Calls that were added together have no one prompt, so only their recorded cost can show a tier.
         CASE
             WHEN summed AND over_tier AND at_base IS NOT NULL THEN least(greatest(usd_recorded, at_base), at_tier)
             ELSE at_tier
         END AS usd_card
-    FROM charged
+    FROM based
 )
 
 SELECT
-    * EXCLUDE (over_tier, paid_cache_read, base_input_fresh, base_read, base_write, base_out, searches,
+    * EXCLUDE (over_tier, paid_cache_read, paid_output, base_input_fresh, base_read, base_write, base_out, searches,
         paid_uncached, at_base, at_tier),
     coalesce(usd_recorded, usd_card) AS usd,
     CASE WHEN has_tokens THEN at_base ELSE usd_recorded END AS usd_base,
     CASE WHEN has_tokens THEN usd_card - at_base ELSE money(0) END AS usd_surcharge,
     usd_recorded - usd_card AS usd_difference,
-    abs(usd_difference) <= 0.000001 AS reconciled,
+    usd_difference BETWEEN money(-0.000001) AND money(0.000001) AS reconciled,
     CASE WHEN NOT has_tokens THEN false WHEN summed THEN over_tier AND usd_card > at_base + 0.000001 ELSE over_tier END
         AS long_context,
     CASE WHEN at_base IS NULL THEN recorded_input_fresh ELSE base_input_fresh END AS usd_input_fresh,

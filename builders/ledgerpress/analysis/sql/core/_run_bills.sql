@@ -4,25 +4,25 @@ WITH from_requests AS (
         run,
         CASE WHEN min(model) FILTER (talk) = max(model) FILTER (talk) THEN min(model) FILTER (talk)
             WHEN count(model) FILTER (talk) > 0 THEN 'several' END AS model,
-        count(*) AS requests,
-        count(*) FILTER (NOT talk) AS out_of_band_requests,
-        count(*) FILTER (usd IS NULL) AS unpriced_requests,
-        count(*) FILTER (inherited) AS inherited_requests,
-        count(*) FILTER (reconciled = false) AS unreconciled_requests,
-        bool_or(output_is_floor) AS output_is_floor,
+        sum(requests) AS requests,
+        sum(requests) FILTER (NOT talk) AS out_of_band_requests,
+        sum(requests) FILTER (unpriced) AS unpriced_requests,
+        sum(requests) FILTER (inherited) AS inherited_requests,
+        sum(requests) FILTER (NOT reconciled) AS unreconciled_requests,
+        bool_or(incomplete) AS incomplete,
         sum(COLUMNS('^(input_fresh|cache_read|cache_write|output)$')),
         sum(prompt) FILTER (talk) AS conversation_prompt,
         sum(cache_read) FILTER (talk) AS conversation_cache_read,
-        max(prompt) FILTER (talk) AS peak_prompt,
-        total(long_context::INTEGER) AS long_context_requests,
+        max(peak_prompt) FILTER (talk) AS peak_prompt,
+        total(long_context::INTEGER * requests) AS long_context_requests,
         total(usd) AS usd,
         total(usd_base) AS usd_base,
         total(usd_surcharge) AS usd_surcharge,
         total(CASE WHEN talk THEN 0 ELSE usd END) AS usd_out_of_band,
         sum(usd) AS usd_priced,
         sum(usd_difference) AS usd_difference,
-        max(coalesce(ended_ms, at_ms)) - min(at_ms) AS span_ms
-    FROM (SELECT *, kind = 'conversation' AS talk FROM _priced)
+        max(last_ms) - min(first_ms) AS span_ms
+    FROM _request_sums
     GROUP BY run
 ),
 
@@ -43,12 +43,12 @@ itemised AS (
         usd_difference,
         span_ms,
         unmetered_out_of_band,
-        output_is_floor
+        incomplete
     FROM (SELECT run FROM _runs WHERE itemised) AS runs
     LEFT JOIN from_requests USING (run)
     LEFT JOIN (
-        SELECT run, count(*) AS unmetered, bool_or(kind <> 'conversation') AS unmetered_out_of_band
-        FROM _calls
+        SELECT run, sum(calls) AS unmetered, bool_or(kind <> 'conversation') AS unmetered_out_of_band
+        FROM _call_counts
         WHERE NOT metered AND NOT copied
         GROUP BY run
     ) USING (run)
@@ -85,10 +85,10 @@ SELECT
     runs.place,
     runs.budget_tokens,
     runs.started_ms,
-    bills.* EXCLUDE (run, span_ms, output_is_floor, idle),
+    bills.* EXCLUDE (run, span_ms, incomplete, idle),
     coalesce(idle AND unmetered > 0, false) AS only_unmetered,
     hidden.usd_hidden,
-    coalesce(unmetered > 0 OR output_is_floor, false) OR damaged.run IS NOT NULL AS is_floor,
+    coalesce(unmetered > 0 OR incomplete, false) OR damaged.run IS NOT NULL AS is_floor,
     coalesce(runs.wall_clock_ms, span_ms) AS wall_clock_ms
 FROM _runs AS runs
 LEFT JOIN bills USING (run)

@@ -1,5 +1,5 @@
 -- Runs whose evidence gives totals only. Their tokens are priced at base rates, and out-of-band spend enters
--- as recorded. What is left of the bill is surcharge only if some request is said to have crossed the tier.
+-- as recorded. What is left of the bill is surcharge, unless the evidence or the card rules a tier out.
 WITH charged AS (
     SELECT
         stated.*,
@@ -9,8 +9,10 @@ WITH charged AS (
         charge(cache_read, base_cache_read) AS usd_cache_read,
         charge(cache_write, base_cache_write) AS usd_cache_write,
         charge(output, base_output) AS usd_output,
-        usd_input_fresh + usd_cache_read + usd_cache_write + usd_output + usd_out_of_band AS at_base,
-        coalesce(long_context_requests = 0, cannot_cross, false) AS under_tier
+        usd_input_fresh + usd_cache_read + usd_cache_write + usd_output AS usd_conversation,
+        usd_conversation + usd_out_of_band AS at_base,
+        -- Two bills that the evidence states apart outweigh a card which knows of no tier.
+        coalesce(long_context_requests = 0, cannot_cross AND (usd = usd_base) IS NOT false, false) AS under_tier
     FROM log_run_totals AS stated
     JOIN _runs AS runs USING (run)
     LEFT JOIN _rates AS rates
@@ -33,8 +35,8 @@ SELECT
     input_fresh + cache_read + cache_write AS conversation_prompt,
     cache_read AS conversation_cache_read,
     peak_prompt, rotations, long_context_requests, cache_breaks, usd, usd_base, usd_out_of_band,
-    usd AS usd_priced,
+    coalesce(usd, usd_base, usd_conversation) AS usd_priced,
     CASE WHEN under_tier THEN money(0) ELSE usd - usd_base END AS usd_surcharge,
-    CASE WHEN under_tier AND at_base IS NOT NULL THEN usd - usd_base END AS usd_difference,
+    CASE WHEN under_tier AND (at_base IS NOT NULL OR usd <> usd_base) THEN usd - usd_base END AS usd_difference,
     CASE WHEN at_base = usd_base THEN COLUMNS('^usd_(input_fresh|cache_read|cache_write|output)$') END
 FROM billed

@@ -1,11 +1,10 @@
 -- What no rate card covers. `needs_rates` lists the rates that a card for it must have.
 WITH wanting AS (
-    SELECT model, provider, modifier, day, cache_read, cache_write, cache_write_1h, web_searches, usd IS NULL AS unbilled
-    FROM _priced
-    SEMI JOIN (SELECT run FROM _run_bills WHERE usd_base IS NULL) USING (run)
+    SELECT model, provider, modifier, undated, cache_read, cache_write, cache_write_1h, web_searches, unpriced
+    FROM _request_sums
     WHERE has_tokens AND usd_base IS NULL
     UNION ALL
-    SELECT stated.model, NULL, NULL, day, cache_read, cache_write, 0, 0, usd IS NULL
+    SELECT stated.model, NULL, NULL, day IS NULL, cache_read, cache_write, 0, 0, usd IS NULL
     FROM _stated_bills AS stated
     JOIN _runs USING (run)
     WHERE input_fresh + cache_read + cache_write + output + usd_out_of_band IS NOT NULL AND usd_base IS NULL
@@ -15,9 +14,8 @@ SELECT
     model,
     provider,
     modifier,
-    count(*) AS requests,
-    bool_or(unbilled) AS unbilled,
-    bool_or(day IS NULL) AS undated,
+    bool_or(unpriced) AS unbilled,
+    bool_or(undated) AS undated,
     list_filter(
         [
             'input',

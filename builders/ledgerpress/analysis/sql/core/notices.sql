@@ -36,6 +36,14 @@ all_notices AS (
     UNION ALL BY NAME
     SELECT 'unpriced' AS kind, message FROM _unpriced_advice
     UNION ALL BY NAME
+    SELECT
+        'unpriced' AS kind,
+        format('{} no `usd`, so only a floor is known; give it, or the tokens with `usd_out_of_band` and `long_context_requests` even if those are 0',
+            how_many(count(*), 'run''s totals have', 'runs'' totals have')) AS message
+    FROM _stated_bills
+    WHERE usd IS NULL AND usd_priced IS NOT NULL
+    HAVING count(*) > 0
+    UNION ALL BY NAME
     SELECT DISTINCT
         'assumption' AS kind,
         format('the provider {} has no published prices, so {} is priced at its maker''s list price', provider, model) AS message

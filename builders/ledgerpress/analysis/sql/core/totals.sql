@@ -1,4 +1,5 @@
--- One row for each grade of evidence. Grades are never added together.
+-- One row for each grade of evidence. Grades are never added together. A cost recorded without tokens adds
+-- nothing to the token counts.
 -- * runs: how many runs
 -- * requests: provider calls with recorded tokens or cost, out-of-band ones included, each counted once
 -- * out_of_band_requests: of those, the calls outside the conversation, such as compactions
@@ -19,8 +20,8 @@
 -- * usd_surcharge: what long-context tiers added
 -- * usd_out_of_band: the part of the bill spent outside the conversation
 -- * usd_cache_breaks: what breaks cost above the cached price, leaving out those that follow a rotation
--- * usd_priced: the bill of the requests that could be priced
+-- * usd_priced: as much of the bill as could be priced
 -- * usd_hidden: spend seen only in the own totals of clients that keep one; it is beside `usd`, not in it
--- * is_floor: whether unmetered calls or damaged lines mean that the true totals may be higher
+-- * is_floor: whether unmetered calls, incomplete counts or damaged lines mean that the true totals may be higher
 -- * wall_clock_s: seconds from the first request to the last, added over runs
 SELECT * EXCLUDE (level, place, run, arm) FROM _bills WHERE level = 'grade' ORDER BY grade

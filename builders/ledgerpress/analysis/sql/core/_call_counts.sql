@@ -1,0 +1,7 @@
+-- The calls of each run, counted by their sort, so that one pass over them answers several small questions.
+SELECT
+    run, kind, model, provider, modifier, day, has_tokens, metered, copied,
+    count(*) AS calls,
+    max(cache_read) > 0 AS reads_cache
+FROM _calls
+GROUP BY ALL
