@@ -17,6 +17,12 @@ CARD = {
     "output": 50,
     "tier": [{"above": 3000, "input": 20, "cache_read": 2, "output": 75}],
 }
+FAILS_IN = """from ledgerpress.lab.policy import Rotation
+class Mine(Rotation):
+    def {}(self, session):
+        session.no_such_move()
+POLICY = Mine
+"""
 
 
 def contents(folder):
@@ -115,6 +121,7 @@ def test_a_rates_file_that_the_lab_did_not_write_is_left_alone(tmp_path):
         ({"retention": ["store", "store"]}, "lists a retention twice"),
         ({"workload": "other"}, "the workload `other`, which is not defined"),
         ({"options": {"compact": {"keep": 0.1}}}, "Its options are keep_recent, summary_limit"),
+        ({"options": {"fold": {"comit_at": 0.7}}}, "Its options are commit_at"),
         ({"options": {"compcat": {}}}, "`options.compcat` sets the options of no policy"),
         ({"rotation": "fold", "options": {"fold": {"floor": 0.9}}}, "`floor` must be below `commit_at`"),
         ({"rotation": "fold", "options": {"fold": {"withdrawal_defect": True}}}, "needs `ephemeral_peeks`"),
@@ -137,6 +144,8 @@ def test_a_bad_campaign_is_refused_before_anything_is_written(tmp_path, settings
         ("x = 1", "mine.py: this file defines no rotation"),
         ("\n1 / 0", "mine.py:2: "),
         ("\n\nif", "mine.py:3: "),
+        (FAILS_IN.format("start"), "mine.py:4: the policy failed (AttributeError"),
+        (FAILS_IN.format("make_room"), "mine.py:4: the policy failed (AttributeError"),
     ],
 )
 def test_a_broken_policy_file_is_named_with_its_line(tmp_path, source, message):

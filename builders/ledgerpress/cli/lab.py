@@ -51,5 +51,11 @@ def command(
         raise SystemExit(INTERRUPTED) from None
     for ledger in ledgers:
         click.echo(f"{ledger.path}{_ENDINGS[ledger.completed]}")
+    if any(ledger.completed is False for ledger in ledgers):
+        click.echo(
+            "A run stops at the wall when a request cannot fit: in `window_tokens` for `append`, "
+            "and in `budget_tokens` for any other rotation.",
+            err=True,
+        )
     runs = counted(len(ledgers), "recorded run" if endpoint else "simulated run")
     click.echo(f"{runs}. Read them with `ledgerpress report {out}`.", err=True)

@@ -27,6 +27,8 @@ from ledgerpress.lab.rotation.stub import Stub
 
 P = TypeVar("P", bound=Policy)
 
+_MODULE_PREFIX = "policy_"
+
 ROTATIONS: dict[str, type[Rotation]] = {
     "append": Append,
     "slide": Slide,
@@ -44,6 +46,7 @@ RETENTIONS: dict[str, type[Retention]] = {
     "retrieval": Retrieval,
     "keeper": Keeper,
 }
+BUILT_IN: dict[str, type[Policy]] = {**ROTATIONS, **RETENTIONS}
 
 
 def find_policy(name: str, base: type[P], built_in: Mapping[str, type[P]], campaign_file: Path) -> type[P]:
@@ -64,10 +67,20 @@ def find_policy(name: str, base: type[P], built_in: Mapping[str, type[P]], campa
     return policy
 
 
+def policy_failure(error: BaseException) -> InputError | None:
+    """The error as a fault at a line of a user's policy file, if it passed through one."""
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if frame.f_globals.get("__name__", "").startswith(_MODULE_PREFIX):
+            return InputError(
+                f"the policy failed ({error!r})", "Correct the file", frame.f_code.co_filename, line
+            )
+    return None
+
+
 def _run_file(path: Path) -> ModuleType:
     """The module is named for its source, so that an edit changes the ids of the runs that use it."""
     source = read_text(path)
-    module = ModuleType(f"policy_{sha256_bytes(source.encode())[:16]}")
+    module = ModuleType(f"{_MODULE_PREFIX}{sha256_bytes(source.encode())[:16]}")
     sys.modules[module.__name__] = module
     try:
         exec(compile(source, path, "exec", dont_inherit=True), module.__dict__)

@@ -13,7 +13,7 @@ import msgspec
 from ledgerpress.errors import InputError
 from ledgerpress.files import sha256_bytes
 from ledgerpress.lab.campaign import Arm, Campaign, Options
-from ledgerpress.lab.catalog import RETENTIONS, ROTATIONS, find_policy
+from ledgerpress.lab.catalog import BUILT_IN, RETENTIONS, ROTATIONS, find_policy
 from ledgerpress.lab.policy import Policy, Retention, Rotation
 from ledgerpress.lab.scripted.habits import Temperament
 from ledgerpress.lab.session import Limits
@@ -59,7 +59,10 @@ class Trial:
 def trials_of(campaign: Campaign, file: Path, real_model: str | None = None) -> list[Trial]:
     """Draw by draw, so that a campaign which is cut short has its runs spread over the arms."""
     named = {name for arm in campaign.arms.values() for name in (arm.rotation, *arm.retention)}
-    _check_options(campaign.options, named | ROTATIONS.keys() | RETENTIONS.keys(), "options", file)
+    _check_options(campaign.options, named | BUILT_IN.keys(), "options", file)
+    # A slip in the options of a policy that no arm uses yet would otherwise wait until one does.
+    for name in sorted((campaign.options.keys() - named) & BUILT_IN.keys()):
+        _configured(name, Policy, BUILT_IN, (campaign.options,), file)
     workloads = {name: settings.make(campaign.seed) for name, settings in campaign.workloads.items()}
     trials = []
     for name, arm in campaign.arms.items():

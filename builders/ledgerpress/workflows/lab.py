@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import datetime
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -13,6 +15,7 @@ from ledgerpress.errors import InputError, LedgerpressError
 from ledgerpress.evidence.ledger import encode
 from ledgerpress.files import write_whole
 from ledgerpress.lab.campaign import Campaign, load_campaign
+from ledgerpress.lab.catalog import policy_failure
 from ledgerpress.lab.chat import Model
 from ledgerpress.lab.endpoint import Endpoint
 from ledgerpress.lab.runner import Runner
@@ -60,10 +63,24 @@ def lab(
     with progress("Running the campaign", len(trials)) as advance:
         for trial in trials:
             path = out / f"{trial.name}.jsonl"
-            completed = None if real and path.exists() else _run(trial, real or trial.simulated_model(), path)
+            with _blaming_policy_files():
+                kept = real and path.exists()
+                completed = None if kept else _run(trial, real or trial.simulated_model(), path)
             ledgers.append(Ledger(path, trial.arm, completed))
             advance(1)
     return ledgers
+
+
+@contextmanager
+def _blaming_policy_files() -> Iterator[None]:
+    try:
+        yield
+    except LedgerpressError:
+        raise
+    except Exception as error:
+        if failure := policy_failure(error):
+            raise failure from None
+        raise
 
 
 def _run(trial: Trial, model: Model, path: Path) -> bool:
