@@ -3,59 +3,23 @@
 from __future__ import annotations
 
 import re
+import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
-from decimal import Decimal
 from functools import lru_cache
 from itertools import pairwise
 
+from ledgerpress.analysis.memory import cues
+from ledgerpress.analysis.memory.amounts import Span, numbers, opens_with_number, same_amounts
 from ledgerpress.analysis.memory.matching import contains, flat, places, plain
 from ledgerpress.records import Outcome, Question
 
-_ABSTAINS = re.compile(
-    r"\b(?:not (?:sure|certain|known|available|found|recorded|stated|mentioned)|unsure|uncertain|unknown"
-    r"|no (?:idea|answer|record|recollection|memory|information|way to)|abstain\w*|n/a|forgot\w*|idk"
-    r"|(?:do|did)(?: not|n'?t) (?:\w+ )?(?:know|recall|remember|have|see)|no longer (?:have|know|in|remember)"
-    r"|(?:can ?not|can'?t|could not|couldn'?t|unable to) (?:\w+ )?"
-    r"(?:say|tell|recall|remember|find|determine|answer|recover|verify|confirm|identify|be \w+)"
-    r"|not in (?:my|the) (?:context|notes|memory|window))\b"
-    r"|\A\W*(?:none|null|pass|skip|skipped|na)?\W*\Z"
-)
-_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-_DIGITS = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?"
-_IS_NUMBER = re.compile(rf"-?{_DIGITS}")
-# A unit may touch the number, as in 12ms. More digits, as in 1.2.3 or 12ab3, make it something else.
-_NUMBER = re.compile(
-    rf"(?<![a-z0-9_.])(?<![a-z]-)(?:(?<!\d)-)?{_DIGITS}(?![a-z_]*\d|\.\d)|\b(?:{'|'.join(_WORDS)})\b(?! of\b)"
-)
 _TOKEN = re.compile(r"[~./]*\w(?:[\w./@+-]*\w)?", re.ASCII)
 _PATH = re.compile(r"[~./]*[\w@+.-]+(?:/[\w@+.-]+)*\.[a-z]\w{0,9}|[~./]*[\w@+.-]+(?:/[\w@+.-]+)+")
 _NOT_PATHS = frozenset({"e.g", "i.e", "n/a", "and/or", "before/after"})
 
-# A value that is mentioned only to be set aside: "not 12", "previously 12", "12 was corrected to 14".
-_SET_ASIDE_BEFORE = re.compile(
-    r"(?:\b(?:not|never|instead of|rather than|no longer|previously|originally|formerly|initially"
-    r"|(?:corrected|changed|updated|revised|up|down) from|replac(?:es|ed|ing)|supersed(?:es|ed|ing)"
-    r"|(?:old|stale|previous|earlier|original)(?: value| one)?(?: was| of)?)|n't)"
-    r"[ :]+(?:(?:the|it was|was) )?[\"'(]?\Z"
-)
-_SET_ASIDE_AFTER = re.compile(
-    r"[\"')]?,? ?(?:->|→|=>) ?\S|[\"')]?,? (?:(?:but|and|which|it|was|is|then|later|has|been) )*"
-    r"(?:(?:corrected|changed|updated|revised) to|(?:replaced|superseded) (?:by|with)|wrong|stale|outdated)\b"
-)
-_PAST = re.compile(r"\b(?:was|from|first|earlier)[ :]+[\"'(]?\Z")
-_LOCATES = re.compile(r"\b(?:stage|step|line|turn|request|message|question|item|page|fold|brief)s? #?\Z")
-_OFFERS = r"maybe|perhaps|possibly|alternatively|(?:could|might|may) (?:also )?(?:be|have been)"
-_BETWEEN_OPTIONS = re.compile(rf"(?:[\s,;/|\"'(?-]|\b(?:or|and|to|else|either|it|{_OFFERS})\b)*")
-_OFFERED = re.compile(rf"\b(?:or|{_OFFERS}) [\"'(]?\Z")
-_OR_AFTER = re.compile(
-    rf"[\"']?,? \(?(?:or (?!so\b|at least\b|something\b|thereabouts\b)|(?:{_OFFERS}) )[\"']?\w|/\w"
-)
-_OR_BEFORE = re.compile(r"\w[\"']?,? \(?or (?:\w+ )?[\"']?\Z")
-_LIST_BREAK = re.compile(r"[,;:\n&()]|\.(?:\s|\Z)|\s[-–—]\s|\b(?:and|or)\b")
 _CUE_CHARS = 40
 _LONGEST_NAME_WORDS = 3
-
-Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -76,22 +40,35 @@ def wanted(question: Question) -> int:
 
 
 def grade(question: Question, answer: str) -> Verdict:
-    text = "\n".join(" ".join(line.split()) for line in plain(answer).split("\n"))
+    text = "\n".join(" ".join(line.split()) for line in _spelt_alike(plain(answer)).split("\n"))
     if question.prompt:
-        text = text.replace(flat(question.prompt), " ")
+        text = text.replace(_normal(question.prompt), " ")
+    if not any(cues.ASIDES.search(_normal(truth)) for truth in question.truth):
+        text = cues.ASIDES.sub(" ", text)
     if question.kind == "names":
         return _grade_names(question, text)
     return _grade_value(question, " ".join(text.split()))
 
 
+def _spelt_alike(text: str) -> str:
+    """One spelling for accents, and for the dash in a code such as KV-4821."""
+    return re.sub(r"(?<=[a-z])–(?=\w)", "-", unicodedata.normalize("NFC", text))
+
+
+def _normal(text: str) -> str:
+    return _spelt_alike(flat(text))
+
+
 def _grade_value(question: Question, text: str) -> Verdict:
-    truths = [flat(truth) for truth in question.truth]
-    abstains = bool(_ABSTAINS.search(text))
-    if not any(_ABSTAINS.search(truth) for truth in truths):
+    truths = [_normal(truth) for truth in question.truth]
+    abstains = bool(cues.ABSTAINS.search(text))
+    has_shape = any(_shape(truth) or opens_with_number(truth) for truth in truths)
+    words_given = abstains and not has_shape and _wrong_names(question, _other_names(text, truths))
+    if not any(cues.ABSTAINS.search(truth) for truth in truths):
         # Otherwise "no idea" would answer "no", and "not sure 12" would read as a denial.
-        text = _ABSTAINS.sub(" ; ", text)
+        text = cues.ABSTAINS.sub(" ; ", text)
     right = _asserted(truths, text)
-    stale = _asserted([old for old in map(flat, question.stale) if old not in truths], text)
+    stale = _asserted([old for old in map(_normal, question.stale) if old not in truths], text)
     if right and stale:
         right, stale = _without_past(right, stale, text)
     rivals = _rivals(question, truths, right, text)
@@ -99,8 +76,12 @@ def _grade_value(question: Question, text: str) -> Verdict:
     if right:
         hedged = bool(stale) or _hedges(truths, right, rivals, text)
         return Verdict("partial" if hedged else "correct", was_stale)
-    guessed = stale or any(not _LOCATES.search(_before(span, text)) for span in rivals)
+    guessed = stale or words_given or any(_is_guess(span, text) for span in rivals)
     return Verdict("abstained" if abstains and not guessed else "wrong", was_stale)
+
+
+def _is_guess(span: Span, text: str) -> bool:
+    return not any(cue.search(_before(span, text)) for cue in (cues.LOCATES, cues.CITES, cues.SEARCHED))
 
 
 def _rivals(question: Question, truths: list[str], right: list[Span], text: str) -> list[Span]:
@@ -123,15 +104,20 @@ def _asserted(values: list[str], text: str) -> list[Span]:
 
 
 def _mentions(value: str, text: str) -> list[Span]:
-    if _IS_NUMBER.fullmatch(value) and not re.match(r"0\d", value):
-        return [found.span() for found in _NUMBER.finditer(text) if _amount(found[0]) == _amount(value)]
+    if (amounts := same_amounts(value, text)) is not None:
+        return amounts
     if _is_path(value):
-        return [found.span() for found in _TOKEN.finditer(text) if _same_path(found[0], value)]
-    return [*places(value, text), *(places(f"v{value}", text) if value[:1].isdigit() else ())]
+        return [found.span() for found in _tokens(text) if _same_path(found[0], value)]
+    spans = [*places(value, text), *(places(f"v{value}", text) if value[:1].isdigit() else ())]
+    if value == "no":
+        return [span for span in spans if cues.NO_AFTER.match(text, span[1])]
+    # C is not C++ or C#.
+    return [span for span in spans if not re.match(r"\+\+|#(?!\w)", text[span[1] : span[1] + 2])]
 
 
-def _amount(number: str) -> Decimal:
-    return Decimal(_WORDS.index(number)) if number in _WORDS else Decimal(number.replace(",", ""))
+def _tokens(text: str) -> Iterator[re.Match[str]]:
+    """The words and paths of a text, with the backslashes of Windows turned round."""
+    return _TOKEN.finditer(text.replace("\\", "/"))
 
 
 def _is_path(name: str) -> bool:
@@ -139,9 +125,13 @@ def _is_path(name: str) -> bool:
 
 
 def _same_path(named: str, truth: str) -> bool:
-    """`./lib/a.c` and `/repo/lib/a.c` are `lib/a.c`. `a.c` and `tests/lib/a.c` may be other files."""
+    """`./lib/a.c` and `/repo/lib/a.c` are `lib/a.c`. `a.c` and `tests/lib/a.c` may be other files.
+
+    A truth that names no folder is met in any.
+    """
     named, truth = named.removeprefix("./"), truth.removeprefix("./")
-    return named == truth or (named.startswith(("/", "~/")) and named.endswith(f"/{truth}"))
+    any_folder = named.startswith(("/", "~/")) or "/" not in truth
+    return named == truth or (any_folder and named.endswith(f"/{truth}"))
 
 
 def _before(span: Span, text: str) -> str:
@@ -150,24 +140,26 @@ def _before(span: Span, text: str) -> str:
 
 def _set_aside(span: Span, text: str) -> bool:
     before = _before(span, text)
-    if _SET_ASIDE_BEFORE.search(before) or _SET_ASIDE_AFTER.match(text, span[1]):
+    if cues.SET_ASIDE.search(before) or cues.SET_ASIDE_AFTER.match(text, span[1]):
         return True
     # "120, see stage 12" does not answer 12. "Stage 12" does, having no other number.
-    return bool(text[span[0]].isdigit() and _LOCATES.search(before) and _has_bare_number(text))
+    return bool(text[span[0]].isdigit() and cues.LOCATES.search(before) and _has_bare_number(text))
 
 
 @lru_cache(maxsize=1)
 def _has_bare_number(text: str) -> bool:
-    return any(not _LOCATES.search(_before(number.span(), text)) for number in _NUMBER.finditer(text))
+    return any(not cues.LOCATES.search(_before(span, text)) for span in numbers(text))
 
 
 def _without_past(right: list[Span], stale: list[Span], text: str) -> tuple[list[Span], list[Span]]:
     """Of "now 14, was 12", keep what is said of the present, if that tells the two apart."""
-    now_right, now_stale = (
-        [span for span in spans if not _PAST.search(_before(span, text))] for spans in (right, stale)
-    )
-    offered = any(_OFFERED.search(_before(span, text)) for span in right + stale)
-    return (now_right, now_stale) if (now_right or now_stale) and not offered else (right, stale)
+    if any(cues.OFFERED.search(_before(span, text)) for span in right + stale):
+        return right, stale
+    present = {span for span in right + stale if cues.PRESENT.search(_before(span, text))}
+    present = present or {span for span in right + stale if not cues.PAST.search(_before(span, text))}
+    if not present:
+        return right, stale
+    return [span for span in right if span in present], [span for span in stale if span in present]
 
 
 def _shape(token: str) -> str | None:
@@ -178,14 +170,10 @@ def _shape(token: str) -> str | None:
 
 
 def _lookalikes(truths: list[str], text: str) -> list[Span]:
-    if any(_IS_NUMBER.match(truth) and _NUMBER.match(truth) for truth in truths):
-        return [found.span() for found in _NUMBER.finditer(text)]
+    if any(opens_with_number(truth) for truth in truths):
+        return list(numbers(text))
     shapes = {_shape(truth) for truth in truths} - {None}
-    return [
-        found.span()
-        for found in _TOKEN.finditer(text)
-        if _shape(found[0]) in shapes and not found[0].isdigit()
-    ]
+    return [found.span() for found in _tokens(text) if _shape(found[0]) in shapes and not found[0].isdigit()]
 
 
 def _covered(spans: list[Span]) -> set[int]:
@@ -194,64 +182,75 @@ def _covered(spans: list[Span]) -> set[int]:
 
 def _hedges(truths: list[str], right: list[Span], rivals: list[Span], text: str) -> bool:
     """Whether another value is offered beside the truth, as opposed to being mentioned in passing."""
-    if any(_OFFERED.search(_before(rival, text)) for rival in rivals):
+    if any(cues.OFFERED.search(_before(rival, text)) for rival in rivals):
         return True
     true = set(right)
     for first, second in pairwise(sorted(right + rivals)):
         gap = text[first[1] : second[0]]
         # A bracket alone opens a remark: "12 (3 retries)".
-        if (first in true) != (second in true) and gap.strip() != "(" and _BETWEEN_OPTIONS.fullmatch(gap):
+        if (first in true) != (second in true) and gap.strip() != "(" and cues.BETWEEN_OPTIONS.fullmatch(gap):
             return True
-    if len(right) > 1 or any(_shape(truth) for truth in truths):
+    if len(right) > 1 or any(_shape(truth) or opens_with_number(truth) for truth in truths):
         return False
-    return bool(_OR_AFTER.match(text, right[0][1]) or _OR_BEFORE.search(_before(right[0], text)))
+    return bool(cues.OR_AFTER.match(text, right[0][1]) or cues.OR_BEFORE.search(_before(right[0], text)))
 
 
 def _grade_names(question: Question, text: str) -> Verdict:
-    truths = list(dict.fromkeys(flat(name) for name in question.truth))
-    # What follows "I don't know" in its clause is a remark, which this marks as one.
-    text = _ABSTAINS.sub(" ; i say ", text)
+    truths = list(dict.fromkeys(_normal(name) for name in question.truth))
+    declined = cues.ABSTAINS.sub(" ; ", text)
     found = {
-        name: [span for span in _mentions(name, text) if not _SET_ASIDE_BEFORE.search(_before(span, text))]
+        name: [
+            span for span in _mentions(name, declined) if not cues.SET_ASIDE.search(_before(span, declined))
+        ]
         for name in truths
     }
     right = [name for name in truths if found[name]]
-    if any(_is_path(name) for name in truths):
-        others = _other_paths(text, _covered([span for spans in found.values() for span in spans]))
+    of_files = any(_is_path(name) for name in truths)
+    if of_files:
+        others = _other_paths(declined, _covered([span for spans in found.values() for span in spans]))
     else:
         others = _other_names(text, truths)
-    given = flat(f"{question.prompt or ''} {question.subject or ''}")
-    wrong = [name for name in dict.fromkeys(others) if not contains(given, name)]
+    wrong = _wrong_names(question, others)
     named = (*right, *wrong)
-    if not named:
+    if not named and (of_files or cues.ABSTAINS.search(text)):
         return Verdict("abstained")
     if not right:
         return Verdict("wrong", named=named)
     return Verdict("correct" if len(right) >= wanted(question) and not wrong else "partial", named=named)
 
 
+def _wrong_names(question: Question, others: list[str]) -> list[str]:
+    """Names that the question itself gives are not answers."""
+    given = _normal(f"{question.prompt or ''} {question.subject or ''}")
+    return [name for name in dict.fromkeys(others) if not contains(given, name)]
+
+
 def _other_paths(text: str, taken: set[int]) -> list[str]:
     return [
         found[0].removeprefix("./")
-        for found in _TOKEN.finditer(text)
+        for found in _tokens(text)
         if _is_path(found[0])
         and taken.isdisjoint(range(*found.span()))
-        and not _SET_ASIDE_BEFORE.search(_before(found.span(), text))
+        and not any(cue.search(_before(found.span(), text)) for cue in (cues.SET_ASIDE, cues.CITES))
     ]
 
 
 def _other_names(text: str, truths: list[str]) -> list[str]:
     """The entries of a list that are not in the truth. A remark, unlike a name, is long or speaks of "I"."""
+    # What shares a clause with "I don't know" is a remark, which this marks as one.
+    text = cues.ABSTAINS.sub(" i say ", text)
     for name in sorted(truths, key=len, reverse=True):
         for start, end in reversed(list(places(name, text))):
             text = f"{text[:start]}\0{text[end:]}"
     text = re.sub(r"\([^()]*\)|^[^\0\n:]*:|^\s*(?:\d+[.)]|[-+•])\s", " ", text, flags=re.MULTILINE)
-    entries = (entry.strip(" \"'.!?-[]") for entry in _LIST_BREAK.split(text))
+    entries = (
+        cues.LEADS_TO_GUESS.sub("", entry.strip(" \"'.!?-[]")) for entry in cues.LIST_BREAK.split(text)
+    )
     return [
         entry
         for entry in entries
         if re.search(r"\w", entry)
         and "\0" not in entry
         and len(entry.split()) <= _LONGEST_NAME_WORDS
-        and not re.search(r"\b(?:i|not|sorry|probably|maybe|possibly|but|though|yes|about|them|it)\b", entry)
+        and not cues.REMARK.search(entry)
     ]
