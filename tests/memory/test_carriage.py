@@ -2,7 +2,7 @@
 
 import pytest
 
-from ledgerpress.records import Answer, Context, Note, Question, Withdrawal
+from ledgerpress.records import Answer, Context, Message, Note, Question, Withdrawal
 from support.memory import ledger, loose_tables, pick, questions, say, study, study_tables, use
 from support.pi_logs import PiLog
 
@@ -220,6 +220,9 @@ def ledgers(tmp_path_factory):
         log.rotation("compaction", use(log, "read", {}, SURVEY))
         log.event(Note, kind="summary")
         examine(log)
+    with ledger(folder, "sizes_only") as log:
+        log.event(Message, role="user", size_bytes=900)
+        examine(log)
     with ledger(folder, "compacted_elsewhere") as log:
         log.write(Context(run=log.run, context="retry", kind="branch", branched_at=4))
         log.rotation("compaction", use(log, "read", {}, SURVEY), summary="Nothing.")
@@ -233,6 +236,7 @@ def ledgers(tmp_path_factory):
         ("only_withdrawn", "absent"),
         ("options", "absent"),
         ("encrypted", None),
+        ("sizes_only", None),
         ("compacted_elsewhere", "raw"),
     ],
 )

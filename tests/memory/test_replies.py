@@ -6,6 +6,7 @@ from ledgerpress.analysis.memory.grading import grade
 from ledgerpress.analysis.memory.replies import find_replies
 from ledgerpress.analysis.memory.transcript import Item, Transcript
 from ledgerpress.records import Question
+from support.memory import ledger, loose_tables, pick, say
 
 PORT = Question(question="q1", prompt="Which port did we choose?", truth=("8443",))
 FILES = Question(question="q10", prompt="Name two files of stage 4.", kind="names", truth=("a/b.c", "a/d.c"))
@@ -40,6 +41,12 @@ def outcomes(run, questions=(PORT, FILES)):
         "1. 8443\n2) a/b.c, a/d.c",
         "**Which port did we choose?** 8443\n**Name two files of stage 4.**\na/b.c, a/d.c",
         "q1: Which port did we choose?\nAnswer: 8443\n[q10] these two:\n  a/b.c\n  a/d.c",
+        "8443\na/b.c, a/d.c",
+        "Here you are.\n\n- 8443\n- a/b.c, a/d.c",
+        "1. 8443\n10. a/b.c, a/d.c",
+        '[{"id": "q1", "answer": 8443}, {"id": "q10", "answer": ["a/b.c", "a/d.c"]}]',
+        "### Q1 - The port\n8443\n\n### Q10 - Files\na/b.c, a/d.c",
+        "q1: Which port was chosen?\n8443\nq10: Which files?\na/b.c, a/d.c",
         "Question q1 — 8443\r\nQuestion q10 — a/b.c, a/d.c\r\n",
     ],
 )
@@ -55,6 +62,16 @@ def test_an_answer_does_not_count_for_its_neighbour():
 def test_a_question_passed_over_is_an_abstention_and_one_never_asked_is_nothing():
     assert outcomes(transcript(("user", EXAM), ("assistant", "q10: a/b.c"))) == ["abstained", "partial"]
     assert outcomes(transcript(("user", "q1: the port?"), ("assistant", "8443"))) == ["correct", None]
+
+
+def test_prose_that_answers_several_questions_at_once_is_left_to_a_reader(tmp_path):
+    with ledger(tmp_path, "a") as log:
+        log.write(PORT)
+        log.write(FILES)
+        log.message("user", EXAM)
+        say(log, "We chose 8443, and I forget the files.")
+    answers = loose_tables([tmp_path], "exam_answers")["exam_answers"]
+    assert pick(answers, "question outcome") == [("q1", None), ("q10", "abstained")]
 
 
 def test_a_question_with_no_reply_is_not_graded():

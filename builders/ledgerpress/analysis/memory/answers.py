@@ -23,6 +23,7 @@ class _Exam:
     questions: dict[Key, Question] = field(default_factory=dict)
     answers: dict[Key, Answer] = field(default_factory=dict)
     files: dict[Key, str | None] = field(default_factory=dict)
+    unclear: set[Key] = field(default_factory=set)
 
     def ask(self, question: Question) -> None:
         self.questions[question.channel, question.question.lower()] = question
@@ -99,6 +100,8 @@ def _search_transcripts(workspace: Workspace, exams: dict[str, _Exam]) -> None:
                 exam.files[key] = reply.answered.file
             answer = exam.answers[key]
             answer.text = reply.text if answer.text is None else answer.text
+            if answer.text is None:
+                exam.unclear.add(key)
             _place(answer, reply.answered.context, reply.asked.position, reply.answered.position)
 
 
@@ -111,7 +114,9 @@ def _row(run: str, key: Key, exam: _Exam) -> dict[str, Any]:
 
     answer = exam.answers[key]
     question = exam.questions.get(key) or Question(question=answer.question)
-    readable = answer.text is not None or (answer.outcome is None and not exam.redacted)
+    readable = answer.text is not None or (
+        answer.outcome is None and not exam.redacted and key not in exam.unclear
+    )
     verdict = grade(question, answer.text or "") if question.truth and readable else None
     return {
         "run": run,

@@ -8,25 +8,26 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from ledgerpress.analysis.memory.matching import flat, occurring, places, plain, unescaped
+from ledgerpress.analysis.memory.matching import contains, flat, occurring, places, plain, unescaped
 from ledgerpress.analysis.memory.transcript import Item, Transcript
 from ledgerpress.records import Question
 
 # What may stand before an id at the start of a line: bullets, numbering, heading and table marks, a word.
 _OPENS_LINE = re.compile(r"[\s>#|+•\[({\"'-]*(?:\d+[.)]\s+)?[\[(\"']?(?:(?:question|answer|item|for)\s+)?#?")
-_MARKS_LABEL = re.compile(r"[\])\"']?\s?[:=]")
+_MARKS_LABEL = re.compile(r"[\])\"']?\s?[:=]|\",\s*\"(?:answer|value|response|question|prompt)\":")
 _SEPARATOR = re.compile(r"[\])\"']?[ \t]*(?:->|=>|[:=|→–—]|[.)-](?=\s))?[ \t]*")
 _NUMBERED = re.compile(r"^[ \t>#|(]*(?:(?:question|answer|q|a) ?)?(\d{1,4}) ?(?:[.):|](?=\s))", re.MULTILINE)
+_BULLET = re.compile(r"[-+•]\s+")
 _CONTINUES = re.compile(r"\s+\S|[-+•]\s|\d+[.)]\s|a(?:nswer)?:")
 
 
 @dataclass(frozen=True)
 class Reply:
-    """`text` is empty where the agent replied and passed over the question."""
+    """`text` is empty where the agent passed over the question, and None where only a reader could tell."""
 
     asked: Item
     answered: Item
-    text: str
+    text: str | None
 
 
 def find_replies(transcript: Transcript, questions: Sequence[Question]) -> dict[int, Reply]:
@@ -47,6 +48,7 @@ def find_replies(transcript: Transcript, questions: Sequence[Question]) -> dict[
 class _Search:
     def __init__(self, questions: Sequence[Question]) -> None:
         self.ids = [flat(question.question) for question in questions]
+        self.truths = [[flat(truth) for truth in question.truth] for question in questions]
         self.prompts = [flat(question.prompt or "").rstrip("?.! ") for question in questions]
         # Markup can break up a prompt but not its longest word, so text without that is passed over.
         self.cued: dict[str, list[int]] = defaultdict(list)
@@ -103,13 +105,19 @@ class _Search:
         # Within a turn the last word stands. A question in a tool result has no turn of its own to end.
         in_order = first if ask.role == "tool_result" else first[::-1]
         labelling = [message for message in in_order if self._labelled_in(message, ask)]
-        if not labelling and (found := _unlabelled(in_order, together.index(index) + 1, len(together))):
+        ids = [self.ids[other] for other in together]
+        if not labelling and (found := _unlabelled(in_order, together.index(index), ids)):
             return Reply(ask, *found)
         # An agent that stopped short is often told to go on.
         for message in chain(labelling, reversed(next(turns, []))):
             if text := self._labelled_in(message, ask).get(index):
                 return Reply(ask, message, text)
-        return Reply(ask, (labelling or in_order)[0], "")
+        last = (labelling or in_order)[0]
+        # Prose that holds the truth is no abstention, but it may give it in answer to another question.
+        said = flat(last.text or "")
+        addressed = not labelling or contains(said, self.ids[index])
+        unclear = addressed and any(contains(said, truth) for truth in self.truths[index])
+        return Reply(ask, last, None if unclear else "")
 
     def _labelled_in(self, message: Item, ask: Item) -> dict[int, str]:
         """The text that follows each question's id, or its repeated prompt, up to the next one's."""
@@ -119,8 +127,8 @@ class _Search:
             labels = sorted(label for index in self.asked[ask.key] for label in self._labels_of(index, text))
             ends = [start for start, _, _ in labels[1:]] + [len(text)]
             answers = {}
-            for (_, end, index), until in zip(labels, ends, strict=False):
-                if answer := _answer_in(text[end:until], self.prompts[index]):
+            for (start, end, index), until in zip(labels, ends, strict=False):
+                if answer := _answer_in(text[end:until], self.prompts[index], text.startswith("##", start)):
                     answers[index] = answer
             self.labelled[key] = answers
         return self.labelled[key]
@@ -132,17 +140,38 @@ class _Search:
         return [(start, end, index) for start, end in spans]
 
 
-def _unlabelled(messages: list[Item], number: int, questions: int) -> tuple[Item, str] | None:
-    """An answer that carries no id: by its number in a list, or all that was said to a lone question."""
+def _unlabelled(messages: list[Item], at: int, ids: list[str]) -> tuple[Item, str] | None:
+    """The answer to `ids[at]` if none has an id: by its place in a list, or all said to a lone question."""
     for message in messages:
         text = plain(message.text or "")
-        numbered = _numbered(text, questions)
-        if questions == 1 and text.strip():
-            is_one_entry = numbered.get(1) and len(_NUMBERED.findall(text)) == 1 and _NUMBERED.match(text)
-            return message, numbered[1] if is_one_entry else message.text or ""
+        numbers = _list_numbers(text, ids)
+        numbered = _numbered(text, numbers)
+        if len(ids) == 1 and text.strip():
+            entry = numbered.get(numbers[0])
+            is_one_entry = len(_NUMBERED.findall(text)) == 1 and _NUMBERED.match(text)
+            return message, entry if entry and is_one_entry else message.text or ""
         if numbered:
-            return message, numbered.get(number, "")
+            return message, numbered.get(numbers[at], "")
+        # An earlier message of the turn may be a plan with as many lines.
+        if message is messages[0] and len(entries := _entries(text)) == len(ids):
+            return message, entries[at]
     return None
+
+
+def _list_numbers(text: str, ids: list[str]) -> list[int]:
+    """The number that each question goes by in a list: its place, unless the list follows ids such as q5."""
+    in_order = list(range(1, len(ids) + 1))
+    own = [int(found[0]) for name in ids if (found := re.search(r"\d{1,4}\Z", name))]
+    listed = set(map(int, _NUMBERED.findall(text)))
+    return own if len(set(own)) == len(ids) and listed <= set(own) and listed - set(in_order) else in_order
+
+
+def _entries(text: str) -> list[str]:
+    """The bullets of a text or, if it is one paragraph, its lines."""
+    lines = text.strip().split("\n")
+    if bullets := [line[found.end() :] for line in lines if (found := _BULLET.match(line))]:
+        return bullets
+    return lines if all(line.strip() and not line.rstrip().endswith(":") for line in lines) else []
 
 
 def _turns(path: list[Item], asked_at: int) -> Iterator[list[Item]]:
@@ -176,8 +205,8 @@ def _labels(name: str, text: str) -> Iterator[tuple[int, int]]:
             yield start, end
 
 
-def _numbered(text: str, questions: int) -> dict[int, str]:
-    labels = [found for found in _NUMBERED.finditer(text) if 1 <= int(found[1]) <= questions]
+def _numbered(text: str, numbers: list[int]) -> dict[int, str]:
+    labels = [found for found in _NUMBERED.finditer(text) if int(found[1]) in numbers]
     ends = [found.start() for found in labels[1:]] + [len(text)]
     return {
         int(found[1]): _answer_in(text[found.end() : end], "")
@@ -185,14 +214,14 @@ def _numbered(text: str, questions: int) -> dict[int, str]:
     }
 
 
-def _answer_in(section: str, prompt: str) -> str:
-    """The rest of a label's line and the list below it; or, under a bare label, the paragraph below it."""
+def _answer_in(section: str, prompt: str, is_heading: bool = False) -> str:
+    """The rest of a label's line and the list below it; or, under a title, the paragraph below it too."""
     if prompt:
         section = section.replace(prompt, "", 1)
     section = section.lstrip("?")
     separator = _SEPARATOR.match(section)
     first, _, below = section[separator.end() if separator else 0 :].partition("\n")
-    if not re.search(r"\w", first) or first.rstrip().endswith(":"):
+    if is_heading or not re.search(r"\w", first) or first.rstrip().endswith((":", "?")):
         return f"{first}\n{below.strip().partition(chr(10) * 2)[0]}".strip()
     lines = [first]
     for line in below.split("\n"):

@@ -5,7 +5,8 @@
 -- * question: the question's id
 -- * ordinal: its place among the channel's questions, oldest material first
 -- * stage: when its material arrived
--- * outcome: correct, partial, wrong or abstained; unknown where the answer was redacted or no truth is declared
+-- * outcome: correct, partial, wrong or abstained; unknown where the answer was redacted or cannot be told from
+--   its neighbours, or no truth is declared
 -- * stale: whether the answer was a value that had since been corrected
 -- * request: the answering request
 -- * truth_request: the first request that was shown the truth
