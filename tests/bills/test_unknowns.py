@@ -84,3 +84,10 @@ def test_the_summary_gives_each_arms_mean_and_marks_floors(logs):
     lines = {line.split(" (n=")[0]: line.split() for line in run("report", logs).stdout.splitlines()}
     assert (lines["a"][2], lines["a"][-1]) == ("$3.00", "$1.50")
     assert lines["z"][-2:] == ["≥", "$0.15"]
+
+
+def test_an_empty_table_says_what_it_needs(logs):
+    result = run("query", "FROM withdrawals JOIN requests USING (run)", logs, "--format", "json")
+    assert result.stdout.strip() == "[]"
+    assert result.stderr.count("notice:") == 1
+    assert "withdrawals is empty: it needs logs with ephemeral reads" in result.stderr

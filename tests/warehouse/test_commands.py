@@ -12,7 +12,7 @@ import ledgerpress
 from support import query, report, run
 from support.ledgers import RATES, write_ledger
 from support.pricing import with_rates
-from support.studies import empty_study
+from support.studies import edit, empty_study
 
 KEYS = {
     *("requests", "input_fresh", "cache_read", "cache_write", "output", "rotations", "long_context_requests"),
@@ -95,6 +95,11 @@ def test_text_from_logs_stays_text(tmp_path):
 )
 def test_a_bad_query_gets_one_message(logs, sql, words):
     assert words in run("query", sql, *logs, expect=2).stderr
+
+
+def test_a_query_names_the_lines_that_it_could_not_read(logs):
+    edit(logs[0] / "a.jsonl", '"output":1000', '"output":1')
+    assert "a.jsonl:4: " in run("query", "FROM runs", *logs).stderr
 
 
 def test_sql_reads_no_file(logs):

@@ -81,7 +81,20 @@ class Tables:
             specs = self._specs()
             return pl.DataFrame([{"name": n, "description": specs[n].description} for n in self.published])
         with self._users_sql(sql, None):
-            return pl.DataFrame(self._connection.sql(sql))
+            result = self._connection.sql(sql)
+            # Selecting from it numbers the columns that share a name, as a join's often do.
+            is_doubled = len(set(result.columns)) < len(result.columns)
+            return pl.DataFrame(result.query("answer", "FROM answer") if is_doubled else result)
+
+    def missing_evidence(self, sql: str) -> list[str]:
+        """What each empty built-in table that a query has read would need."""
+        named = [name for name in tables_named(self._connection, sql) or () if name in built_in_sql()]
+        specs = [parse_spec(name, built_in_sql()[name], ()) for name in named if name not in self._own_made]
+        return [
+            f"{spec.name} is empty: it needs {spec.needs}"
+            for spec in specs
+            if spec.needs and not self.rows(f'SELECT 1 FROM "{spec.name}" LIMIT 1')
+        ]
 
     def derive(self, private: bool) -> Derived:
         """Every published table. Those that quote transcripts are included only if `private`."""

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from ledgerpress.cli import options
-from ledgerpress.cli.output import print_json, print_table
+from ledgerpress.cli.output import notice, print_json, print_table
 
 
 @click.command("query")
@@ -39,7 +39,7 @@ def command(
     from ledgerpress.workflows.query import query
 
     with cluster(scheduler) as executor:
-        frame = query(sql, paths, folder=folder, model=model, rates=rates, executor=executor)
+        frame = query(sql, paths, folder=folder, model=model, rates=rates, executor=executor, notify=notice)
     if style == "json":
         print_json(frame.to_dicts())
     elif style == "csv":

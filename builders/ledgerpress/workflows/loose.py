@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from platformdirs import user_cache_path
 
@@ -56,6 +56,12 @@ def open_logs(
     cache = user_cache_path("ledgerpress", appauthor=False) / "packs"
     with open_tables(inputs, Reading(depth, eager, cache, executor=executor)) as tables:
         yield tables
+
+
+def notice_text(notice: dict[str, Any]) -> str:
+    """A row of the `notices` table, led by its file and line."""
+    place = ":".join(str(notice[key]) for key in ("file", "line") if notice[key] is not None)
+    return f"{place}: {notice['message']}" if place else str(notice["message"])
 
 
 def derive(

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
-from ledgerpress.analysis.tables import open_tables
+from ledgerpress.analysis.tables import Tables, open_tables
 from ledgerpress.errors import InputError
 from ledgerpress.study import load_study
-from ledgerpress.workflows.loose import open_logs
+from ledgerpress.workflows.loose import notice_text, open_logs
+
+_UNREAD = "FROM log_notices WHERE kind IN ('damage', 'torn') ORDER BY file, line"
 
 
 def query(
@@ -23,11 +25,22 @@ def query(
     model: str | None = None,
     rates: Path | None = None,
     executor: Executor | None = None,
+    notify: Callable[[str], object] = lambda notice: None,
 ) -> pl.DataFrame:
-    """Run one SELECT over the logs in `paths` or, if there are none, over the study in `folder`."""
+    """Run one SELECT over the logs in `paths` or, if there are none, over the study in `folder`.
+
+    `notify` is told of each line that could not be read, and what evidence would fill each empty table.
+    """
+
+    def ask(tables: Tables) -> pl.DataFrame:
+        frame = tables.ask(sql)
+        for notice in (*map(notice_text, tables.rows(_UNREAD)), *tables.missing_evidence(sql)):
+            notify(notice)
+        return frame
+
     if paths:
         with open_logs(paths, model, rates, executor) as tables:
-            return tables.ask(sql)
+            return ask(tables)
     if model or rates:
         raise InputError(
             "--model and --rates apply to loose logs",
@@ -39,4 +52,4 @@ def query(
     study = load_study(folder)
     reading = replace(study_reading(study, eager=True), executor=executor)
     with open_tables(study_inputs(study, inventory(study)), reading) as tables:
-        return tables.ask(sql)
+        return ask(tables)

@@ -13,7 +13,7 @@ from ledgerpress.analysis.tables import Tables
 from ledgerpress.errors import InputError
 from ledgerpress.files import write_whole
 from ledgerpress.readers.discovery import links_left_out
-from ledgerpress.workflows.loose import open_logs
+from ledgerpress.workflows.loose import notice_text, open_logs
 
 Row = dict[str, Any]
 
@@ -57,7 +57,7 @@ def summarise(
     """The bill alone is much quicker to read than `with_actions`, which needs the size of every message."""
     limit_bytes = math.inf if out or not with_actions else _SUMMARY_TEXT_BYTES
     with open_logs(paths, model, rates, executor, with_actions or out is not None, limit_bytes) as tables:
-        notices = [_notice_text(row) for row in tables.rows("FROM notices")] + links_left_out(paths)
+        notices = [notice_text(row) for row in tables.rows("FROM notices")] + links_left_out(paths)
         if not (grades := tables.rows("FROM totals")):
             raise InputError(
                 f"the evidence holds no run. {' '.join(notices)}".strip(), "Name other logs", paths[0]
@@ -72,11 +72,6 @@ def summarise(
             tables.rows("FROM actions") if with_actions else [],
             _write_page(tables, out) if out else None,
         )
-
-
-def _notice_text(notice: Row) -> str:
-    place = ":".join(str(notice[key]) for key in ("file", "line") if notice[key] is not None)
-    return f"{place}: {notice['message']}" if place else str(notice["message"])
 
 
 def _write_page(tables: Tables, out: Path) -> Path:
