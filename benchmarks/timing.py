@@ -16,7 +16,9 @@ from pathlib import Path
 import psutil
 
 LEDGERPRESS = Path(sys.executable).with_name("ledgerpress")
-_SAMPLE_S = 0.1
+_SAMPLE_S = 0.05
+# Sampling takes processor time from the command, so it is kept out of the rounds that are timed.
+_watching_memory = threading.Event()
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,8 @@ def timed(*command: str | Path, env: Mapping[str, str] | None = None, cwd: Path 
         process = subprocess.Popen(
             [str(part) for part in command], stdout=output, stderr=errors, env=env, cwd=cwd
         )
-        threading.Thread(target=watch, args=(psutil.Process(process.pid),), daemon=True).start()
+        if _watching_memory.is_set():
+            threading.Thread(target=watch, args=(psutil.Process(process.pid),), daemon=True).start()
         status = process.wait()
         wall_s = time.perf_counter() - started
         finished.set()
@@ -55,18 +58,21 @@ def timed(*command: str | Path, env: Mapping[str, str] | None = None, cwd: Path 
 
 
 def interleaved(sides: Mapping[str, Callable[[], Timing]], rounds: int) -> dict[str, list[Timing]]:
+    """One round more than `rounds` is run. The first fills the page cache and gives the memory figures."""
     timings: dict[str, list[Timing]] = {name: [] for name in sides}
-    for _ in range(rounds):
+    _watching_memory.set()
+    for _ in range(1 + rounds):
         for name, side in sides.items():
             timings[name].append(side())
+        _watching_memory.clear()
     return timings
 
 
 def print_row(work: str, ours: Sequence[Timing], peer: str, theirs: Sequence[Timing], target: float) -> None:
     """A row of the table in docs/performance.md. The ratio is the median of the rounds' own ratios."""
-    ratios = [a.wall_s / b.wall_s for a, b in zip(ours, theirs, strict=True)]
+    ratios = [a.wall_s / b.wall_s for a, b in zip(ours[1:], theirs[1:], strict=True)]
     ratio = statistics.median(ratios)
-    seconds = [statistics.median(timing.wall_s for timing in side) for side in (ours, theirs)]
+    seconds = [statistics.median(timing.wall_s for timing in side[1:]) for side in (ours, theirs)]
     memory = f"{max(t.largest_process_mb for t in ours):.0f} / {max(t.all_processes_mb for t in ours):.0f}"
     cells = (
         *(work, f"{seconds[0]:.2f}", peer, f"{seconds[1]:.2f}"),

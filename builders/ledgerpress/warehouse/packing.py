@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
 from collections.abc import Sequence
 from enum import Enum
+from functools import cache
 from pathlib import Path
 
 import duckdb
@@ -43,11 +45,19 @@ def write_pack(batch: Sequence[tuple[int, Source]], depth: Depth, folder: Path) 
                     _encode(rows, number, () if depth is Depth.TEXT else relation.text_columns)
                 )
     folder.mkdir(parents=True, exist_ok=True)
-    with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as connection:
+    with _converter(os.getpid()).cursor() as connection:
         for relation, chunks in encoded.items():
             _convert(connection, relation, chunks, folder)
     # An exam cannot be graded without its words, so they are kept at every depth.
     return depth is not Depth.TEXT and not any(relation.record in (Question, Answer) for relation in encoded)
+
+
+@cache
+def _converter(_process: int) -> duckdb.DuckDBPyConnection:
+    """One for each process, since starting DuckDB costs as much as converting a batch."""
+    return duckdb.connect(
+        config={"threads": 1, "autoinstall_known_extensions": False, "enable_external_file_cache": False}
+    )
 
 
 def _encode(rows: list[Row], number: int, left_out: tuple[str, ...]) -> bytes:

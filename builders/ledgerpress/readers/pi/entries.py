@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from datetime import UTC, datetime
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import UNSET, Meta, Raw, Struct, UnsetType
 
+from ledgerpress.readers import probe
 from ledgerpress.readers.lines import decode
 from ledgerpress.records import Count, Millis
 
 # Pi prices some routed models below zero. Like zero, that means that it knew no price.
 Amount = Annotated[float, Meta(le=10**9)]
 NULL = Raw(b"null")
-_LAST_MS = 253_402_300_799_999
 
 
 class Shape(Struct, rename="camel", gc=False):
@@ -157,11 +156,4 @@ def text_of(content: object) -> str:
 
 
 def epoch_ms(timestamp: str | int | None) -> int | None:
-    if not isinstance(timestamp, str):
-        return timestamp
-    try:
-        moment = datetime.fromisoformat(timestamp)
-    except ValueError:
-        return None
-    at_ms = round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000)
-    return at_ms if 0 <= at_ms <= _LAST_MS else None
+    return probe.epoch_ms(timestamp) if isinstance(timestamp, str) else timestamp
