@@ -11,9 +11,9 @@ import polars as pl
 import pytest
 
 from ledgerpress.charts.figures import NEEDS
-from ledgerpress.workflows.loose import derive
 from support import EVIDENCE, needs_evidence
 from support.figures import evidence, planned, plotted, words_in
+from support.tables import derive
 
 
 def test_the_window_is_each_prompt_against_budget_and_tier(tmp_path):

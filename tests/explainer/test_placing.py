@@ -12,9 +12,9 @@ from ledgerpress.errors import InputError
 from ledgerpress.press.scenes import supported
 from ledgerpress.press.site import render_site
 from ledgerpress.study import Config, Selection, Study
-from ledgerpress.workflows.loose import derive
 from support.ledgers import RATES, write_ledger, writer
 from support.story import card_on, cards_of, numbers_in
+from support.tables import derive
 
 HOSTILE = '=1+</script><img src=x onerror="window.ran=1">{{ 7*7 }}\'; DROP TABLE runs;--' + "W" * 60
 RESULTS = """run,arm,usd,requests,questions,correct,store_reads

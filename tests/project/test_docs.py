@@ -6,9 +6,9 @@ import pytest
 from ledgerpress.analysis.catalog import built_in_sql
 from ledgerpress.analysis.spec import parse_spec
 from ledgerpress.study import Config
-from ledgerpress.workflows.loose import derive
 from support import REPOSITORY
 from support.ledgers import write_ledger
+from support.tables import derive
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 EVERYWHERE = {"run", "arm", "grade", "file", "line"}

@@ -59,7 +59,7 @@ def _bill(source, bill_only):
 
 
 def check_tables(folder):
-    from ledgerpress.workflows.loose import derive
+    from support.tables import derive
 
     with suppress(InputError):
         derive([folder])

@@ -16,9 +16,9 @@ from ledgerpress.charts.catalog import plan
 from ledgerpress.charts.fonts import SANS_REGULAR, SANS_SEMIBOLD, text_width
 from ledgerpress.study import Config, Study
 from ledgerpress.workflows.lab import lab
-from ledgerpress.workflows.loose import derive
 from support.lab import settings
 from support.ledgers import MODEL, writer
+from support.tables import derive
 
 # Dollars for a million tokens: fresh 10, read 1, output 50, and double those above 100,000.
 RATES = f"""version = 1

@@ -19,9 +19,9 @@ from ledgerpress.gates.prose import GATES
 from ledgerpress.press.manuscript import compose
 from ledgerpress.press.paper import reading_edition
 from ledgerpress.study import PAPER_FILE, STORY_FILE, Config, Study, load_study
-from ledgerpress.workflows.loose import derive
 from support.ledgers import RATES, write_ledger, writer
 from support.studies import copy_of_passing_study, passing_study
+from support.tables import derive
 
 HOSTILE = "<script>alert(1)</script> {{ 7*7 }} *a* [b](//c) `d` | \ufffc0\ufffc @fig:x"
 RESULTS = f"""run,arm,usd,correct,recovery,requests

@@ -28,10 +28,6 @@ class TableSpec:
     reads_evidence: bool = True
     also: str | None = None
 
-    @property
-    def internal(self) -> bool:
-        return self.name.startswith("_")
-
 
 def parse_spec(name: str, sql: str, depends: tuple[str, ...], own: bool = False) -> TableSpec:
     """The header is free text, then any `Needs:`, `Also:` and `Private.` lines, then `* column: meaning`."""

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from platformdirs import user_cache_path
 
@@ -22,9 +22,6 @@ from ledgerpress.study import Config, Study
 from ledgerpress.warehouse.database import Entry, Reading
 from ledgerpress.warehouse.ingest import size_bytes
 from ledgerpress.warehouse.packing import Depth
-
-if TYPE_CHECKING:
-    from ledgerpress.analysis.derived import Derived
 
 # The lab leaves the card for its invented model under this name, beside its ledgers.
 RATES_BESIDE_LOGS = "rates.toml"
@@ -62,14 +59,6 @@ def notice_text(notice: dict[str, Any]) -> str:
     """A row of the `notices` table, led by its file and line."""
     place = ":".join(str(notice[key]) for key in ("file", "line") if notice[key] is not None)
     return f"{place}: {notice['message']}" if place else str(notice["message"])
-
-
-def derive(
-    paths: Sequence[Path], model: str | None = None, rates: Path | None = None
-) -> tuple[Study, Derived]:
-    """Every table of loose logs, those that quote them included."""
-    with open_logs(paths, model, rates, eager=True) as tables:
-        return tables.study, tables.derive(private=True)
 
 
 @contextmanager

@@ -52,7 +52,7 @@ all_notices AS (
     UNION ALL BY NAME
     SELECT
         'unreconciled' AS kind,
-        format('{} a recorded cost that differs from the rate card''s, by ${:.6f} in all; the recorded cost is used, and the `requests` table shows both',
+        format('{} a recorded cost that differs from the rate card''s, by ${:.6f} in all; the recorded cost is used, and the requests table shows both',
             how_many(sum(unreconciled_requests), 'request has', 'requests have'), sum(usd_difference)::DOUBLE) AS message
     FROM _run_bills
     WHERE unreconciled_requests > 0
@@ -70,7 +70,7 @@ all_notices AS (
     UNION ALL BY NAME
     SELECT
         'hidden' AS kind,
-        format('the client''s own totals hold {} that no request itemises{}; see the `client_totals` table',
+        format('the client''s own totals hold {} that no request itemises{}; see the client_totals table',
             how_many(sum(tokens_hidden), 'token', 'tokens'),
             coalesce(format(' (${:.6f}, beside the bill and not in it)', total(usd_hidden)::DOUBLE), '')) AS message
     FROM client_totals
