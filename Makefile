@@ -12,7 +12,7 @@ figures: .venv/installed ## Build this repository's study: tables, figures, pape
 
 test: .venv/installed-dev ## Run the tests
 	@$(BIN)/python -m compileall -q builders
-	$(BIN)/pytest --numprocesses auto --dist loadfile
+	$(BIN)/pytest --numprocesses auto --dist loadfile --no-loadscope-reorder
 
 check: .venv/installed-dev ## Lint, type-check and hold the package to its layers (the JavaScript lint needs npm)
 	$(BIN)/ruff check .

@@ -8,3 +8,8 @@ def private_cache(tmp_path_factory):
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         patch.delenv("GITHUB_ACTIONS", raising=False)
         yield
+
+
+def pytest_collection_modifyitems(items):
+    """The few tests that build whole studies go first, so that no worker is left with one at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in ("project", "building", "explainer"))

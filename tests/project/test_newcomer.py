@@ -57,7 +57,6 @@ def install(source, folder):
         folder / "bin" / "python",
         "install",
         "--no-index",
-        "--no-compile",
         *wheels.iterdir(),
     )
     return {**os.environ, "PATH": f"{folder / 'bin'}{os.pathsep}{os.defpath}"}

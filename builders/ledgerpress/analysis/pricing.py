@@ -93,7 +93,7 @@ def _scenario_rates(workspace: Workspace) -> list[dict[str, Any]]:
 def _advice(row: dict[str, Any]) -> str:
     unknown = "their cost is unknown" if row["unbilled"] else "their base-rate cost and tier are unknown"
     if row["model"] is None:
-        return f"some tokens name no model, so {unknown}; name it with --model, or with the model key in study.toml"
+        return f"some tokens name no model, so {unknown}; name it with --model, or in study.toml"
     what = row["model"] + (f" with the modifier {row['modifier']}" if row["modifier"] else "")
     dated = " Some have no date: set priced_on in study.toml, or a card with no dates." * row["undated"]
     heading = dump_card(Card(model=row["model"], modifier=row["modifier"]))

@@ -53,7 +53,3 @@ def duration(seconds: Number | None) -> str:
 def spoken(word: str | None) -> str:
     """A value such as `model_change`, as it reads in a sentence."""
     return (word or "").replace("_", " ")
-
-
-def yes_or_no(answer: bool | None) -> str:
-    return NOT_AVAILABLE if answer is None else "yes" if answer else "no"
