@@ -6,6 +6,7 @@ import pytest
 
 import ledgerpress
 from ledgerpress.build import stages
+from ledgerpress.build.layout import source_files
 from ledgerpress.build.publication import make
 from ledgerpress.study import load_study
 from support import run
@@ -106,3 +107,32 @@ def test_outputs_come_back_whatever_happened_to_them_or_to_the_cache(study):
     assert published(study) == before
     verification = ledgerpress.verify_study(study, strict=True)
     assert verification.passed and verification.findings.is_empty()
+
+
+def test_whatever_a_manuscript_shows_or_a_chart_keeps_beside_it_is_a_source(study):
+    before = source_files(load_study(study))
+    read = [
+        "images/a (1).png",
+        "images/b.svg",
+        "logo.jpg",
+        "paper/é.png",
+        "builders/charts/_data/colours.json",
+    ]
+    unread = ["images/unused.png", "builders/charts/__pycache__/a.pyc", "builders/charts/.a.py.swp"]
+    for name in (*read, *unread, "../outside.png"):
+        write(study / name, "")
+    append(
+        study / "paper/paper.md",
+        "[a](#b) ![A](<../images/a (1).png>) ![B][b] ![E](%C3%A9.png) ![O](../../outside.png)\n\n"
+        "[b]: ../images/b.svg\n",
+    )
+    append(study / "site/story.md", '![Logo](../logo.jpg "Ours")\n')
+    assert source_files(load_study(study)) == sorted(before + read)
+
+
+def test_sources_that_never_stop_changing_get_one_message(study, monkeypatch):
+    monkeypatch.setattr(
+        "ledgerpress.workflows.build.make_from", lambda _: append(study / "site/story.md", "More.\n")
+    )
+    EDITS["story"](study)
+    assert "kept changing" in run("build", "-C", study, expect=2).stderr

@@ -141,3 +141,15 @@ def test_two_builds_at_once_take_turns(study):
     said = sorted(build.communicate()[0] for build in builds)
     assert [build.returncode for build in builds] == [0, 0]
     assert said[0].startswith("0 written") and not said[1].startswith("0 written")
+
+
+def test_what_a_killed_build_left_goes_even_if_its_edit_is_undone(study):
+    run("build", "-C", study)
+    before = published(study)
+    journal = study / ".ledgerpress/outputs.json"
+    journal.write_text(json.dumps([*json.loads(journal.read_text()), "data/derived/extra.csv"]))
+    (study / "data/derived/extra.csv").write_text("run\n")
+    assert "removed data/derived/extra.csv" in run("build", "-C", study).stdout
+    (study / "figures/.a.ledgerpress-partial").touch()
+    run("build", "-C", study)
+    assert published(study) == before

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import html
 import os
+import posixpath
+import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
+from urllib.parse import unquote
 
 from ledgerpress.analysis.memory.questions import exam_files
-from ledgerpress.files import read_text
+from ledgerpress.files import read_text, real_path
 from ledgerpress.study import (
     CONFIG_FILE,
     DERIVED_DIR,
@@ -28,17 +32,21 @@ BUILT_DIRS = (DERIVED_DIR, FIGURES_DIR, "paper", "site")
 
 _REFERENCES_FILE = "paper/references.toml"
 _IMAGE_SUFFIXES = (".svg", ".png", ".jpg", ".jpeg", ".gif", ".webp")
-_SITE_ASSETS = "site/assets/"
+_BUILT_IMAGES = ("site/assets/", f"{FIGURES_DIR}/")
+# The address after `](` or `]:`. Parsing the Markdown would cost more than a build with nothing to do.
+_IMAGE_ADDRESS = re.compile(r"\][(:]\s*<?(?=([^\n<>\0]+?\.(?:png|jpe?g|svg))(?:[\s>)]|$))", re.IGNORECASE)
 
 
 def source_files(study: Study) -> list[str]:
     """Every file that a build reads, evidence aside, from the study's root."""
     named = [CONFIG_FILE, RATES_FILE, PAPER_FILE, STORY_FILE, _REFERENCES_FILE, *exam_files(study)]
     named += [scenario.rates for scenario in study.config.reprice.values() if scenario.rates]
-    builders = [
-        f"{folder}/{path.name}"
-        for folder, pattern in ((OWN_TABLES_DIR, "*.sql"), (OWN_CHARTS_DIR, "*.py"))
-        for path in study.path(folder).glob(pattern)
+    builders = [f"{OWN_TABLES_DIR}/{path.name}" for path in study.path(OWN_TABLES_DIR).glob("*.sql")]
+    # A chart may read any file that is kept beside it.
+    builders += [
+        name
+        for name in files_under(study, OWN_CHARTS_DIR)
+        if not _is_litter(name) and "/." not in name and "/__pycache__/" not in name
     ]
     names = {PurePosixPath(name).as_posix() for name in (*named, *builders, *_images(study))}
     return sorted(name for name in names if study.path(name).is_file())
@@ -60,17 +68,28 @@ def files_under(study: Study, folder: str) -> Iterator[str]:
             yield (study.root / parent / name).relative_to(study.root).as_posix()
 
 
-def _images(study: Study) -> list[str]:
-    manuscripts = [path for name in (PAPER_FILE, STORY_FILE) if (path := study.path(name)).is_file()]
-    text = "".join(map(read_text, manuscripts))
-    return [
+def _images(study: Study) -> Iterator[str]:
+    """Those in the paper's or the site's folder that a manuscript names, and any other that it links to."""
+    beside = [
         name
         for folder in ("paper", "site")
         for name in files_under(study, folder)
         if name.lower().endswith(_IMAGE_SUFFIXES)
-        and not name.startswith(_SITE_ASSETS)
-        and PurePosixPath(name).name in text.replace("%20", " ")
     ]
+    for manuscript in (PAPER_FILE, STORY_FILE):
+        if (path := study.path(manuscript)).is_file():
+            text = unquote(html.unescape(read_text(path).replace("\\", "")))
+            folder = posixpath.dirname(manuscript)
+            linked = [posixpath.normpath(posixpath.join(folder, to)) for to in _IMAGE_ADDRESS.findall(text)]
+            named = [name for name in beside if PurePosixPath(name).name in text]
+            named += [name for name in linked if _is_file_of(study, name)]
+            yield from (name for name in named if not name.startswith(_BUILT_IMAGES))
+
+
+def _is_file_of(study: Study, name: str) -> bool:
+    path = study.root / name
+    is_file = os.path.isfile(path)  # noqa: PTH113 (false, not an error, if the name is too long)
+    return is_file and not name.startswith(("/", "../")) and real_path(path).is_relative_to(study.root)
 
 
 def _is_litter(name: str) -> bool:

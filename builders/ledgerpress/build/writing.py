@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from ledgerpress.build.layout import built_files, source_files
+from ledgerpress.build.layout import BUILT_DIRS, built_files, files_under, source_files
 from ledgerpress.build.receipt import Receipt, read_receipt
 from ledgerpress.errors import InputError
-from ledgerpress.files import PARTIAL_SUFFIX, write_whole
+from ledgerpress.files import PARTIAL_SUFFIX, sha256_file, write_whole
 from ledgerpress.study import CACHE_DIR, RECEIPT_FILE, Study
 
 if TYPE_CHECKING:
@@ -47,16 +47,34 @@ def write_publication(publication: Publication) -> Built:
     _refuse_strangers(study, changed, known)
     write_whole(study.path(_JOURNAL), json.dumps(sorted(known | outputs.keys())).encode())
     stale = sorted(known - outputs.keys() - kept)
-    partials = [name for name in present if name.endswith(PARTIAL_SUFFIX)]
-    for path in (
-        *(study.root / name for name in (*stale, *partials)),
-        *study.path("data").glob(f".*{PARTIAL_SUFFIX}"),
-    ):
+    for path in (*(study.root / name for name in stale), *_partials(study)):
         path.unlink()
     for name in changed:
         write_whole(study.path(name), outputs[name])
     write_whole(study.path(_JOURNAL), json.dumps(sorted(kept | outputs.keys())).encode())
     return Built(tuple(changed), tuple(stale), len(outputs) - len(changed))
+
+
+def outputs_in_place(study: Study, receipt: bytes) -> int:
+    """How many outputs there are, if the disk is as the build that made `receipt` left it; otherwise 0."""
+    outputs = msgspec.json.decode(receipt, type=Receipt).outputs
+    if _journal(study) != {*outputs, RECEIPT_FILE} or _partials(study):
+        return 0
+    try:
+        same = _holds(study.root / RECEIPT_FILE, receipt) and all(
+            not (path := study.root / name).is_symlink() and sha256_file(path) == sha256
+            for name, sha256 in outputs.items()
+        )
+    except OSError:
+        return 0
+    return len(outputs) + 1 if same else 0
+
+
+def _partials(study: Study) -> list[Path]:
+    """What a build that was killed was in the middle of writing."""
+    names = (name for folder in BUILT_DIRS for name in files_under(study, folder))
+    beside_outputs = [study.root / name for name in names if name.endswith(PARTIAL_SUFFIX)]
+    return [*beside_outputs, *study.path("data").glob(f".*{PARTIAL_SUFFIX}")]
 
 
 def _holds(path: Path, content: bytes) -> bool:

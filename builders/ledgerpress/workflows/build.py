@@ -4,37 +4,52 @@ from __future__ import annotations
 
 from pathlib import Path
 
-import msgspec
-
 from ledgerpress.build.publication import make_from
-from ledgerpress.build.receipt import Receipt, input_hashes
+from ledgerpress.build.receipt import input_hashes
 from ledgerpress.build.stages import Stages
 from ledgerpress.build.store import Store
-from ledgerpress.build.writing import Built, write_publication
-from ledgerpress.errors import LedgerpressError
+from ledgerpress.build.writing import Built, outputs_in_place, write_publication
+from ledgerpress.errors import InputError, LedgerpressError
 from ledgerpress.evidence.inventory import Inventory, inventory
 from ledgerpress.evidence.lock import study_lock
-from ledgerpress.files import sha256_file
 from ledgerpress.fingerprint import fingerprint
 from ledgerpress.study import RATES_FILE, RECEIPT_FILE, Study, load_study
+
+_ATTEMPTS = 3
 
 
 def build(folder: Path = Path()) -> Built:
     """Write what can be made, then raise LedgerpressError if something could not be."""
+    for _ in range(_ATTEMPTS):
+        if built := _build_if_steady(folder):
+            return built
+    raise InputError(
+        "the study's sources kept changing while it was built, so nothing was written",
+        "Stop whatever writes to them, such as a chart that saves a file, and build again",
+    )
+
+
+def _build_if_steady(folder: Path) -> Built | None:
     study = load_study(folder)
     with study_lock(study):
         evidence = inventory(study)
         _pin_first_rates(study, evidence)
         inputs = input_hashes(study, evidence)
+        # The settings may have been saved while this build waited for the lock.
+        if load_study(folder) != study:
+            return None
         store = Store(study)
         key = fingerprint("receipt", *(f"{name} {inputs[name]}" for name in sorted(inputs)))
-        if (receipt := store.get(key)) and (count := _outputs_in_place(study, receipt)):
+        if (receipt := store.get(key)) and (count := outputs_in_place(study, receipt)):
             return Built(unchanged=count)
-        publication = make_from(Stages(study, evidence, inputs, store, files_only=True))
-        # A source that was saved mid-build may be in the outputs under its old fingerprint.
-        if input_hashes(study, evidence) != inputs or load_study(folder) != study:
-            store.clear()
-            return build(folder)
+        try:
+            publication = make_from(Stages(study, evidence, inputs, store, files_only=True))
+        finally:
+            # A source that was saved mid-build may be in the store under its old fingerprint.
+            if is_changed := input_hashes(study, evidence) != inputs:
+                store.clear()
+        if is_changed:
+            return None
         built = write_publication(publication)
         if publication.problems:
             raise _as_one(publication.problems)
@@ -49,18 +64,6 @@ def _pin_first_rates(study: Study, evidence: Inventory) -> None:
         from ledgerpress.workflows.rates import pin_rates
 
         pin_rates(study)
-
-
-def _outputs_in_place(study: Study, receipt: bytes) -> int:
-    """How many outputs there are, if each is on disk as `receipt` has it, and otherwise 0."""
-    outputs = msgspec.json.decode(receipt, type=Receipt).outputs
-    try:
-        same = study.path(RECEIPT_FILE).read_bytes() == receipt and all(
-            sha256_file(study.root / name) == sha256 for name, sha256 in outputs.items()
-        )
-    except OSError:
-        return 0
-    return len(outputs) + 1 if same else 0
 
 
 def _as_one(problems: list[LedgerpressError]) -> LedgerpressError:
