@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
@@ -151,3 +152,24 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_tables(tmp_path, cache, mo
         result = run(*sql, *logs, "--scheduler", cluster.scheduler_address)
         assert int(victim.read_text()) not in client.run(os.getpid).values()
     assert json.loads(result.stdout, parse_float=Decimal) == expected
+
+
+@pytest.mark.parametrize(
+    ("temporary", "cached"), [("it's [a]*?", "[draft]"), ("plain", "a\\[b]")], ids=["pattern", "backslash"]
+)
+def test_the_names_of_the_cache_and_temporary_folders_do_not_matter(tmp_path, monkeypatch, temporary, cached):
+    logs = some_logs(tmp_path, 1)
+    (tmp_path / temporary).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / temporary))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / cached))
+    for _cold_then_cached in range(2):
+        assert query("SELECT count(*) AS n FROM log_requests", *logs) == [{"n": 1}]
+
+
+def test_copies_of_a_log_count_once_and_each_has_its_notices(tmp_path, cache):
+    logs = some_logs(tmp_path, 1)
+    with (tmp_path / "logs/0.jsonl").open("a") as log:
+        log.write('{"cut short')
+    shutil.copytree(tmp_path / "logs", tmp_path / "logs/backup")
+    sql = "SELECT count(DISTINCT file) AS files, (SELECT usd FROM totals) AS usd FROM log_notices"
+    assert query(sql, *logs) == [{"files": 2, "usd": Decimal("0.15")}]

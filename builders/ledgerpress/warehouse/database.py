@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +14,13 @@ import duckdb
 import msgspec
 
 from ledgerpress.errors import InputError
+from ledgerpress.files import shown
 from ledgerpress.readers.source import Source
 from ledgerpress.warehouse.cache import PackCache
 from ledgerpress.warehouse.ingest import Packed, ingest, size_bytes
 from ledgerpress.warehouse.packing import Depth
 from ledgerpress.warehouse.relations import RELATIONS, Relation
-from ledgerpress.warehouse.statements import quoted, quoted_path, statement
+from ledgerpress.warehouse.statements import is_nameable, quoted, quoted_path, statement
 
 # Up to here, planning a query costs more than running it, so wide relations are stored and one thread does.
 _SMALL_BYTES = 32 * 2**20
@@ -126,12 +127,9 @@ class Warehouse:
 
     def _add_files(self, depth: Depth, packed: Packed) -> None:
         self._packed[depth] = packed
-        # Identical sources share a number, and the first of them stands for it.
-        first = {number: rank for rank, number in reversed(list(enumerate(packed.numbers)))}
         rows = [
             dict(zip(_FILE_COLUMNS, (number, part, name, rank, entry.arm, entry.model), strict=True))
             for rank, (number, entry) in enumerate(zip(packed.numbers, self._entries, strict=True))
-            if first[number] == rank
             for part, name in enumerate(entry.names)
         ]
         self.store(f"_files_{depth.value}", _FILE_COLUMNS, rows)
@@ -151,11 +149,16 @@ class Warehouse:
 def open_warehouse(
     entries: Sequence[Entry], reading: Reading, excluded: Sequence[str] = ()
 ) -> Iterator[Warehouse]:
+    if reading.cache and not is_nameable(reading.cache):
+        reading = replace(reading, cache=None)
     # Workers on other machines can reach the cache folder, but not this machine's temporary one.
     parent = reading.cache.parent if reading.executor and reading.cache else None
     if parent:
         parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="ledgerpress-", dir=parent) as scratch:
+        if not is_nameable(Path(scratch)):
+            cause = "DuckDB cannot read from a temporary folder with this name"
+            raise InputError(cause, "Set TMPDIR to another", shown(Path(scratch).parent))
         warehouse = Warehouse(entries, reading, excluded, Path(scratch))
         try:
             yield warehouse
@@ -165,7 +168,8 @@ def open_warehouse(
 
 def _connect(scratch: Path, cache: Path | None, one_thread: bool) -> duckdb.DuckDBPyConnection:
     connection = duckdb.connect(config={"autoinstall_known_extensions": False})
-    folders = ", ".join(quoted(folder) for folder in (scratch, cache) if folder)
+    # DuckDB checks a file's name both as the pattern that it is given and as the path that this matches.
+    folders = ", ".join(f"{quoted(folder)}, {quoted_path(folder)}" for folder in (scratch, cache) if folder)
     connection.execute(statement("connect", spill=quoted(scratch / "spill"), folders=folders))
     if one_thread:
         connection.execute("SET threads = 1")

@@ -6,6 +6,7 @@ import ctypes
 import multiprocessing
 import os
 import signal
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -73,14 +74,17 @@ def _state(source: Source) -> list[tuple[int, int]]:
 def _content_numbers(sources: Sequence[Source], depth: Depth) -> list[int]:
     code = code_fingerprint(*_READING_CODE)
 
-    def number(source: Source) -> int:
+    def content(source: Source) -> str:
         files = [f"{file.name} {file_fingerprint(file)}" for file in source.files + source.consults]
-        return int(fingerprint(code, depth.value, source.format, *files), 16) >> 65
+        return fingerprint(code, depth.value, source.format, *files)
 
+    # Each copy of a source has a number of its own, as it would with no cache.
+    copies: Counter[str] = Counter()
     with ThreadPoolExecutor(_cores()) as threads, progress("Checking", len(sources)) as advance:
         numbers = []
-        for found in threads.map(number, sources):
-            numbers.append(found)
+        for found in threads.map(content, sources):
+            copies[found] += 1
+            numbers.append(int(fingerprint(found, str(copies[found])), 16) >> 65)
             advance(1)
     return numbers
 
@@ -132,3 +136,4 @@ def _exit_with_parent() -> None:
     """A forked worker would otherwise wait for ever, holding the study's lock, if its parent were killed."""
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)

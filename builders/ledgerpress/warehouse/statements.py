@@ -7,6 +7,8 @@ from functools import cache
 from pathlib import Path
 from string import Template
 
+from ledgerpress.files import shown
+
 
 def statement(template: str, /, **fields: str) -> str:
     return _template(template).substitute(fields)
@@ -19,6 +21,12 @@ def quoted(text: object) -> str:
 def quoted_path(path: Path) -> str:
     """A file to read. DuckDB takes its name as a pattern, which a folder such as `[draft]` would upset."""
     return quoted(glob.escape(str(path)))
+
+
+def is_nameable(path: Path) -> bool:
+    """DuckDB takes only UTF-8, and in a pattern it reads a backslash as a separator."""
+    text = path.absolute().as_posix()
+    return shown(text) == text and not ("\\" in text and glob.escape(text) != text)
 
 
 @cache
