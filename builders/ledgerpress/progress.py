@@ -14,7 +14,7 @@ _in_use = threading.Lock()
 @contextmanager
 def progress(label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
     """Yield a function to call with each amount of work done. An inner bar gives way to an outer one."""
-    if not sys.stderr.isatty() or not _in_use.acquire(blocking=False):
+    if not (sys.stderr and sys.stderr.isatty()) or not _in_use.acquire(blocking=False):
         yield lambda _amount: None
         return
     from rich.console import Console

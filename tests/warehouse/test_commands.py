@@ -1,14 +1,17 @@
 import csv
 import io
+import os
 import signal
 import subprocess
 import sys
+import threading
 from decimal import Decimal
 
 import polars as pl
 import pytest
 
 import ledgerpress
+from ledgerpress.analysis import tables
 from support import query, report, run
 from support.ledgers import RATES, write_ledger
 from support.pricing import with_rates
@@ -155,3 +158,43 @@ def test_help_imports_nothing_heavy():
         "msgspec",
         "pydantic",
     }
+
+
+def test_every_column_type_prints_in_every_format(logs):
+    sql = """SELECT TIMESTAMP '2026-01-02 01:30' - TIMESTAMP '2026-01-01' AS took, [INTERVAL 2 DAY] AS waits,
+        [1, 2]::INT[2] AS pair, '101'::BIT AS bits, union_value(a := 7) AS either, 'ab'::BLOB AS "a""b" """
+    texts = {"took": "1 day 01:30:00", "waits": "[2 days]", "bits": "101", "either": "7", 'a"b': "ab"}
+    assert query(sql, *logs) == [texts | {"pair": [1, 2]}]
+    printed = run("query", sql, "--format", "csv", *logs).stdout
+    assert list(csv.DictReader(io.StringIO(printed))) == [texts | {"pair": "[1, 2]"}]
+    assert "1 day 01:30:00" in run("query", sql, *logs).stdout
+
+
+@pytest.mark.parametrize(
+    ("sql", "words"),
+    [
+        ("SELECT to_timestamp(1780000000000) AS sent", "sent has a date outside the years"),
+        ("SELECT if(range < 250000, range::VARCHAR, 'late')::INT FROM range(300000)", "'late'"),
+        ("SELECT '\udcff'", "not valid UTF-8"),
+    ],
+)
+def test_an_answer_that_cannot_be_given_gets_one_message(logs, sql, words):
+    assert words in run("query", sql, *logs, expect=2).stderr
+
+
+def test_progress_needs_no_stderr(logs, monkeypatch):
+    monkeypatch.setattr(sys, "stderr", None)
+    assert ledgerpress.query("SELECT count(*) FROM log_requests", logs[0]).item() == 2
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_a_query_that_is_running(logs, monkeypatch, stop):
+    answer = tables.result_frame
+
+    def stopped(*arguments):
+        threading.Timer(0.1, os.kill, (os.getpid(), stop)).start()
+        return answer(*arguments)
+
+    monkeypatch.setattr(tables, "result_frame", stopped)
+    endless = "FROM range(1000000000000) WHERE range < 300000 OR hash(range) = 1"
+    assert run("query", endless, *logs, expect=130).output == ""

@@ -14,8 +14,8 @@ def frame_csv(frame: pl.DataFrame) -> bytes:
     """Null is an empty cell, money has every digit, and times are UTC."""
     shown = frame.select(_shown(name, dtype) for name, dtype in frame.schema.items())
     names = pl.Series(frame.columns, dtype=pl.String).str.replace(_FORMULA_START, "'$1")
-    shown.columns = names.to_list()
-    return shown.write_csv(datetime_format="%Y-%m-%dT%H:%M:%S%.3fZ", line_terminator="\n").encode()
+    header = pl.DataFrame([names.to_list()], orient="row").write_csv(include_header=False)
+    return (header + shown.write_csv(include_header=False, datetime_format="%Y-%m-%dT%H:%M:%S%.3fZ")).encode()
 
 
 def _shown(name: str, dtype: pl.DataType) -> pl.Expr:

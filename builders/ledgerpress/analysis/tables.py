@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from ledgerpress.analysis.catalog import MACROS, STEPS, built_in_sql, tables_named
+from ledgerpress.analysis.query_result import result_frame
 from ledgerpress.analysis.spec import TableSpec, parse_spec
 from ledgerpress.errors import InputError, ToolchainError
 from ledgerpress.prices.book import PriceBook
@@ -77,14 +78,13 @@ class Tables:
         """Run a user's query, which also sees the study's own tables. Raises InputError."""
         import polars as pl
 
+        if re.search("[\ud800-\udfff]", sql):
+            raise InputError("the query is not valid UTF-8", "Check the terminal's encoding")
         if re.fullmatch(r"\s*show\s+(all\s+)?tables[\s;]*", sql, re.IGNORECASE):
             specs = self._specs()
             return pl.DataFrame([{"name": n, "description": specs[n].description} for n in self.published])
         with self._users_sql(sql, None):
-            result = self._connection.sql(sql)
-            # Selecting from it numbers the columns that share a name, as a join's often do.
-            is_doubled = len(set(result.columns)) < len(result.columns)
-            return pl.DataFrame(result.query("answer", "FROM answer") if is_doubled else result)
+            return result_frame(self._connection, sql)
 
     def missing_evidence(self, sql: str) -> list[str]:
         """What each empty built-in table that a query has read would need."""
@@ -208,3 +208,8 @@ def open_tables(inputs: Inputs, reading: Reading) -> Iterator[Tables]:
     except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
         cause = str(error).partition("\n")[0]
         raise ToolchainError(cause, "Free some memory and temporary disk space, and run it again") from None
+    except RuntimeError as error:
+        # How DuckDB passes on Ctrl-C.
+        if str(error) == "Query interrupted":
+            raise KeyboardInterrupt from None
+        raise

@@ -5,7 +5,11 @@ from __future__ import annotations
 import errno
 import importlib
 import os
+import signal
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +19,16 @@ from ledgerpress.cli.options import BAD_INPUT, INTERRUPTED
 from ledgerpress.errors import LedgerpressError
 
 COMMANDS = ("report", "query", "init", "seal", "build", "verify", "serve", "explain", "deposit", "lab")
+
+
+@contextmanager
+def _terminating_as_interrupting() -> Iterator[None]:
+    """`kill` then clears up as Ctrl-C does. Scratch files can hold the text of transcripts."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            stack.callback(signal.signal, signal.SIGTERM, before)
+        yield
 
 
 class _Commands(click.Group):
@@ -29,7 +43,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with _terminating_as_interrupting():
+                return super().invoke(ctx)
         except LedgerpressError as error:
             message = str(error)
         except BrokenPipeError:
