@@ -74,6 +74,16 @@ def test_an_incremental_build_equals_a_cold_one(study, kind):
     assert [name for name in cold if name != "data/receipt.json" and before.get(name) != cold[name]]
 
 
+def test_a_helper_that_a_chart_imports_is_read_afresh(study, monkeypatch):
+    charts = study / "builders/charts"
+    write(charts / "own.py", "import _words\n" + OWN_CHART.replace('"Requests"', "_words.TITLE"))
+    monkeypatch.syspath_prepend(charts)
+    for title in ("Calls", "Calls to the model"):
+        write(charts / "_words.py", f"TITLE = {title!r}")
+        run("build", "-C", study)
+        assert f'"{title}"' in (study / "figures/own.vl.json").read_text()
+
+
 def test_a_prose_edit_computes_no_table_and_no_edit_computes_nothing(study, monkeypatch):
     run("build", "-C", study)
     monkeypatch.setattr(stages.Stages, "_compute_tables", None)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import io
+import sys
 from collections.abc import Callable, Mapping, MutableMapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -57,7 +59,10 @@ class Stages:
         def draw() -> bytes:
             from ledgerpress.charts.catalog import render_figures
 
-            return msgspec.msgpack.encode(render_figures(self.study, derived, self.store))
+            try:
+                return msgspec.msgpack.encode(render_figures(self.study, derived, self.store))
+            finally:
+                _forget_modules_in(self.study.path(OWN_CHARTS_DIR))
 
         key = self._key("figures", ignoring=("paper/", "site/"))
         return msgspec.msgpack.decode(self._remembered(key, draw), type=dict[str, RenderedFigure])
@@ -111,3 +116,13 @@ class Stages:
         if (content := self.store.get(key)) is None:
             content = self.store[key] = compute()
         return content
+
+
+def _forget_modules_in(folder: Path) -> None:
+    """A helper that a chart imported would otherwise hide its own edits from this process's next build."""
+    if not folder.is_dir():
+        return
+    for name, module in list(sys.modules.items()):
+        file = getattr(module, "__dict__", {}).get("__file__")
+        if isinstance(file, str) and Path(file).absolute().is_relative_to(folder):
+            del sys.modules[name]
