@@ -160,6 +160,10 @@ class Config(Section, kw_only=True, frozen=True):
     wording: Wording = Wording()
     allow: tuple[Allowed, ...] = ()
 
+    def run_id(self, name: str) -> str:
+        """The run as the evidence spells it, given its short name or that id itself."""
+        return (self.runs[name].id or name) if name in self.runs else name
+
 
 CONFIG_FILE = "study.toml"
 SEALED_DIR = "data/sealed"

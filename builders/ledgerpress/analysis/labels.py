@@ -8,9 +8,10 @@ from ledgerpress.analysis.step import Step, Workspace
 
 
 def _runs(workspace: Workspace) -> list[dict[str, Any]]:
+    config = workspace.study.config
     return [
-        {"run": run.id or name, "name": name, "label": run.label, "arm": run.arm, "place": place}
-        for place, (name, run) in enumerate(workspace.study.config.runs.items())
+        {"run": config.run_id(name), "name": name, "label": run.label, "arm": run.arm, "place": place}
+        for place, (name, run) in enumerate(config.runs.items())
     ]
 
 
@@ -22,8 +23,8 @@ def _arms(workspace: Workspace) -> list[dict[str, Any]]:
 
 
 def _exclusions(workspace: Workspace) -> list[dict[str, Any]]:
-    ids = {row["name"]: row["run"] for row in _runs(workspace)}
-    return [{"run": ids.get(e.run, e.run), "reason": e.reason} for e in workspace.study.config.excluded]
+    config = workspace.study.config
+    return [{"run": config.run_id(entry.run), "reason": entry.reason} for entry in config.excluded]
 
 
 def _defaults(workspace: Workspace) -> list[dict[str, Any]]:

@@ -200,8 +200,7 @@ def _reached(name: str, specs: Mapping[str, TableSpec]) -> set[str]:
 @contextmanager
 def open_tables(inputs: Inputs, reading: Reading) -> Iterator[Tables]:
     config = inputs.study.config
-    ids = {name: run.id or name for name, run in config.runs.items()}
-    excluded = [ids.get(entry.run, entry.run) for entry in config.excluded]
+    excluded = [config.run_id(entry.run) for entry in config.excluded]
     try:
         with open_warehouse(inputs.entries, reading, excluded) as warehouse:
             yield Tables(inputs, warehouse)

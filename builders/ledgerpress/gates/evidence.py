@@ -108,12 +108,12 @@ def _extract_mismatches(audit: Audit) -> Iterator[tuple[str, str, str]]:
 
 def _runs(audit: Audit) -> Iterator[Finding]:
     config, sealed = audit.study.config, audit.reading.runs
-    ids = {name: named.id or name for name, named in config.runs.items()}
+    ids = {name: config.run_id(name) for name in config.runs}
     for name, run in ids.items():
         if run not in sealed:
             yield _names_nothing(audit, f"[runs.{name}]", run, "run", sealed)
     for excluded in config.excluded:
-        if ids.get(excluded.run, excluded.run) not in sealed:
+        if config.run_id(excluded.run) not in sealed:
             yield _names_nothing(audit, "[[excluded]]", excluded.run, "run", sealed)
     if not config.arms:
         return
