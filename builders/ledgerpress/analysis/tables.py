@@ -180,6 +180,8 @@ class Tables:
         if cores() > 1 and ((self._index and self._index.tables) or self._warehouse.has_room):
             for name in names:
                 self._tasks.begin(partial(self._make_all, [name]))
+            if self._index and not self._index.tables:
+                self._tasks.begin(partial(self._index.families, self._warehouse.numbered))
 
     def _make_all(self, names: Sequence[str]) -> None:
         relations = (_READ_AS.sub("log_", name) for name in names)
@@ -189,6 +191,7 @@ class Tables:
         if self._index and name in self._index.tables:
             self._restore(self._index, name)
         elif self._whole and self._whole._index and name in _OF_THE_WHOLE:
+            self._whole._make_all([name])
             self._whole._index.hand_down(name, self._warehouse)
         elif name in RELATIONS:
             self._make_all([] if name == "log_runs" else ["log_runs"])
@@ -206,11 +209,11 @@ class Tables:
         self._tasks.do([("redo", partial(self._redo, index))])
         if self._redone:
             self._redone._make_all([name])
+        self._make_all(["_runs"])
         index.restore(name, self._redone._warehouse if self._redone else None)
 
     def _redo(self, index: Index) -> None:
         """Place the runs, and begin on the stale sources' rows, which are kept once they are all there."""
-        self._make_all(["_runs"])
         index.place_runs()
         if index.stale:
             part, names = self._warehouse.part(index.stale), sorted(index.tables)

@@ -48,16 +48,21 @@ def command(
 
     With no PATH, read the usual log folders of every client, and say which.
     """
-    from ledgerpress.press.report.scope import Scope
-    from ledgerpress.warehouse.packing import Depth
-    from ledgerpress.workflows.loose import cluster, find_logs, find_usual_logs
-    from ledgerpress.workflows.report import open_report, page_in, write_page
+    from ledgerpress.workflows.search import searching
 
-    scope, page = Scope.typed(**filters), out and page_in(out)
+    with searching(paths, absolute=bool(scheduler)) as wait_for_findings:
+        from ledgerpress.press.report.scope import Scope
+        from ledgerpress.warehouse.packing import Depth
+        from ledgerpress.workflows.loose import cluster, logs_from, warm_up
+        from ledgerpress.workflows.report import open_report, page_in, write_page
+
+        scope, page = Scope.typed(**filters), out and page_in(out)
+        warm_up()
+        findings = wait_for_findings()
     with_tools = by == "tool" or not (as_json or by)
     depth = Depth.TEXT if page else Depth.SHAPE if with_tools else Depth.BILL
     with cluster(scheduler) as executor:
-        logs = find_logs(paths, model, rates, executor) if paths else find_usual_logs(model, rates, executor)
+        logs = logs_from(findings, model, rates, executor)
         with open_report(logs, scope, depth, advised=as_json or not by) as report:
             for fault in write_page(report, page) if page else ():
                 complain("warning", fault)

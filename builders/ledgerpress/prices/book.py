@@ -79,6 +79,12 @@ class PriceBook:
 
     def _shelves(self, model: str, provider: str | None) -> Iterator[tuple[Sequence[Card], str | None, bool]]:
         """Where to look, in order, with the mode and the regional premium that the spelling adds there."""
+        if self.cards:
+            yield from self._own_shelves(model)
+        if self.built_in:
+            yield published_cards(model, provider), None, False
+
+    def _own_shelves(self, model: str) -> Iterator[tuple[Sequence[Card], str | None, bool]]:
         yield self._by_model.get(model.lower(), ()), None, False
         whole = Spelling.of(model)
         for spelling, mode in dict.fromkeys([(whole, None), whole.without_mode()]):
@@ -87,8 +93,6 @@ class PriceBook:
                 for short, sure in shortened(name):
                     if sure and short in self._by_any_spelling:
                         yield self._by_any_spelling[short], mode, regional
-        if self.built_in:
-            yield published_cards(model, provider), None, False
 
 
 def _applied(card: Card, wanted: set[str]) -> Card:

@@ -47,12 +47,27 @@ class Found:
 @cache
 def formats() -> dict[str, Format]:
     """In the order in which they are tried."""
-    loaded = {name: plugin.load(Format) for name, plugin in plugins.installed("readers").items()}
-    if name := next((name for name, kind in loaded.items() if kind.name != name), None):
-        raise plugins.installed("readers")[name].fault(
-            f"reads a format with another name, {loaded[name].name}"
-        )
+    loaded = {name: _format(name) for name in plugins.installed("readers")}
     return dict(sorted(loaded.items(), key=lambda item: item[1].order))
+
+
+@cache
+def _format(name: str) -> Format:
+    plugin = plugins.installed("readers")[name]
+    if (kind := plugin.load(Format)).name != name:
+        raise plugin.fault(f"reads a format with another name, {kind.name}")
+    return kind
+
+
+# Asking imports every reader, so these two answers are remembered.
+@remembered
+def _format_names() -> list[str]:
+    return list(formats())
+
+
+@remembered
+def reopen_commands() -> dict[str, str]:
+    return {name: kind.reopen for name, kind in formats().items() if kind.reopen}
 
 
 def discover(paths: Sequence[Path]) -> Found:
@@ -134,7 +149,7 @@ def recognise(
 
     `among` narrows the formats that are tried.
     """
-    by_format: dict[str, list[Path]] = {name: [] for name in formats()}
+    by_format: dict[str, list[Path]] = {name: [] for name in _format_names()}
     opened: list[Path] = []
     unreadable: set[Path] = set()
     reasons: dict[Path, InputError] = {}
@@ -162,9 +177,10 @@ def recognise(
             by_format[name].append(file)
     sources: list[Source] = []
     claimed: set[Path] = set()
-    for name, kind in formats().items():
-        free = [file for file in by_format[name] if file not in claimed]
-        grouped = list(kind.group(free)) if kind.group and free else [Source(name, (file,)) for file in free]
+    for name, recognised in by_format.items():
+        free = [file for file in recognised if file not in claimed]
+        group = _format(name).group if free else None
+        grouped = list(group(free)) if group else [Source(name, (file,)) for file in free]
         claimed.update(file for source in grouped for file in source.files)
         sources += grouped
     # A source may have taken in neighbours, which nothing has tried to open yet.
@@ -195,7 +211,7 @@ def _format_of(file: Path, is_in_folder: bool, among: Sequence[str]) -> str | No
     if (head := _head(file)) is None:
         return None
     for name in among:
-        kind = formats()[name]
+        kind = _format(name)
         if kind.recognise(file, head) and not (
             is_in_folder and kind.is_sure and not kind.is_sure(file, head)
         ):
@@ -207,7 +223,7 @@ _remembered_format_of = remembered(_format_of)
 
 
 def read(source: Source, bill_only: bool = False) -> Iterable[Record]:
-    return formats()[source.format].read(source, bill_only)
+    return _format(source.format).read(source, bill_only)
 
 
 def is_copyable(source: Source) -> bool:

@@ -62,6 +62,8 @@ class Index:
         self._cache = PackCache(folder)
         # A source's number already stands for the code.
         self._key = fingerprint(settings)
+        self._links: dict[frozenset[int], str] = {}
+        self._families: dict[frozenset[int], list[Family]] = {}
         self._segments = self._attached()
         self._drop_joined_families()
         sizes_bytes = warehouse.sizes_bytes
@@ -94,6 +96,12 @@ class Index:
         template = "index/restore" if name.startswith("_") else "index/restore_in_order"
         self._warehouse.connection.execute(statement(template, name=name, rows=" UNION ALL ".join(selects)))
 
+    def families(self, sources: Iterable[int]) -> list[Family]:
+        if (key := frozenset(sources)) not in self._families:
+            shared = _sharing(self._warehouse, self._links_of(key))
+            self._families[key] = _joined([[source] for source in key], shared)
+        return self._families[key]
+
     def keep(self, derived: Warehouse, tables: Collection[str]) -> None:
         """Add a segment with these tables of `derived`. If it cannot be written, that only costs time."""
         pack = derived.scratch / f"segment-{derived.schema}"
@@ -103,10 +111,9 @@ class Index:
             connection.execute(statement("index/open", file=quoted(pack / _DATABASE), database=database))
             for name in tables:
                 connection.execute(f'CREATE TABLE {database}."{name}" AS FROM {derived.schema}."{name}"')
-            connection.execute(f"CREATE TABLE {database}.links AS {derived.links(derived.numbered)}")
-            shared = _sharing(derived, f"FROM {database}.links")
-            families = _joined([[source] for source in derived.numbered], shared)
+            connection.execute(f"CREATE TABLE {database}.links AS {self._links_of(derived.numbered)}")
             connection.execute(f"DETACH {database}")
+            families = self.families(derived.numbered)
             steady = [family for family in families if family.isdisjoint(derived.unsteady)]
             contents = _Contents(self._key, time.time_ns(), frozenset(tables), steady, _names(derived))
             self._cache.keep(pack, msgspec.json.encode(contents))
@@ -151,12 +158,20 @@ class Index:
             statement("index/kept_links", database=segment.database, sources=listed(segment.sources))
             for segment in self._segments
         )
-        few = " UNION ALL ".join([*others, *([f"FROM ({self._warehouse.links(new)})"] if new else [])])
+        few = " UNION ALL ".join([*others, *([self._links_of(new)] if new else [])])
         shared = _sharing(self._warehouse, statement("index/meeting", few=few, many=largest))
         standing = set(_joined([family for each in self._segments for family in each.families], shared))
         for segment in self._segments:
             segment.families = [family for family in segment.families if family in standing]
         self._segments = [segment for segment in self._segments if segment.families]
+
+    def _links_of(self, sources: Iterable[int]) -> str:
+        """A query for them. They are worked out once, for finding families and for keeping."""
+        if (key := frozenset(sources)) not in self._links:
+            name = f"main._links_{len(self._links)}"
+            self._warehouse.connection.execute(f"CREATE TABLE {name} AS {self._warehouse.links(key)}")
+            self._links[key] = f"FROM {name}"
+        return self._links[key]
 
     def _uncovered(self) -> set[int]:
         return set(self._warehouse.numbered).difference(*(each.sources for each in self._segments))

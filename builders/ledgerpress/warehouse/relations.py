@@ -9,6 +9,7 @@ from functools import cached_property
 from msgspec import inspect, structs
 
 from ledgerpress import records
+from ledgerpress.remembered import remembered
 
 _SQL_TYPES: dict[type[inspect.Type], str] = {
     inspect.IntType: "BIGINT",
@@ -31,8 +32,7 @@ class Relation:
 
     @cached_property
     def columns(self) -> dict[str, str]:
-        info = typing.cast(inspect.StructType, inspect.type_info(self.record))
-        return {field.name: _sql_type(field.type) for field in info.fields}
+        return _columns_of(self.name)
 
     @cached_property
     def defaults(self) -> dict[str, str]:
@@ -46,6 +46,12 @@ class Relation:
     @property
     def is_event(self) -> bool:
         return issubclass(self.record, records.Event)
+
+
+@remembered
+def _columns_of(name: str) -> dict[str, str]:
+    info = typing.cast(inspect.StructType, inspect.type_info(RELATIONS[f"log_{name}"].record))
+    return {field.name: _sql_type(field.type) for field in info.fields}
 
 
 def _sql_type(shape: inspect.Type) -> str:

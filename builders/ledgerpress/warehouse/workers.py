@@ -1,4 +1,4 @@
-"""Processes to read on. None outlives the one that started it."""
+"""Processes to read on. None waits on after the one that started it has died."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar, cast
 
 from ledgerpress.errors import ToolchainError
 
@@ -36,6 +36,47 @@ def process_pool(count: int) -> Iterator[Executor]:
     except BrokenExecutor:
         cause = "a worker was killed while reading"
         raise ToolchainError(cause, "Free some memory and run it again") from None
+
+
+@contextmanager
+def meanwhile(work: Callable[[], T]) -> Iterator[Callable[[], T]]:
+    """Begin `work` in a forked process, and yield a function that waits for its result.
+
+    If there can be no such process, or it fails in any way, that function does the work itself.
+    """
+    answer = None
+
+    def result() -> T:
+        if answer:
+            with suppress(EOFError, pickle.UnpicklingError):
+                return cast(T, pickle.load(answer))
+        return work()
+
+    with ExitStack() as stack:
+        if cores() > 1 and _may_fork():
+            with suppress(OSError):
+                answer = stack.enter_context(_answer_of_child(work))
+        yield result
+
+
+@contextmanager
+def _answer_of_child(work: Callable[[], object]) -> Iterator[BinaryIO]:
+    reading, writing = os.pipe()
+    with os.fdopen(reading, "rb") as answer:
+        with os.fdopen(writing, "wb") as stream:
+            if (child := os.fork()) == 0:
+                try:
+                    stream.write(pickle.dumps(work()))
+                    stream.close()
+                finally:
+                    os._exit(0)
+        try:
+            yield answer
+        finally:
+            # Where SIGCHLD is ignored, a child that has ended is already gone.
+            with suppress(ProcessLookupError, ChildProcessError):
+                os.kill(child, signal.SIGKILL)
+                os.waitpid(child, 0)
 
 
 def _may_fork() -> bool:

@@ -7,25 +7,26 @@ import re
 import shutil
 from collections.abc import Iterator, Sequence, Set
 from concurrent.futures import Executor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 
 from ledgerpress import plugins
+from ledgerpress.analysis.definitions import definitions
 from ledgerpress.analysis.tables import Inputs, Tables, open_tables
 from ledgerpress.errors import InputError, ToolchainError
 from ledgerpress.files import cache_folder, decode_text, shown
-from ledgerpress.fingerprint import code_fingerprint
 from ledgerpress.prices.book import PriceBook
 from ledgerpress.prices.cards import load_rates
-from ledgerpress.readers.discovery import Found, discover, discover_usual, formats
+from ledgerpress.readers.discovery import Found
 from ledgerpress.readers.lines import read_head
-from ledgerpress.remembered import remembering
 from ledgerpress.study import Config, Study
 from ledgerpress.warehouse.database import NamedSource, Reading
 from ledgerpress.warehouse.ingest import size_bytes
 from ledgerpress.warehouse.packing import Depth
+from ledgerpress.workflows.search import Findings, remembering_logs, search
 
 # The lab leaves the card for its invented model under this name, beside its ledgers.
 RATES_BESIDE_LOGS = "rates.toml"
@@ -47,7 +48,8 @@ class Logs:
 
     @cached_property
     def is_large(self) -> bool:
-        return sum(size_bytes(entry.source) for entry in self.inputs.entries) > _LARGE_BYTES
+        sizes_bytes = (size_bytes(entry.source) for entry in self.inputs.entries)
+        return any(so_far > _LARGE_BYTES for so_far in accumulate(sizes_bytes))
 
     def holding(self, names: Set[str]) -> Logs:
         """Only the sources that have one of these files."""
@@ -62,7 +64,7 @@ class Logs:
             # Rows that were derived from text may quote it.
             is_indexed = summed and eager and depth is not Depth.TEXT
             reading = replace(reading, cache=folder / _PACKS, index=folder / _ROWS if is_indexed else None)
-        with _remembering(), open_tables(self.inputs, reading) as tables:
+        with remembering_logs(), open_tables(self.inputs, reading) as tables:
             yield tables
 
 
@@ -73,11 +75,6 @@ def forget_logs() -> None:
             shutil.rmtree(folder / part, ignore_errors=True)
 
 
-def _remembering() -> AbstractContextManager[None]:
-    folder = cache_folder()
-    return remembering(folder / "answers", code_fingerprint()) if folder else nullcontext()
-
-
 def find_logs(
     paths: Sequence[Path],
     model: str | None = None,
@@ -86,19 +83,20 @@ def find_logs(
 ) -> Logs:
     if not paths:
         raise InputError("no logs were named", "Name a file or a folder")
-    with _remembering():
-        found = discover([path.absolute() for path in paths] if executor else paths)
-    return Logs(paths, _inputs(found, model, rates), executor)
+    return logs_from(search(paths, absolute=bool(executor)), model, rates, executor)
 
 
-def find_usual_logs(model: str | None, rates: Path | None, executor: Executor | None) -> Logs:
-    with _remembering():
-        found, usual = discover_usual()
-    # A client's folder can hold much else, so only the parts of it that were searched count as named.
-    paths = [
-        path for client, folder in usual for place in formats()[client].usual for path in place.paths(folder)
-    ]
-    return Logs(paths, _inputs(found, model, rates), executor, usual)
+def logs_from(findings: Findings, model: str | None, rates: Path | None, executor: Executor | None) -> Logs:
+    return Logs(findings.paths, _inputs(findings.found, model, rates), executor, findings.usual)
+
+
+def warm_up() -> None:
+    """Do ahead of need what opening any logs takes."""
+    definitions(_topics())
+
+
+def _topics() -> tuple[str, ...]:
+    return tuple(each.name for each in plugins.outside("topics"))
 
 
 def _holds_rates(path: Path) -> bool:
@@ -119,10 +117,7 @@ def _inputs(found: Found, model: str | None, rates: Path | None) -> Inputs:
     # Of equally fitting cards the first stands, so --rates comes ahead of any found among the logs.
     books = [load_rates(path) for path in filter(None, [rates, *beside])]
     return Inputs(
-        Study(
-            Path(os.devnull),
-            Config(model=model, topics=tuple(each.name for each in plugins.outside("topics"))),
-        ),
+        Study(Path(os.devnull), Config(model=model, topics=_topics())),
         [NamedSource(source, tuple(map(shown, source.files)), model=model) for source in found.sources],
         PriceBook.of(books),
         unrecognised=[

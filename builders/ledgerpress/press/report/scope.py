@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -62,15 +63,15 @@ def known_sessions(tables: Tables) -> dict[str, Row]:
     """What each run is recognised by. `short_id` is enough for `--session`."""
     rows = tables.rows(sql("sessions"))
     ids = sorted(row["run"] for row in rows)
-    beside = {
-        run: (before, after) for before, run, after in zip(["", *ids], ids, [*ids[1:], ""], strict=False)
-    }
+    # Of sorted ids, a neighbour shares most.
+    common = [len(os.path.commonprefix(pair)) for pair in pairwise(["", *ids, ""])]  # noqa: RUF071
+    shared_chars = dict(zip(ids, map(max, pairwise(common)), strict=True))
     for row in rows:
-        shared = max(len(os.path.commonprefix([row["run"], other])) for other in beside[row["run"]])  # noqa: RUF071
         # A label is a UUID cut short, with its end as well if that is needed, or else a name.
         start = row["label"].partition("…")[0]
         is_cut = row["run"].startswith(start)
-        row["short_id"] = row["run"][: max(shared + 1, len(start))] if is_cut else row["label"]
+        length = max(shared_chars[row["run"]] + 1, len(start))
+        row["short_id"] = row["run"][:length] if is_cut else row["label"]
     return {row["run"]: row for row in rows}
 
 

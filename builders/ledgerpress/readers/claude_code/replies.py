@@ -31,15 +31,19 @@ _DECODE, _ENCODE = msgspec.json.Decoder().decode, msgspec.json.Encoder().encode
 
 
 class Response(Struct, gc=False):
-    """`usage` is that of the line with the most output. `size_bytes` is of the lines with no stop reason."""
+    """`usage` is that of the line with the most output. `unstopped` are its lines before a stop reason."""
 
     request: Request
     window: AgentWindow
     usage: Usage
     request_id: str | None
+    unstopped: list[Body]
     stopped: bool = False
-    size_bytes: int = 0
     sent: Line | None = None
+
+    @property
+    def size_bytes(self) -> int:
+        return sum(map(_written_bytes, self.unstopped))
 
 
 def reply_id(line: Line) -> object:
@@ -115,7 +119,7 @@ class Replies:
             name = key_of(request.key, line.timestamp)
         request.key, request.response = f"claude:{name}", body.id
         request.model, request.provider = body.model, provider_of(body.model)
-        response = self._by_identity[identity] = Response(request, window, usage, line.request_id)
+        response = self._by_identity[identity] = Response(request, window, usage, line.request_id, [])
         if not line.request_id:
             self._unfinished[window.agent, body.id] = response
         self._all.append(response)
@@ -135,7 +139,7 @@ class Replies:
     def extend(self, response: Response, line: Line, body: Body, at_ms: int | None) -> None:
         self._count(response, line, body)
         if not response.stopped:
-            response.size_bytes += _written_bytes(body)
+            response.unstopped.append(body)
         if at_ms and at_ms >= (response.request.ended_ms or 0):
             response.request.ended_ms = at_ms
             if response.request.position == response.window.advanced_to:

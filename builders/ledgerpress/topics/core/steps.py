@@ -6,7 +6,7 @@ from typing import Any
 
 from ledgerpress.analysis.step import Step, Workspace
 from ledgerpress.deferred import deferred
-from ledgerpress.readers.discovery import formats
+from ledgerpress.readers.discovery import reopen_commands
 from ledgerpress.topics.core.branches import STRETCHES
 
 
@@ -48,7 +48,7 @@ def _defaults(workspace: Workspace) -> list[dict[str, Any]]:
 
 
 def _reopen_commands(_: Workspace) -> list[dict[str, Any]]:
-    return [{"client": name, "command": kind.reopen} for name, kind in formats().items() if kind.reopen]
+    return [{"client": name, "command": command} for name, command in reopen_commands().items()]
 
 
 def _text(*names: str) -> dict[str, str]:

@@ -2,8 +2,9 @@
 SET GLOBAL TimeZone = 'UTC';
 SET memory_limit = '${memory_mb}MB';
 SET enable_external_file_cache = false;
--- It copies the price formula into every sum over it, and then takes longer to plan than the query does to run.
-SET disabled_optimizers = 'partial_aggregate_pushdown';
+-- These take longer to plan than they save. The first copies the price formula into every sum over it.
+SET disabled_optimizers =
+    'partial_aggregate_pushdown,common_subplan,grouping_sets,statistics_propagation,compressed_materialization';
 -- A loop is chosen for an as-of join on a guess at its size, and is slower than sorting even when that is right.
 SET asof_loop_join_threshold = 0;
 SET temp_directory = $spill;

@@ -5,18 +5,21 @@
 -- A name used in the SELECT that defines it is planned and computed again each time, hence the several steps.
 WITH parted AS (
     SELECT
-        calls.*,
+        calls.* EXCLUDE (used),
         rates.tier_tokens,
         rates.cache_lifetime_s,
         rates.above_tokens >= 0 AS over_tier,
         rates.base,
         rates.paid,
-        parts_of(calls, rates.base) AS base_parts,
-        CASE WHEN over_tier THEN parts_of(calls, rates.paid) END AS tier_parts,
-        CASE WHEN rates.off_peak IS NOT NULL THEN parts_of(calls, rates.off_peak) END AS off_peak_parts
-    FROM _calls AS calls
+        parts_of(used, rates.base) AS base_parts,
+        CASE WHEN over_tier THEN parts_of(used, rates.paid) END AS tier_parts,
+        CASE WHEN rates.off_peak IS NOT NULL THEN parts_of(used, rates.off_peak) END AS off_peak_parts
+    FROM (
+        SELECT *, usage(input_fresh, cache_read, cache_write, cache_write_1h, output, web_searches, prompt) AS used
+        FROM _calls
+        WHERE metered AND NOT copied
+    ) AS calls
     LEFT JOIN _rates AS rates ON rates_fit(rates, calls, calls.prompt)
-    WHERE metered AND NOT copied
 ),
 
 charged AS (

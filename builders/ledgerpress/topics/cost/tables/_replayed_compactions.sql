@@ -21,10 +21,9 @@ undone AS (
         previous_prompt, tier_tokens, warm, expired, auto_compacted, cached_for_an_hour OR cache_write_1h > 0 AS for_an_hour,
         first_value(tokens_compacted) OVER so_far AS before_restart,
         prompt + tokens_compacted - before_restart AS grown,
-        max(prompt + tokens_compacted) OVER so_far - before_restart AS peak,
-        coalesce(
-            max(prompt + tokens_compacted) OVER so_far_but_one - before_restart, if(restarts = 0, previous_prompt, 0), 0
-        ) AS peak_before
+        max(prompt + tokens_compacted) OVER so_far_but_one - before_restart AS grown_before,
+        greatest(grown, grown_before) AS peak,
+        coalesce(grown_before, if(restarts = 0, previous_prompt, 0), 0) AS peak_before
     FROM _replay
     SEMI JOIN tried USING (window_id)
     WHERE talk

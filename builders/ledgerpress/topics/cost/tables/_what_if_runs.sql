@@ -4,7 +4,7 @@ WITH doubted AS (
 )
 
 SELECT
-    run, grade, client, place, scenario, subagent,
+    run, grade, client, scenario, subagent,
     min(threshold_tokens) AS threshold_tokens,
     sum(count)::BIGINT AS count,
     total(usd_saving) AS usd_saving,
@@ -14,4 +14,4 @@ SELECT
 FROM _what_if_parts
 JOIN _runs USING (run)
 LEFT JOIN doubted USING (run)
-GROUP BY run, grade, client, place, scenario, subagent
+GROUP BY run, grade, client, scenario, subagent

@@ -7,26 +7,7 @@
 -- * usd: what the requests that it changes from there cost
 -- * usd_saving: what it would have saved on them. For cache_1h this leaves out the dearer writes of other requests
 -- * what: what happened
-WITH changed AS (
-    SELECT parts.*, grade, client, action, place
-    FROM savings
-    JOIN _action_runs USING (grade, client, action, scenario)
-    JOIN _what_if_parts AS parts USING (run, scenario)
-    WHERE (with_subagents OR NOT subagent) AND (moment IS NOT NULL OR action <> 'cache_1h')
-),
-
-moments AS (
-    SELECT
-        grade, client, action, run, place,
-        arg_min({'at_ms': at_ms, 'age_s': cache_age_s, 'prompt': prompt, 'model': model, 'file': file, 'line': line},
-            (at_ms, context, nth)) AS first,
-        sum(usd) AS usd,
-        sum(usd_saving) AS usd_saving
-    FROM changed
-    GROUP BY grade, client, action, run, place, moment, if(moment IS NULL, NULL, context)
-),
-
-told AS (
+WITH told AS (
     SELECT
         grade, client, action, run, place,
         epoch_ms(first.at_ms) AS when_utc,
@@ -41,8 +22,9 @@ told AS (
         END AS what,
         first.file,
         first.line
-    FROM moments
-    WHERE usd_saving > 0
+    FROM _moments
+    SEMI JOIN savings USING (grade, client, action, scenario)
+    JOIN (SELECT run, place FROM _runs) USING (run)
     UNION ALL
     SELECT
         grade, client, action, run, place, began_utc, usd, usd,

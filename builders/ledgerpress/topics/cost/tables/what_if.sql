@@ -11,9 +11,8 @@
 -- * assumes: what the replay takes for granted
 WITH unchanged AS (
     -- Having the lifetime already is an answer too.
-    SELECT run, grade, place, scenario, 0 AS count, money(0) AS usd_saving, true AS exact
-    FROM (SELECT DISTINCT run FROM _what_if_runs WHERE scenario LIKE 'cache%')
-    JOIN _runs USING (run)
+    SELECT run, grade, scenario, 0 AS count, money(0) AS usd_saving, true AS exact
+    FROM (SELECT DISTINCT run, grade FROM _what_if_runs WHERE scenario LIKE 'cache%')
     CROSS JOIN (VALUES ('cache_1h'), ('cache_5m')) AS lifetimes (scenario)
 )
 
@@ -28,6 +27,7 @@ SELECT
     min(each.threshold_tokens) AS threshold_tokens,
     assumes
 FROM (FROM _what_if_runs UNION ALL BY NAME FROM unchanged) AS each
+JOIN (SELECT run, place FROM _runs) USING (run)
 JOIN _assumptions ON action = action_of(scenario)
 GROUP BY run, grade, place, scenario, action, assumes
 ORDER BY place, action, min(each.threshold_tokens), scenario

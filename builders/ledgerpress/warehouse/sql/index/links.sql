@@ -1,5 +1,9 @@
 -- What could tie a source to another. Two hashes that are the same by chance only make a family larger.
-WITH stored AS NOT MATERIALIZED ($rows)
-SELECT DISTINCT source, hash(run) AS link FROM stored WHERE source IN $sources AND run IS NOT NULL
+WITH hashed AS MATERIALIZED (
+    SELECT source, CASE WHEN run IS NOT NULL THEN hash(run) END AS of_run, CASE WHEN key IS NOT NULL THEN hash(key) END AS of_key
+    FROM ($rows)
+    WHERE source IN $sources
+)
+SELECT DISTINCT source, of_run AS link FROM hashed WHERE of_run IS NOT NULL
 UNION ALL
-SELECT source, hash(key) FROM stored WHERE source IN $sources AND key IS NOT NULL
+SELECT source, of_key FROM hashed WHERE of_key IS NOT NULL

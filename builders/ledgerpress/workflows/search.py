@@ -1,0 +1,53 @@
+"""Look for loose logs. This needs no database, so a command can do it while it loads one."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from ledgerpress.files import cache_folder
+from ledgerpress.fingerprint import code_fingerprint
+from ledgerpress.readers.discovery import Found, discover, discover_usual, formats
+from ledgerpress.remembered import remembering
+from ledgerpress.warehouse.workers import meanwhile
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What lies under `paths`. `usual` pairs each folder with its client, if the user named none."""
+
+    paths: Sequence[Path]
+    found: Found
+    usual: Sequence[tuple[str, Path]] = ()
+
+
+def search(paths: Sequence[Path], absolute: bool = False) -> Findings:
+    """With no paths, in the usual folders. Other machines need `absolute` ones. Raises InputError."""
+    with remembering_logs():
+        if paths:
+            return Findings(paths, discover([path.absolute() for path in paths] if absolute else paths))
+        found, usual = discover_usual()
+    # A client's folder can hold much else, so only the parts of it that were searched count as named.
+    searched = [
+        path for client, folder in usual for place in formats()[client].usual for path in place.paths(folder)
+    ]
+    return Findings(searched, found, usual)
+
+
+def searching(paths: Sequence[Path], absolute: bool) -> AbstractContextManager[Callable[[], Findings]]:
+    """Search on another core, unless DuckDB is loaded and so this one would only wait."""
+    work = partial(search, paths, absolute)
+    if "duckdb" in sys.modules:
+        return nullcontext(work)
+    # Both processes will want it.
+    code_fingerprint()
+    return meanwhile(work)
+
+
+def remembering_logs() -> AbstractContextManager[None]:
+    folder = cache_folder()
+    return remembering(folder / "answers", code_fingerprint()) if folder else nullcontext()
