@@ -13,6 +13,8 @@ from benchmarks.relaying import relaying
 
 SUITES = ("reading", "building", "scale", "relaying")
 GB = 10**9
+# Each with its size, and the targets for a first and a later run. The larger shows what is a fixed cost.
+CORPORA = (("pi", 1, 1.0, 0.25), ("claude", 0.7, 1.5, 0.5), ("claude", 1.4, 1.5, 0.5))
 NAMES = {"pi": "Pi", "claude": "Claude Code"}
 EVIDENCE = Path(os.environ.get("LEDGERPRESS_TEST_EVIDENCE", Path(__file__).parents[2] / "shared/evidence"))
 FOLDER = click.Path(path_type=Path, resolve_path=True)
@@ -28,7 +30,7 @@ FOLDER = click.Path(path_type=Path, resolve_path=True)
 def main(
     suites: tuple[str, ...], work: Path, rounds: int, pi: Path | None, claude: Path | None, share: float
 ) -> None:
-    """Print the table in docs/performance.md. It needs npm, micromamba and 12 GB of disk.
+    """Print the table in docs/performance.md. It needs npm, micromamba and 14 GB of disk.
 
     Real sessions are also looked for where the tests find them. With none, the corpora are simulated.
     """
@@ -50,7 +52,7 @@ def main(
     print("| Work | Ours, s | Peer | Theirs, s | Ratio (range) | Target | Processor time, ratio", end=" ")
     print("| Our MB: largest process / all |\n| --- | ---: | --- | ---: | --- | --- | ---: | ---: |")
     if "reading" in suites:
-        for client, size_gb, first, again in (("pi", 1, 1.0, 0.25), ("claude", 0.7, 1.5, 0.5)):
+        for client, size_gb, first, again in CORPORA:
             logs, folder = corpus(client, size_gb)
             reading.against_ccusage(logs, client, folder, first, again)
     if "building" in suites:

@@ -59,7 +59,7 @@ def test_a_missing_path_or_an_empty_folder_is_bad_input(tmp_path):
 
 
 def test_an_interruption_is_not_taken_for_a_refusal(logs, monkeypatch):
-    monkeypatch.setattr("ledgerpress.workflows.loose.discover", lambda _: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr("ledgerpress.workflows.search.discover", lambda _: signal.raise_signal(signal.SIGINT))
     assert run("report", *logs, expect=130).output == ""
 
 

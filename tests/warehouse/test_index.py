@@ -149,7 +149,7 @@ def test_a_report_after_one_log_grew_opens_no_other_and_derives_nothing_whole(
     assert (opened, redone) == ({"growing.jsonl"}, [["growing"]])
     # If this fails, the summary reads a new table of events: sum it by run first, in one marked `per run`.
     assert [name for schema, name in whole if schema == "main" and RELATIONS[name].is_event] == []
-    monkeypatch.setattr(loose, "cache_folder", lambda: None)
+    monkeypatch.setenv("XDG_CACHE_HOME", os.devnull)
     assert run("report", logs, *options).output == summary
 
 

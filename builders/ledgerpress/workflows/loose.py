@@ -20,13 +20,14 @@ from ledgerpress.errors import InputError, ToolchainError
 from ledgerpress.files import cache_folder, decode_text, shown
 from ledgerpress.prices.book import PriceBook
 from ledgerpress.prices.cards import load_rates
+from ledgerpress.prices.offers import load_price_lists
 from ledgerpress.readers.discovery import Found
 from ledgerpress.readers.lines import read_head
 from ledgerpress.study import Config, Study
 from ledgerpress.warehouse.database import NamedSource, Reading
 from ledgerpress.warehouse.ingest import size_bytes
 from ledgerpress.warehouse.packing import Depth
-from ledgerpress.workflows.search import Findings, remembering_logs, search
+from ledgerpress.workflows.search import Findings, is_first_search, remembering_logs, search
 
 # The lab leaves the card for its invented model under this name, beside its ledgers.
 RATES_BESIDE_LOGS = "rates.toml"
@@ -93,6 +94,9 @@ def logs_from(findings: Findings, model: str | None, rates: Path | None, executo
 def warm_up() -> None:
     """Do ahead of need what opening any logs takes."""
     definitions(_topics())
+    # Later, the prices that were used are remembered.
+    if is_first_search():
+        load_price_lists()
 
 
 def _topics() -> tuple[str, ...]:

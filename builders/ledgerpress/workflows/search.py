@@ -15,6 +15,8 @@ from ledgerpress.readers.discovery import Found, discover, discover_usual, forma
 from ledgerpress.remembered import remembering
 from ledgerpress.warehouse.workers import meanwhile
 
+_ANSWERS = "answers"
+
 
 @dataclass(frozen=True)
 class Findings:
@@ -48,6 +50,11 @@ def searching(paths: Sequence[Path], absolute: bool) -> AbstractContextManager[C
     return meanwhile(work)
 
 
+def is_first_search() -> bool:
+    folder = cache_folder()
+    return not (folder and (folder / _ANSWERS).exists())
+
+
 def remembering_logs() -> AbstractContextManager[None]:
     folder = cache_folder()
-    return remembering(folder / "answers", code_fingerprint()) if folder else nullcontext()
+    return remembering(folder / _ANSWERS, code_fingerprint()) if folder else nullcontext()
