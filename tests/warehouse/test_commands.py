@@ -58,8 +58,13 @@ def test_a_missing_path_or_an_empty_folder_is_bad_input(tmp_path):
     assert "no study.toml" in run("-C", tmp_path, "build", expect=2).stderr
 
 
-def test_an_interruption_is_not_taken_for_a_refusal(logs, monkeypatch):
-    monkeypatch.setattr("ledgerpress.workflows.search.discover", lambda _: signal.raise_signal(signal.SIGINT))
+def interrupted_import(_):
+    raise ImportError("initialisation failed") from KeyboardInterrupt()
+
+
+@pytest.mark.parametrize("interrupt", [lambda _: signal.raise_signal(signal.SIGINT), interrupted_import])
+def test_an_interruption_is_not_taken_for_a_refusal(logs, monkeypatch, interrupt):
+    monkeypatch.setattr("ledgerpress.workflows.search.discover", interrupt)
     assert run("report", *logs, expect=130).output == ""
 
 

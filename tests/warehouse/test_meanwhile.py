@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from ledgerpress.warehouse.workers import cores
-from support import run
+from support import PATIENCE_S, run
 from support.claude_logs import ClaudeLog, usage
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux" or cores() < 2, reason="nothing is forked here")
@@ -15,7 +15,9 @@ OPENING = "import os, time\nfrom ledgerpress.warehouse.workers import meanwhile\
 
 
 def python(*arguments):
-    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=False)
+    return subprocess.run(
+        [sys.executable, *arguments], capture_output=True, text=True, check=False, timeout=PATIENCE_S
+    )
 
 
 @pytest.mark.parametrize(
@@ -54,3 +56,17 @@ def test_a_later_report_is_the_same_and_loads_no_other_reader_or_price_list(tmp_
     assert first.stdout == later.stdout == run("report", tmp_path / "logs").stdout
     for module in ("'ledgerpress.readers.codex'", "'genai_prices'"):
         assert module in first.stderr and module not in later.stderr
+
+
+@pytest.mark.parametrize("pause_s", [0, 0.3])
+def test_a_child_with_a_long_answer_does_not_outlive_a_killed_parent(pause_s):
+    dying = f"time.sleep({pause_s}); os.kill(parent, 9)"
+    # A child that lived on would hold the output open.
+    assert python("-c", f"{OPENING}with meanwhile(lambda: bytes(10**7)): {dying}").returncode == -9
+
+
+def test_an_interruption_at_the_fork_is_not_lost():
+    hook = "os.register_at_fork(after_in_parent=lambda: os.kill(parent, 2))"
+    handler = "import signal; signal.signal(2, signal.default_int_handler)"
+    done = python("-c", f"{OPENING}{handler}\n{hook}\nwith meanwhile(int): print('went on')")
+    assert done.stdout == "" and "KeyboardInterrupt" in done.stderr

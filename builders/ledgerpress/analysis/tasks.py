@@ -14,7 +14,7 @@ class Tasks:
 
     def __init__(self) -> None:
         self._outcomes: dict[object, Future[None]] = {}
-        self._threads: list[threading.Thread] = []
+        self._threads: list[tuple[threading.Thread, threading.Event]] = []
         self.is_cancelled = False
 
     def do(self, tasks: Sequence[tuple[object, Callable[[], object]]]) -> None:
@@ -37,12 +37,19 @@ class Tasks:
         """On another thread. If a task fails there, whoever wants it later is told."""
 
         def quietly() -> None:
-            with suppress(Exception):
+            with suppress(BaseException):
                 work()
+            has_ended.set()
 
-        self._threads.append(thread := threading.Thread(target=copy_context().run, args=(quietly,)))
+        thread, has_ended = threading.Thread(target=copy_context().run, args=(quietly,)), threading.Event()
+        self._threads.append((thread, has_ended))
         thread.start()
 
     def wait(self) -> None:
+        """It can be interrupted and called again. A join that is interrupted takes its thread for ended."""
         while self._threads:
-            self._threads.pop(0).join()
+            thread, has_ended = self._threads[0]
+            if thread.is_alive():
+                has_ended.wait()
+                thread.join()
+            del self._threads[0]

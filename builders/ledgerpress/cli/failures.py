@@ -40,6 +40,9 @@ def failures_explained() -> Iterator[None]:
         raise click.exceptions.Exit(INTERRUPTED) from None
     except Exception as error:
         if (failure := _full_disk(error) or _expected(error)) is None:
+            # An import that is interrupted may fail in its own way.
+            if any(isinstance(cause, KeyboardInterrupt) for cause in _causes(error)):
+                raise click.exceptions.Exit(INTERRUPTED) from None
             raise
         abandon(sys.stdout)
         with suppress(OSError):
@@ -67,15 +70,20 @@ def _expected(error: Exception) -> LedgerpressError | None:
     return error if isinstance(error, LedgerpressError) else None
 
 
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__cause__ or error.__context__
+
+
 def _full_disk(error: BaseException) -> LedgerpressError | None:
     """DuckDB, Polars, SQLite and the renderers each have their own exception, but all quote the system."""
     if isinstance(error, FileNotFoundError) and "No usable temporary directory" in str(error):
         return LedgerpressError("no temporary folder can be written to", "Free some space, or set TMPDIR")
-    cause: BaseException | None = error
-    while cause and not (reason := next((text for text in _NO_ROOM if text in str(cause)), None)):
-        cause = cause.__cause__ or cause.__context__
-    if not cause:
+    quoting = ((cause, text) for cause in _causes(error) for text in _NO_ROOM if text in str(cause))
+    if (found := next(quoting, None)) is None:
         return None
+    cause, reason = found
     fix = "Free some space and run it again"
     if file := getattr(cause, "filename", None):
         return LedgerpressError(f"the disk is full ({reason})", fix, os.fsdecode(file))

@@ -137,7 +137,8 @@ class Warehouse:
         started: list[Future[duckdb.DuckDBPyConnection]] = []
         with ThreadPoolExecutor(1) as thread:
             packed = self._ingest(self._bill_depth, start)
-        return packed, started[0].result()
+            # Waited for here, since after an interrupted join Python would exit with DuckDB still running.
+            return packed, started[0].result()
 
     @property
     def connection(self) -> duckdb.DuckDBPyConnection:

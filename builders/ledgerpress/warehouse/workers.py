@@ -1,4 +1,4 @@
-"""Processes to read on. None waits on after the one that started it has died."""
+"""Processes to read on. None outlives the one that started it."""
 
 from __future__ import annotations
 
@@ -62,21 +62,37 @@ def meanwhile(work: Callable[[], T]) -> Iterator[Callable[[], T]]:
 @contextmanager
 def _answer_of_child(work: Callable[[], object]) -> Iterator[BinaryIO]:
     reading, writing = os.pipe()
-    with os.fdopen(reading, "rb") as answer:
-        with os.fdopen(writing, "wb") as stream:
+    with ExitStack() as stack:
+        answer = stack.enter_context(os.fdopen(reading, "rb"))
+        with os.fdopen(writing, "wb") as stream, _signals_held():
             if (child := os.fork()) == 0:
                 try:
+                    # If the parent has died already, writing must fail and not wait.
+                    answer.close()
+                    _exit_with_parent()
                     stream.write(pickle.dumps(work()))
                     stream.close()
                 finally:
                     os._exit(0)
-        try:
-            yield answer
-        finally:
-            # Where SIGCHLD is ignored, a child that has ended is already gone.
-            with suppress(ProcessLookupError, ChildProcessError):
-                os.kill(child, signal.SIGKILL)
-                os.waitpid(child, 0)
+            stack.callback(_end, child)
+        yield answer
+
+
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """Python would lose an interruption that came while its own hooks ran after a fork."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM))
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _end(child: int) -> None:
+    # Where SIGCHLD is ignored, a child that has ended is already gone.
+    with suppress(ProcessLookupError, ChildProcessError):
+        os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)
 
 
 def _may_fork() -> bool:
