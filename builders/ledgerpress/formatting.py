@@ -53,3 +53,8 @@ def exact(value: Decimal) -> str:
     """Every significant digit, with no exponent and no trailing zeros."""
     digits = f"{value:f}"
     return (digits.rstrip("0").rstrip(".") if "." in digits else digits) if value else "0"
+
+
+def column_name(cell: str) -> str:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell).lower()
+    return "_".join(re.findall(r"[^\W_]+", words))

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from ledgerpress.errors import InputError
 from ledgerpress.files import decode_text
+from ledgerpress.formatting import column_name
 from ledgerpress.readers import cells
 from ledgerpress.readers.documents import read_document
 
@@ -160,11 +161,6 @@ def read_sheet(path: Path, key: str, known: Collection[str] = ()) -> Sheet:
             filled = dict(itertools.zip_longest(header.columns, row[: len(header.columns)], fillvalue=""))
             sheet.rows.append(SheetRow(sheet, line, filled))
     return sheet
-
-
-def column_name(cell: str) -> str:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell).lower()
-    return "_".join(re.findall(r"[^\W_]+", words))
 
 
 def _find_header(text: str, key: str, known: Collection[str]) -> _Header | None:

@@ -31,7 +31,7 @@ _SMALL_BYTES = 32 * 2**20
 _FEW_RECORDS = 250_000
 # Without text, DuckDB's memory is held to this much for each thread, or this share of the logs' size.
 _THREAD_MB = 160
-_MEMORY_SHARE = 0.3
+_MEMORY_SHARE = 0.25
 _MOST_MB = 1200
 # What a recording adds to the client's own log, with the statement that places it there.
 _FROM_RECORDINGS = {"comparisons": "placed", "layouts": "placed", "blocks": "blocks", "notices": "notices"}

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from ledgerpress.errors import InputError
+from ledgerpress.formatting import column_name
 from ledgerpress.readers.documents import read_document
 from ledgerpress.readers.lines import read_head
-from ledgerpress.readers.spreadsheet import TOTALS, column_name
+from ledgerpress.readers.spreadsheet import TOTALS
 from ledgerpress.readers.table.columns import Column, typed_columns
 from ledgerpress.readers.table.delimited import delimited_grid
 from ledgerpress.readers.table.grid import Grid, Remark

@@ -10,8 +10,7 @@ from decimal import Decimal
 from typing import Any
 
 from ledgerpress.analysis.step import Workspace
-from ledgerpress.formatting import counted
-from ledgerpress.readers.spreadsheet import column_name
+from ledgerpress.formatting import column_name, counted
 
 Row = dict[str, Any]
 

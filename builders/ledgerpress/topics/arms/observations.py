@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 from ledgerpress.analysis.step import Workspace
 from ledgerpress.errors import InputError
 from ledgerpress.files import read_text
-from ledgerpress.formatting import exact
-from ledgerpress.readers.spreadsheet import column_name
+from ledgerpress.formatting import column_name, exact
 from ledgerpress.settings import line_of
 from ledgerpress.study import CONFIG_FILE, Compare
 
