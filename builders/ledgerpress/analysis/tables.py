@@ -82,6 +82,7 @@ class Tables:
         self._warehouse = warehouse
         self._tasks = tasks
         self._made: set[str] = set()
+        self._depths: dict[str, int] = {}
         self._own_made: dict[str, bool] = {}
         self._defined = definitions(inputs.study.config.topics)
         self._whole = whole
@@ -200,10 +201,18 @@ class Tables:
             rows = step.build(self)
             self._warehouse.store(name, {**step.columns, **step.more_columns(rows)}, rows)
         elif sql := self._defined.sql.get(name):
-            self._make_all(tables_named(self._connection, sql) or ())
+            # The longest chain first, so that no core is left idle while another finishes it.
+            self._make_all(sorted(tables_named(self._connection, sql) or (), key=self._depth, reverse=True))
             kind = self._warehouse.wide if _VIEW_MARK in sql else "TABLE"
             self._connection.execute(f'CREATE {kind} "{name}" AS\n{sql}')
         self._made.add(name)
+
+    def _depth(self, name: str) -> int:
+        if name not in self._depths:
+            self._depths[name] = 0
+            below = tables_named(self._connection, sql) if (sql := self._defined.sql.get(name)) else None
+            self._depths[name] = 1 + max(map(self._depth, below or ()), default=0)
+        return self._depths[name]
 
     def _restore(self, index: Index, name: str) -> None:
         self._tasks.do([("redo", partial(self._redo, index))])
