@@ -11,8 +11,10 @@ import pytest
 
 import ledgerpress
 from ledgerpress.records import Answer, Question
-from ledgerpress.warehouse import ingest, packing
+from ledgerpress.warehouse import database, ingest, packing
+from ledgerpress.workflows.loose import open_logs
 from support import query, report, run
+from support.claude_logs import ClaudeLog, usage
 from support.ledgers import RATES, write_ledger
 from support.pricing import ledger, with_rates
 
@@ -174,3 +176,14 @@ def test_copies_of_a_log_count_once_and_each_has_its_notices(tmp_path, cache):
     shutil.copytree(tmp_path / "logs", tmp_path / "logs/backup")
     sql = "SELECT count(DISTINCT file) AS files, (SELECT usd FROM totals) AS usd FROM log_notices"
     assert query(sql, *logs) == [{"files": 2, "usd": Decimal("0.15")}]
+
+
+def test_a_log_whose_text_outgrows_the_memory_for_queries_still_has_a_bill(tmp_path, monkeypatch):
+    monkeypatch.setattr(database, "_MOST_MB", 60)
+    log = ClaudeLog("long")
+    for turn in range(200):
+        log.user(f"{turn} {'x' * 300_000}")
+        log.reply(f"reply{turn}", usage(5, 0, 1000 + turn, 10), "Done.")
+    log.save(tmp_path / "logs")
+    with open_logs([tmp_path / "logs"], eager=True) as tables:
+        assert tables.rows("SELECT requests FROM totals") == [{"requests": 200}]

@@ -20,7 +20,7 @@ from ledgerpress.readers.client_log import UNRECORDED_COMPACTION
 from ledgerpress.readers.source import Source
 from ledgerpress.scratch import scratch_folder
 from ledgerpress.warehouse.cache import PackCache
-from ledgerpress.warehouse.ingest import OnStart, Packed, ingest, size_bytes
+from ledgerpress.warehouse.ingest import Packed, ingest, size_bytes
 from ledgerpress.warehouse.packing import Depth
 from ledgerpress.warehouse.relations import RELATIONS, Relation
 from ledgerpress.warehouse.statements import is_nameable, listed, quoted, quoted_path, statement
@@ -130,13 +130,9 @@ class Warehouse:
             set_up(database := _connect(self.scratch, self._reading, logs_bytes), has_time)
             return database
 
-        def start(has_time: bool) -> Future[duckdb.DuckDBPyConnection]:
-            started.append(thread.submit(connect, has_time))
-            return started[0]
-
         started: list[Future[duckdb.DuckDBPyConnection]] = []
         with ThreadPoolExecutor(1) as thread:
-            packed = self._ingest(self._bill_depth, start)
+            packed = self._ingest(self._bill_depth, lambda slow: started.append(thread.submit(connect, slow)))
             # Waited for here, since after an interrupted join Python would exit with DuckDB still running.
             return packed, started[0].result()
 
@@ -260,7 +256,7 @@ class Warehouse:
             statement("raw", wide=wide, name=table, columns=columns, rows=rows, depth=depth.value)
         )
 
-    def _ingest(self, depth: Depth, on_start: OnStart = lambda _: None) -> Packed:
+    def _ingest(self, depth: Depth, on_start: Callable[[bool], object] = lambda _: None) -> Packed:
         if self._whole:
             return self._whole._share(depth, self._sources)
         reading = self._reading

@@ -5,14 +5,11 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import copy_context
 from dataclasses import dataclass
-from itertools import repeat
 from pathlib import Path
-
-import duckdb
 
 from ledgerpress.fingerprint import code_fingerprint, file_fingerprint, fingerprint
 from ledgerpress.progress import progress
@@ -28,7 +25,6 @@ _TEXT_BATCH_BYTES = 40 * 2**20
 _WORKERS_FROM_BYTES = 48 * 2**20
 
 Batch = list[tuple[int, Source]]
-OnStart = Callable[[bool], Future[duckdb.DuckDBPyConnection] | None]
 
 
 @dataclass(frozen=True)
@@ -49,13 +45,12 @@ def ingest(
     scratch: Path,
     cache: PackCache | None,
     executor: Executor | None,
-    on_start: OnStart = lambda _: None,
+    on_start: Callable[[bool], object] = lambda _: None,
 ) -> Packed:
     """`sources` come with their sizes in bytes. New packs go in `scratch`.
 
     Below `Depth.TEXT`, one that holds text stays out of the cache. `on_start` is called once no more workers
-    will be forked, so that it may start threads, and is told whether there are any. It may
-    return a database that it is starting.
+    will be forked, so that it may start threads, and is told whether there are any.
     """
     states = {source: _state(source) for source in sources}
     numbers = _content_numbers(list(sources), depth) if cache else list(range(len(sources)))
@@ -67,12 +62,9 @@ def ingest(
     sizes_bytes = [sum(sources[source] for _, source in batch) for batch in batches]
     unsteady: set[int] = set()
     with _workers(executor, sizes_bytes) as workers, progress("Reading", sum(sizes_bytes)) as advance:
-        work = batches, [depth] * len(batches), folders
-        if workers:
-            results = workers.map(write_pack, *work)
-            on_start(True)
-        else:
-            results = map(write_pack, *work, repeat(on_start(False)))
+        run_each = workers.map if workers else map
+        results = run_each(write_pack, batches, [depth] * len(batches), folders)
+        on_start(workers is not None)
         for batch, folder, size, text_free in zip(batches, folders, sizes_bytes, results, strict=True):
             packs[folder] = {number for number, _ in batch}
             # A log that grew while it was read no longer has the content that it was numbered by.

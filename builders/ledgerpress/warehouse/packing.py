@@ -5,11 +5,9 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import nullcontext
 from dataclasses import replace
 from enum import Enum
-from functools import cache, partial
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 
@@ -21,7 +19,6 @@ from ledgerpress.readers.source import Source
 from ledgerpress.records import Answer, Note, Question, Row
 from ledgerpress.warehouse.relations import RELATIONS, Relation
 from ledgerpress.warehouse.statements import quoted, quoted_path, statement
-from ledgerpress.warehouse.workers import cores
 
 _BY_RECORD = {relation.record: relation for relation in RELATIONS.values()}
 _ENCODER = msgspec.json.Encoder()
@@ -36,16 +33,8 @@ class Depth(Enum):
     TEXT = "text"
 
 
-def write_pack(
-    batch: Sequence[tuple[int, Source]],
-    depth: Depth,
-    folder: Path,
-    database: Future[duckdb.DuckDBPyConnection] | None = None,
-) -> bool:
-    """Write the records of numbered sources into `folder`. Returns whether they hold no text.
-
-    A `database` that this process is starting anyway spares it another, and has the other cores to itself.
-    """
+def write_pack(batch: Sequence[tuple[int, Source]], depth: Depth, folder: Path) -> bool:
+    """Write the records of numbered sources into `folder`. Returns whether they hold no text."""
     encoded: dict[Relation, list[bytes]] = defaultdict(list)
     for number, source in batch:
         by_record: dict[type[Row], list[Row]] = defaultdict(list)
@@ -59,16 +48,19 @@ def write_pack(
                     _encode(rows, number, () if depth is Depth.TEXT else relation.text_columns)
                 )
     folder.mkdir(parents=True, exist_ok=True)
-    convert = partial(_convert, database.result() if database else _converter(os.getpid()), folder)
-    with ThreadPoolExecutor(cores()) if database else nullcontext() as threads:
-        list((threads.map if threads else map)(convert, encoded, encoded.values()))
+    with _converter(os.getpid()).cursor() as connection:
+        for relation, chunks in encoded.items():
+            _convert(connection, relation, chunks, folder)
     # An exam cannot be graded without its words, so they are kept at every depth.
     return depth is not Depth.TEXT and not any(relation.record in (Question, Answer) for relation in encoded)
 
 
 @cache
 def _converter(_process: int) -> duckdb.DuckDBPyConnection:
-    """One for each process, since starting DuckDB costs as much as converting a batch."""
+    """One for each process, since starting DuckDB costs as much as converting a batch.
+
+    The warehouse's own would not do: one large log's text can pass its memory limit.
+    """
     return duckdb.connect(
         config={"threads": 1, "autoinstall_known_extensions": False, "enable_external_file_cache": False}
     )
@@ -83,23 +75,23 @@ def _encode(rows: list[Row], number: int, left_out: tuple[str, ...]) -> bytes:
 
 
 def _convert(
-    database: duckdb.DuckDBPyConnection, folder: Path, relation: Relation, chunks: list[bytes]
+    connection: duckdb.DuckDBPyConnection, relation: Relation, chunks: list[bytes], folder: Path
 ) -> None:
     lines = folder / f"{relation.name}.jsonl"
     with lines.open("wb") as stream:
         stream.writelines(chunks)
     long = (len(line) for chunk in chunks if len(chunk) > _USUAL_LINE_BYTES for line in chunk.split(b"\n"))
     types = {"source": "BIGINT", **relation.columns}
-    query = statement(
-        "pack",
-        columns=", ".join(
-            f'coalesce("{name}", {value}) AS "{name}"' for name, value in relation.defaults.items()
-        ),
-        lines=quoted_path(lines),
-        types="{" + ", ".join(f"{quoted(name)}: {quoted(kind)}" for name, kind in types.items()) + "}",
-        longest_line_bytes=str(_USUAL_LINE_BYTES + max(long, default=0)),
-        parquet=quoted(lines.with_suffix(".parquet")),
+    connection.execute(
+        statement(
+            "pack",
+            columns=", ".join(
+                f'coalesce("{name}", {value}) AS "{name}"' for name, value in relation.defaults.items()
+            ),
+            lines=quoted_path(lines),
+            types="{" + ", ".join(f"{quoted(name)}: {quoted(kind)}" for name, kind in types.items()) + "}",
+            longest_line_bytes=str(_USUAL_LINE_BYTES + max(long, default=0)),
+            parquet=quoted(lines.with_suffix(".parquet")),
+        )
     )
-    with database.cursor() as connection:
-        connection.execute(query)
     lines.unlink()
