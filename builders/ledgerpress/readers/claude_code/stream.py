@@ -137,10 +137,11 @@ def _share_out(responses: list[Response], output: int, settled: set[int]) -> boo
         return False
     takers = [response for response in unsettled if not response.stopped] or unsettled
     is_shared = left > 0 and len(takers) > 1
-    weight_left = sum(response.size_bytes + 1 for response in takers)
-    for response in takers:
-        share = left * (response.size_bytes + 1) // weight_left
-        left, weight_left = left - share, weight_left - response.size_bytes - 1
+    weights = [response.size_bytes + 1 for response in takers]
+    weight_left = sum(weights)
+    for response, weight in zip(takers, weights, strict=True):
+        share = left * weight // weight_left
+        left, weight_left = left - share, weight_left - weight
         response.usage = replace(response.usage, output_tokens=response.usage.output_tokens + share)
         response.stopped, response.request.output_is_share = True, is_shared
     settled.update(map(id, unsettled))
