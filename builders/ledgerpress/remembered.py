@@ -43,11 +43,13 @@ class _Memory(msgspec.Struct):
 _memory: ContextVar[_Memory | None] = ContextVar("memory", default=None)
 
 
-def _file_stamp(path: Path) -> str | None:
-    """What any later change to the file would alter, or None if it changed too lately to be sure of that.
+def file_stamp(path: Path) -> str | None:
+    """What any later change to the file would alter. None if it changed too lately, or nothing is kept.
 
     A program can restore a file's size and time of modification, but not its time of change.
     """
+    if _memory.get() is None:
+        return None
     now_ns, stat = time.time_ns(), os.stat(path)  # noqa: PTH116
     tick_ns = _TICK_NS if stat.st_ctime_ns % 10**9 else _COARSE_TICK_NS
     if now_ns - stat.st_ctime_ns < tick_ns:
@@ -119,7 +121,7 @@ def _load(file: Path, code: str) -> _Memory:
 
 def _stamp_of(question: tuple[object, ...]) -> str | None:
     try:
-        stamps = [_file_stamp(part) for part in question if isinstance(part, Path)]
+        stamps = [file_stamp(part) for part in question if isinstance(part, Path)]
     except OSError:
         return None
     return None if None in stamps else " ".join(map(str, stamps))

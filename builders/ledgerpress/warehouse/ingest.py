@@ -7,14 +7,13 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
-from contextvars import copy_context
 from dataclasses import dataclass
 from pathlib import Path
 
 from ledgerpress.fingerprint import code_fingerprint, file_fingerprint, fingerprint
 from ledgerpress.progress import progress
 from ledgerpress.readers.source import Source
-from ledgerpress.remembered import remembered
+from ledgerpress.remembered import file_stamp
 from ledgerpress.warehouse.cache import PackCache
 from ledgerpress.warehouse.packing import Depth, write_pack
 from ledgerpress.warehouse.workers import cores, process_pool
@@ -89,33 +88,27 @@ def _state(source: Source) -> list[tuple[int, int, int]]:
 
 def _content_numbers(sources: Sequence[Source], depth: Depth) -> list[int]:
     code = code_fingerprint()
-
-    def contents(some: Sequence[Source]) -> list[str]:
-        found = []
-        for source in some:
-            files = [f"{file.name} {_content_of(file)}" for file in source.files + source.consults]
-            found.append(fingerprint(code, depth.value, source.format, str(len(source.files)), *files))
-            advance(1)
-        return found
-
-    by_source: dict[Source, str] = {}
-    shares = [sources[start :: cores()] for start in range(cores())]
-    with progress("Checking", len(sources)) as advance, ThreadPoolExecutor(cores()) as threads:
-        tasks = [threads.submit(copy_context().run, contents, share) for share in shares]
-        for share, task in zip(shares, tasks, strict=True):
-            by_source.update(zip(share, task.result(), strict=True))
+    contents = _contents([file for source in sources for file in source.files + source.consults])
     # Each copy of a source has a number of its own, as it would with no cache.
     copies: Counter[str] = Counter()
     numbers = []
-    for found in map(by_source.__getitem__, sources):
+    for source in sources:
+        files = map(contents.__getitem__, source.files + source.consults)
+        found = fingerprint(code, depth.value, source.format, str(len(source.files)), *files)
         copies[found] += 1
         numbers.append(int(fingerprint(found, str(copies[found])), 16) >> 65)
     return numbers
 
 
-@remembered
-def _content_of(file: Path) -> str:
-    return file_fingerprint(file)
+def _contents(files: Sequence[Path]) -> dict[Path, str]:
+    """What stands for each file's name and content: its place and stamp if those will do, else its hash."""
+    contents = {file: f"{file.absolute()} {stamp}" for file in files if (stamp := file_stamp(file))}
+    unstamped = list(set(files).difference(contents))
+    with progress("Checking", len(unstamped)) as advance, ThreadPoolExecutor(cores()) as threads:
+        for file, digest in zip(unstamped, threads.map(file_fingerprint, unstamped), strict=True):
+            contents[file] = f"{file.name} {digest}"
+            advance(1)
+    return contents
 
 
 def _batches(numbered: Batch, sizes_bytes: Mapping[Source, int], depth: Depth) -> list[Batch]:
