@@ -21,6 +21,7 @@ from ledgerpress.errors import InputError, ToolchainError
 from ledgerpress.evidence.source_list import SourceList
 from ledgerpress.prices.book import PriceBook
 from ledgerpress.prices.offers import load_price_lists
+from ledgerpress.remembered import recalled
 from ledgerpress.study import OWN_TABLES_DIR, Study
 from ledgerpress.warehouse.database import NamedSource, Reading, Warehouse, open_warehouse
 from ledgerpress.warehouse.index import Index
@@ -37,6 +38,9 @@ if TYPE_CHECKING:
 _VIEW_MARK = "/* view */"
 # The index keeps these. A run's rows depend only on the sources related to it, and hold no place or label.
 PER_RUN_MARK = "/* per run */"
+# Most logs have no rows of the relation that this names, and planning a query costs more than running it.
+_NEEDS_MARK = re.compile(r"/\* empty without (\w+) \*/")
+_COLUMNS = msgspec.json.Decoder(dict[str, str])
 # A part takes its own rows of these, which is quicker than making them.
 _OF_THE_WHOLE = ("log_runs", "_runs")
 # What the warehouse makes on the way to a `log_` relation.
@@ -201,11 +205,25 @@ class Tables:
             rows = step.build(self)
             self._warehouse.store(name, {**step.columns, **step.more_columns(rows)}, rows)
         elif sql := self._defined.sql.get(name):
+            self._make_from(name, sql)
+        self._made.add(name)
+
+    def _make_from(self, name: str, sql: str) -> None:
+        def make_those_below() -> None:
             # The longest chain first, so that no core is left idle while another finishes it.
             self._make_all(sorted(tables_named(self._connection, sql) or (), key=self._depth, reverse=True))
+
+        def columns() -> dict[str, str]:
+            make_those_below()
+            query = self._connection.sql(sql)
+            return dict(zip(query.columns, map(str, query.types), strict=True))
+
+        if (needed := _NEEDS_MARK.search(sql)) and self._warehouse.lacks(needed[1]):
+            self._warehouse.store(name, recalled(("columns", sql), _COLUMNS, columns), [])
+        else:
+            make_those_below()
             kind = self._warehouse.wide if _VIEW_MARK in sql else "TABLE"
             self._connection.execute(f'CREATE {kind} "{name}" AS\n{sql}')
-        self._made.add(name)
 
     def _depth(self, name: str) -> int:
         if name not in self._depths:

@@ -8,6 +8,7 @@ import click
 from ledgerpress.cli import options
 from ledgerpress.cli.output import complain, print_json, say
 from ledgerpress.formatting import counted
+from ledgerpress.leaving import nearly_done
 from ledgerpress.press.report.notices import Notice, summarised
 
 _BREAKDOWNS = ("day", "week", "month", "model", "project", "client", "tool")
@@ -72,6 +73,7 @@ def command(
                 from ledgerpress.cli.summary import print_summary
 
                 print_summary(report, by)
+            nearly_done()
     _print_notices(report.notices if as_json or all_notices else report.notices_beside_bill, all_notices)
     if page:
         say(f"Wrote {page}. It quotes the transcripts, so keep it private.", err=True)

@@ -256,8 +256,12 @@ def _files(path: Path, unreadable: list[Path]) -> list[Path]:
         raise InputError("there is no such file or folder", "Check the path", path) from None
     if stat.S_ISDIR(mode):
         entries = walk(path, unreadable, _holds_no_evidence)
+        # Parsing a path is slow, so each folder's is parsed once.
+        folder = cache(Path)
         return [
-            Path(each) for each in entries if each.is_file(follow_symlinks=False) and each.name != SALT_FILE
+            folder(each.path.removesuffix(each.name)) / each.name
+            for each in entries
+            if each.is_file(follow_symlinks=False) and each.name != SALT_FILE
         ]
     if stat.S_ISREG(mode):
         return [path]

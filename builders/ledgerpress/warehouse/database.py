@@ -16,14 +16,16 @@ import msgspec
 
 from ledgerpress.errors import InputError
 from ledgerpress.files import shown
+from ledgerpress.leaving import release
 from ledgerpress.readers.client_log import UNRECORDED_COMPACTION
 from ledgerpress.readers.source import Source
 from ledgerpress.scratch import scratch_folder
 from ledgerpress.warehouse.cache import PackCache
+from ledgerpress.warehouse.engine import connect
 from ledgerpress.warehouse.ingest import Packed, ingest, size_bytes
 from ledgerpress.warehouse.packing import Depth
 from ledgerpress.warehouse.relations import RELATIONS, Relation
-from ledgerpress.warehouse.statements import is_nameable, listed, quoted, quoted_path, statement
+from ledgerpress.warehouse.statements import identifier, is_nameable, listed, quoted, quoted_path, statement
 
 # Up to here, planning a query costs more than running it, so wide relations are stored and one thread does.
 _SMALL_BYTES = 32 * 2**20
@@ -126,13 +128,13 @@ class Warehouse:
     def _read_and_connect(self, logs_bytes: int, set_up: SetUp) -> tuple[Packed, duckdb.DuckDBPyConnection]:
         """DuckDB starts meanwhile, but not before any workers: a process with threads cannot fork."""
 
-        def connect(has_time: bool) -> duckdb.DuckDBPyConnection:
+        def start(has_time: bool) -> duckdb.DuckDBPyConnection:
             set_up(database := _connect(self.scratch, self._reading, logs_bytes), has_time)
             return database
 
         started: list[Future[duckdb.DuckDBPyConnection]] = []
         with ThreadPoolExecutor(1) as thread:
-            packed = self._ingest(self._bill_depth, lambda slow: started.append(thread.submit(connect, slow)))
+            packed = self._ingest(self._bill_depth, lambda slow: started.append(thread.submit(start, slow)))
             # Waited for here, since after an interrupted join Python would exit with DuckDB still running.
             return packed, started[0].result()
 
@@ -177,6 +179,10 @@ class Warehouse:
 
     def store(self, name: str, columns: Mapping[str, str], rows: Sequence[Mapping[str, Any]]) -> None:
         """Make a table of Python rows. They travel as one JSON value, so text can never become SQL."""
+        if not rows:
+            typed = ", ".join(f"{identifier(column)} {kind}" for column, kind in columns.items())
+            self.connection.execute(f"CREATE TABLE {identifier(name)} ({typed})")
+            return
         query = statement("from_rows", name=name)
         shape = msgspec.json.encode([dict(columns)]).decode()
         self.connection.execute(query, {"rows": msgspec.json.encode(rows).decode(), "shape": shape})
@@ -198,7 +204,10 @@ class Warehouse:
             copied = ", false AS copied" if relation.is_event else ""
             self.connection.execute(statement("nothing", name=relation.name, copied=copied))
         else:
-            template = "events" if relation.is_event else "facts"
+            template = "facts"
+            if relation.is_event:
+                repeated = self.connection.execute(statement("repeated", name=relation.name))
+                template = "events" if repeated.fetchall()[0][0] else "unrepeated"
             fields = {"wide": self.wide, "identity": relation.identity, "prefer": relation.prefer}
             self.connection.execute(statement(template, name=relation.name, **fields))
         if name in ("log_run_totals", "log_scores") and not self._is_empty(relation):
@@ -210,6 +219,10 @@ class Warehouse:
 
     def _is_empty(self, relation: Relation) -> bool:
         return not _files_of(relation, self._packed[self._depth_of(relation)].packs)
+
+    def lacks(self, name: str) -> bool:
+        """Whether a relation of the bill is known to have no rows, before it is made."""
+        return RELATIONS[name].in_bill and self._is_empty(RELATIONS[name])
 
     @property
     def joins_recordings(self) -> bool:
@@ -244,8 +257,7 @@ class Warehouse:
         stored = {"source": "BIGINT", "ordinal": "BIGINT", **relation.columns}
         if self._is_empty(relation):
             kinds = stored | {"file": "VARCHAR", "preference": "BIGINT", "given_arm": "VARCHAR"}
-            typed = ", ".join(f'"{name}" {kind.replace("DOUBLE", _MONEY)}' for name, kind in kinds.items())
-            self.connection.execute(f"CREATE TABLE {table} ({typed})")
+            self.store(table, {name: kind.replace("DOUBLE", _MONEY) for name, kind in kinds.items()}, [])
             return
         if relation.is_event and not self.is_small:
             self.connection.execute("RESET threads")
@@ -315,12 +327,12 @@ def open_warehouse(
         try:
             yield warehouse
         finally:
-            warehouse.close()
+            release(warehouse.close)
 
 
 def _connect(scratch: Path, reading: Reading, logs_bytes: int) -> duckdb.DuckDBPyConnection:
     """On one thread, which is quicker until many events are read. With an index, none may be."""
-    connection = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
+    connection = connect()
     needed_mb = max(_THREAD_MB * max(os.cpu_count() or 1, 2), round(_MEMORY_SHARE * logs_bytes / 1e6))
     memory_mb = _MOST_MB if reading.depth is Depth.TEXT else min(needed_mb, _MOST_MB)
     # DuckDB checks a file's name both as the pattern that it is given and as the path that this matches.

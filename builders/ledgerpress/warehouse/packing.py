@@ -17,6 +17,7 @@ import msgspec
 from ledgerpress.readers.discovery import read
 from ledgerpress.readers.source import Source
 from ledgerpress.records import Answer, Note, Question, Row
+from ledgerpress.warehouse.engine import connect
 from ledgerpress.warehouse.relations import RELATIONS, Relation
 from ledgerpress.warehouse.statements import quoted, quoted_path, statement
 
@@ -48,22 +49,24 @@ def write_pack(batch: Sequence[tuple[int, Source]], depth: Depth, folder: Path) 
                     _encode(rows, number, () if depth is Depth.TEXT else relation.text_columns)
                 )
     folder.mkdir(parents=True, exist_ok=True)
-    with _converter(os.getpid()).cursor() as connection:
+    with converter().cursor() as connection:
         for relation, chunks in encoded.items():
             _convert(connection, relation, chunks, folder)
     # An exam cannot be graded without its words, so they are kept at every depth.
     return depth is not Depth.TEXT and not any(relation.record in (Question, Answer) for relation in encoded)
 
 
-@cache
-def _converter(_process: int) -> duckdb.DuckDBPyConnection:
+def converter() -> duckdb.DuckDBPyConnection:
     """One for each process, since starting DuckDB costs as much as converting a batch.
 
     The warehouse's own would not do: one large log's text can pass its memory limit.
     """
-    return duckdb.connect(
-        config={"threads": 1, "autoinstall_known_extensions": False, "enable_external_file_cache": False}
-    )
+    return _converter_of(os.getpid())
+
+
+@cache
+def _converter_of(_process: int) -> duckdb.DuckDBPyConnection:
+    return connect()
 
 
 def _encode(rows: list[Row], number: int, left_out: tuple[str, ...]) -> bytes:

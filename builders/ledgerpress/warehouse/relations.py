@@ -37,7 +37,7 @@ class Relation:
     @cached_property
     def defaults(self) -> dict[str, str]:
         """Each column's default, as SQL."""
-        return {field.name: _literal(field.default) for field in structs.fields(self.record)}
+        return _defaults_of(self.name)
 
     @property
     def in_bill(self) -> bool:
@@ -52,6 +52,11 @@ class Relation:
 def _columns_of(name: str) -> dict[str, str]:
     info = typing.cast(inspect.StructType, inspect.type_info(RELATIONS[f"log_{name}"].record))
     return {field.name: _sql_type(field.type) for field in info.fields}
+
+
+@remembered
+def _defaults_of(name: str) -> dict[str, str]:
+    return {field.name: _literal(field.default) for field in structs.fields(RELATIONS[f"log_{name}"].record)}
 
 
 def _sql_type(shape: inspect.Type) -> str:

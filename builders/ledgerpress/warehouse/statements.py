@@ -19,6 +19,10 @@ def quoted(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
 def listed(numbers: Iterable[int]) -> str:
     """A subquery of them. DuckDB parses one string much more quickly than as many literals."""
     return f"(SELECT unnest('{list(numbers)}'::BIGINT[]))"

@@ -29,7 +29,7 @@ def open_report(logs: Logs, scope: Scope, depth: Depth, advised: bool = False) -
     if scope.session and logs.is_large:
         logs = of_session(logs, scope.session)
     wanted = ["action_moments", "savings", "_avoidable_breaks"] if advised else []
-    wanted += ["notices", "sessions", *["actions"] * (depth is Depth.SHAPE)]
+    wanted += ["notices", "sessions", "_run_rows", *["actions", "_tool_sums"] * (depth is Depth.SHAPE)]
     if scope.session or (depth is Depth.SHAPE and not logs.is_large):
         depth = Depth.TEXT
     with logs.open(eager=True, depth=depth, summed=scope.is_everything) as tables:

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
 
-from ledgerpress.readers.claude_code.prompts import Prompts
 from ledgerpress.readers.claude_code.schema import Body, Line, Usage
 from ledgerpress.readers.claude_code.tree import AgentWindow
 from ledgerpress.readers.claude_code.usage import meter, provider_of
 from ledgerpress.readers.client_log import RunLog, key_of
 from ledgerpress.readers.probe import NO_JSON
 from ledgerpress.records import Request
+
+if TYPE_CHECKING:
+    from ledgerpress.readers.claude_code.prompts import Prompts
 
 NO_USAGE = Usage()
 
@@ -59,7 +62,15 @@ class Replies:
         self._all: list[Response] = []
         self._by_identity: dict[object, Response] = {}
         self._unfinished: dict[tuple[str, str | None], Response] = {}
-        self.prompts = Prompts()
+        self.prompts: Prompts | None = None
+
+    def add_prompt(self, line: Line) -> None:
+        """Only some versions log what they sent, so the code that compares it is loaded late."""
+        if self.prompts is None:
+            from ledgerpress.readers.claude_code.prompts import Prompts
+
+            self.prompts = Prompts()
+        self.prompts.add_line(line)
 
     def known(self, line: Line) -> Response | None:
         """The response that a line from another file repeats."""
@@ -130,9 +141,10 @@ class Replies:
             window.set(request, "model", body.model)
         if line.effort is not None:
             window.set(request, "thinking", str(line.effort))
-        sent = response.sent = self.prompts.sent(line) if line.request_ref else None
-        if sent and (digests := self.prompts.shapes.get(sent.shape_hash)):
-            for setting, digest in zip(("system", "tools"), digests, strict=True):
+        if self.prompts and line.request_ref and (sent := self.prompts.sent(line)):
+            response.sent = sent
+            digests = self.prompts.shapes.get(sent.shape_hash, ())
+            for setting, digest in zip(("system", "tools"), digests, strict=False):
                 window.set(request, setting, digest, shown=False)
         return response
 
@@ -171,7 +183,9 @@ class Replies:
                 unfinished = request
         if unfinished:
             self._log.assume(_UNFINISHED, unfinished.line, unfinished.part)
-        self._log.records += self.prompts.comparisons((r.request, r.window.agent, r.sent) for r in self._all)
+        if self.prompts:
+            sent = ((each.request, each.window.agent, each.sent) for each in self._all)
+            self._log.records += self.prompts.comparisons(sent)
 
 
 def _only_shares_id(response: Response, body: Body, window: AgentWindow) -> bool:

@@ -181,7 +181,8 @@ class Session:
         return window
 
     def _request(self, line: Line, window: AgentWindow) -> Request:
-        sent = self._replies.prompts.sent(line) if line.request_ref else None
+        prompts = self._replies.prompts
+        sent = prompts.sent(line) if prompts and line.request_ref else None
         if not (started_ms := sent and epoch_ms(sent.timestamp)):
             # It was sent once its input was in and the reply before it had ended, and before its first block.
             started_ms = max(window.heard_ms, window.replied_ms) if window.heard_ms else self._at_ms
@@ -245,7 +246,7 @@ class Session:
 
     def _add_bookkeeping(self, line: Line) -> None:
         if line.type in ("api-request", "api-request-shape"):
-            self._replies.prompts.add_line(line)
+            self._replies.add_prompt(line)
             if line.shape and self._content:
                 self._offer(tool_names(line.shape.tools))
         elif line.type == "cost-state":

@@ -1,7 +1,6 @@
 -- Past the memory limit, work spills to disk. SQL can reach the packs and no other file or address.
 SET GLOBAL TimeZone = 'UTC';
 SET memory_limit = '${memory_mb}MB';
-SET enable_external_file_cache = false;
 -- These take longer to plan than they save. The first copies the price formula into every sum over it.
 SET disabled_optimizers =
     'partial_aggregate_pushdown,common_subplan,grouping_sets,statistics_propagation,compressed_materialization';

@@ -1,9 +1,6 @@
 -- An event counts once, however many files repeat it. It belongs to the run that did not inherit it, and
 -- failing that to the one that started first. Other runs keep it as `copied`: it was in their window too.
 CREATE TABLE _repeats_$name AS
-WITH repeated AS (
-    SELECT hash(key) AS key_hash FROM _raw_$name GROUP BY ALL HAVING count(*) > 1
-)
 SELECT
     source,
     ordinal,
@@ -14,7 +11,7 @@ SELECT
         PARTITION BY key ORDER BY inherited, runs.started_ms NULLS LAST, runs.parent_run NULLS FIRST, run
     ) AS copied
 FROM _raw_$name AS event
-SEMI JOIN repeated ON hash(event.key) = repeated.key_hash
+SEMI JOIN _repeated_$name AS repeated ON hash(event.key) = repeated.key_hash
 LEFT JOIN (SELECT run, started_ms, parent_run FROM _all_runs) AS runs USING (run);
 
 CREATE $wide log_$name AS

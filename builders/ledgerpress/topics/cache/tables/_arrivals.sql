@@ -17,5 +17,7 @@ felt AS (
 SELECT felt.event, felt.run, felt.key, felt.detail, felt.position, felt.at_home, turns.key AS request_key,
     turns.prompt, turns.previous_prompt
 FROM felt
-ASOF JOIN _turns AS turns ON turns.run = felt.run AND turns.context = felt.context AND felt.position <= turns.position
+-- Of requests at one position, the first is the one that arrives.
+ASOF JOIN (FROM _turns WHERE position IS DISTINCT FROM previous_position) AS turns
+    ON turns.window_id = hash(felt.run, felt.context) AND felt.position <= turns.position
 WHERE felt.position > coalesce(turns.previous_position, -1)

@@ -1,4 +1,5 @@
 -- The cause of each cache break whose request was compared with the one that it continues.
+/* empty without log_comparisons */
 WITH compared AS (
     SELECT
         run, key, level, change, block, tool, before, after, after_rotation,

@@ -9,7 +9,8 @@ WITH broken AS MATERIALIZED (
 rated AS MATERIALIZED (
     SELECT broken.*, model, uncached_rate, read_rate, card_read_rate, round(recorded_output / output, 12) AS output_rate
     FROM broken
-    JOIN _priced USING (run, key)
+    -- Narrowed first, or DuckDB prices every request before it drops most of them.
+    JOIN (FROM _priced WHERE cache_read < prompt - cache_slack(prompt)) USING (run, key)
 ),
 
 -- A request that read nothing records no read rate. Others that paid the same for output show what it was.

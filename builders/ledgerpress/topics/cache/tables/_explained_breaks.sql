@@ -2,19 +2,18 @@
 /* per run */
 WITH explained AS (
     SELECT
-        run, key, calls.context, calls.miss_reason, after_rotation, calls.preceded_by,
-        idle_s, cache_age_s, turns.at_ms,
+        run, key, context, miss_reason, after_rotation, preceded_by, idle_s, cache_age_s, at_ms,
         if(for_an_hour, 3600, cache_lifetime_s) AS lifetime_s,
         CASE
             WHEN after_rotation THEN 'rotation'
             WHEN changed IS NOT NULL THEN changed
             WHEN cache_age_s > lifetime_s THEN 'idle'
         END AS inferred,
-        calls.prompt, previous_prompt, calls.cache_read, tokens_lost, breaks.usd, calls.file, calls.line
+        prompt, previous_prompt, cache_read, tokens_lost, usd, file, line
     FROM _breaks AS breaks
     JOIN _cache_ages AS turns USING (run, key)
-    JOIN _calls AS calls USING (run, key)
-    LEFT JOIN _rates AS rates ON rates_fit(rates, calls, calls.prompt)
+    JOIN (SELECT run, key, file, line FROM _calls) USING (run, key)
+    LEFT JOIN _rates AS rates ON rates_fit(rates, turns, prompt)
 )
 
 SELECT

@@ -9,7 +9,7 @@
 WITH compared AS (
     SELECT run, request, if(rotated.key IS NULL, preceded_by, 'rotation') AS preceded_by
     FROM _turns
-    JOIN _attempts USING (run, key)
+    JOIN (SELECT run, key, request FROM _attempts) USING (run, key)
     SEMI JOIN (FROM _call_counts WHERE reads_cache) USING (run)
     LEFT JOIN (SELECT DISTINCT run, request_key AS key FROM _arrivals WHERE event = 'rotation') AS rotated USING (run, key)
     WHERE comparable

@@ -1,41 +1,47 @@
 -- The requests that a what-if can replay, which are those with tokens and a rate card, and what it must know of each.
 -- A `slot` is the requests of one window in one quarter of an hour that the same rates price; `nth` orders a window.
 -- Names are hashed, because numbers sort and join several times faster.
-WITH carded AS (
+WITH calls AS (
+    SELECT *, true AS is_turn FROM _cache_ages
+    UNION ALL BY NAME
+    SELECT *, hash(run, context) AS window_id, false AS is_turn
+    FROM _calls
+    WHERE has_tokens AND NOT copied AND (kind = 'conversation' AND prompt > 0) IS NOT true
+),
+
+carded AS (
     SELECT
         hash(calls.run, calls.key) AS call_id,
         calls.position,
-        hash(calls.run, calls.context) AS window_id,
+        window_id,
         hash(window_id, calls.model, calls.provider, calls.modifier, calls.at_ms // 900000, rates.above_tokens, rates.first_minute)
             AS slot,
         calls.input_fresh, calls.cache_read, calls.cache_write, calls.cache_write_1h, coalesce(calls.output, 0) AS output,
         calls.web_searches,
         -- Calls that were added together have no one prompt, and are priced at base rates.
         if(summed, 0, calls.prompt) AS prompt,
-        kind = 'compaction' AS summarises,
-        turn.key IS NOT NULL AND NOT summed AS talk,
+        (kind = 'compaction') IS TRUE AS summarises,
+        is_turn AND NOT summed AS talk,
         rates.tier_tokens,
         rates.paid.cache_write_1h IS NOT NULL AND rates.paid.cache_write IS NOT NULL AS offers_an_hour,
         previous_prompt, cache_age_s, rotated, compacted,
         coalesce(calls.cache_read > previous_prompt / 2, false) AS warm,
-        coalesce(turn.for_an_hour, false) AS cached_for_an_hour,
+        coalesce(for_an_hour, false) AS cached_for_an_hour,
         -- A cache that is promised for longer, or not at all, is taken to be cold after an hour.
         cache_age_s > if(cached_for_an_hour, 3600, least(coalesce(rates.cache_lifetime_s, if(offers_an_hour, 300, NULL)), 3600))
             AS expired,
         -- A break with no cause but the age of the cache. The provider may have named another.
         CASE
             WHEN expired AND NOT rotated AND changed IS NULL AND coalesce(miss_reason, '') NOT LIKE '%changed'
-                THEN tokens_missed(turn)
+                THEN tokens_missed(calls)
         END AS tokens_expired,
         talk AND compacted AND NOT compacted_on_request AND calls.prompt < previous_prompt AS auto_compacted,
         -- No threshold undoes a compaction that the user asked for, or a window that was cleared in another way.
         talk AND NOT auto_compacted AND (compacted OR calls.prompt < previous_prompt / 2) AS restarted,
         talk AND tokens_expired > 0 AND cache_age_s > 3600 AND calls.prompt >= 75000
             AND preceded_by IS DISTINCT FROM 'tool_result' AS resumed_cold
-    FROM _calls AS calls
+    FROM calls
     JOIN _rates AS rates ON rates_fit(rates, calls, if(summed, 0, calls.prompt))
-    LEFT JOIN _cache_ages AS turn ON turn.run = calls.run AND turn.key = calls.key
-    WHERE has_tokens AND NOT copied
 )
 
 SELECT

@@ -1,6 +1,6 @@
 -- Runs whose evidence gives totals only. Their tokens are priced at base rates, and out-of-band spend enters
 -- as recorded. What is left of the bill is surcharge, unless the evidence or the card rules a tier out.
-/* per run */
+/* per run */ /* empty without log_run_totals */
 WITH carded AS (
     SELECT
         stated.*,

@@ -12,7 +12,7 @@
 -- * output_hidden: the difference in output
 -- * usd_client: the client's own figure for the whole
 -- * usd_hidden: that less the itemised requests, by the client's figures where it gives them
-/* per run */
+/* per run */ /* empty without log_client_totals */
 WITH itemised AS (
     SELECT
         kept.run,
