@@ -18,9 +18,10 @@ from ledgerpress.warehouse.cache import PackCache
 from ledgerpress.warehouse.packing import Depth, write_pack
 from ledgerpress.warehouse.workers import cores, process_pool
 
-# A batch is held in memory while it is packed. Below the threshold, workers cost more than they save.
-_BATCH_BYTES = 96 * 2**20
+# Each batch costs some planning, but DuckDB holds all of one's text while it converts it.
+_BATCH_BYTES = 256 * 2**20
 _TEXT_BATCH_BYTES = 40 * 2**20
+# Below this, workers cost more than they save.
 _WORKERS_FROM_BYTES = 48 * 2**20
 
 Batch = list[tuple[int, Source]]

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from enum import Enum
 from functools import cache
 from itertools import groupby
 from pathlib import Path
+from typing import BinaryIO
 
 import duckdb
 import msgspec
@@ -36,24 +38,22 @@ class Depth(Enum):
 
 def write_pack(batch: Sequence[tuple[int, Source]], depth: Depth, folder: Path) -> bool:
     """Write the records of numbered sources into `folder`. Returns whether they hold no text."""
-    encoded: dict[Relation, list[bytes]] = defaultdict(list)
-    for number, source in batch:
-        by_record: dict[type[Row], list[Row]] = defaultdict(list)
-        asked = replace(source, results_only=depth is Depth.SHAPE)
-        for kind, alike in groupby(read(asked, bill_only=depth is Depth.BILL), type):
-            by_record[kind] += alike
-        for kind, rows in by_record.items():
-            relation = _BY_RECORD[kind]
-            if relation.in_bill or depth is Depth.TEXT or (depth is Depth.SHAPE and kind is not Note):
-                encoded[relation].append(
-                    _encode(rows, number, () if depth is Depth.TEXT else relation.text_columns)
-                )
     folder.mkdir(parents=True, exist_ok=True)
+    streams: dict[Relation, BinaryIO] = {}
+    longest_line_bytes = 0
+    with ExitStack() as stack:
+        for number, source in batch:
+            for relation, lines in _encoded(source, number, depth):
+                if relation not in streams:
+                    streams[relation] = stack.enter_context(_lines_file(relation, folder).open("wb"))
+                streams[relation].write(lines)
+                if len(lines) > _USUAL_LINE_BYTES:
+                    longest_line_bytes = max(longest_line_bytes, *map(len, lines.split(b"\n")))
     with converter().cursor() as connection:
-        for relation, chunks in encoded.items():
-            _convert(connection, relation, chunks, folder)
+        for relation in streams:
+            _convert(connection, relation, _lines_file(relation, folder), longest_line_bytes)
     # An exam cannot be graded without its words, so they are kept at every depth.
-    return depth is not Depth.TEXT and not any(relation.record in (Question, Answer) for relation in encoded)
+    return depth is not Depth.TEXT and not any(relation.record in (Question, Answer) for relation in streams)
 
 
 def converter() -> duckdb.DuckDBPyConnection:
@@ -69,21 +69,28 @@ def _converter_of(_process: int) -> duckdb.DuckDBPyConnection:
     return connect()
 
 
-def _encode(rows: list[Row], number: int, left_out: tuple[str, ...]) -> bytes:
-    """JSON Lines, of which the first has the source's number."""
-    for name in left_out:
-        for row in rows:
-            setattr(row, name, None)
-    return b'{"source":%d,' % number + _ENCODER.encode_lines(rows)[1:]
+def _lines_file(relation: Relation, folder: Path) -> Path:
+    return folder / f"{relation.name}.jsonl"
+
+
+def _encoded(source: Source, number: int, depth: Depth) -> Iterator[tuple[Relation, bytes]]:
+    """Each relation's JSON Lines, of which the first has the source's number."""
+    by_record: dict[type[Row], list[Row]] = defaultdict(list)
+    asked = replace(source, results_only=depth is Depth.SHAPE)
+    for kind, alike in groupby(read(asked, bill_only=depth is Depth.BILL), type):
+        by_record[kind] += alike
+    for kind, rows in by_record.items():
+        relation = _BY_RECORD[kind]
+        if relation.in_bill or depth is Depth.TEXT or (depth is Depth.SHAPE and kind is not Note):
+            for name in () if depth is Depth.TEXT else relation.text_columns:
+                for row in rows:
+                    setattr(row, name, None)
+            yield relation, b'{"source":%d,' % number + _ENCODER.encode_lines(rows)[1:]
 
 
 def _convert(
-    connection: duckdb.DuckDBPyConnection, relation: Relation, chunks: list[bytes], folder: Path
+    connection: duckdb.DuckDBPyConnection, relation: Relation, lines: Path, longest_line_bytes: int
 ) -> None:
-    lines = folder / f"{relation.name}.jsonl"
-    with lines.open("wb") as stream:
-        stream.writelines(chunks)
-    long = (len(line) for chunk in chunks if len(chunk) > _USUAL_LINE_BYTES for line in chunk.split(b"\n"))
     types = {"source": "BIGINT", **relation.columns}
     connection.execute(
         statement(
@@ -93,7 +100,7 @@ def _convert(
             ),
             lines=quoted_path(lines),
             types="{" + ", ".join(f"{quoted(name)}: {quoted(kind)}" for name, kind in types.items()) + "}",
-            longest_line_bytes=str(_USUAL_LINE_BYTES + max(long, default=0)),
+            longest_line_bytes=str(_USUAL_LINE_BYTES + longest_line_bytes),
             parquet=quoted(lines.with_suffix(".parquet")),
         )
     )
