@@ -1,5 +1,6 @@
 import json
 from decimal import Decimal as D
+from itertools import permutations
 
 import pytest
 
@@ -98,6 +99,31 @@ def test_the_previous_request_is_the_one_in_the_same_window(tmp_path):
             log.request(input_fresh=35_000 - read, cache_read=read, output=1, context=branch)
     rows = query("SELECT context, tokens_lost FROM cache_breaks", *with_rates(tmp_path))
     assert rows == [{"context": "lost", "tokens_lost": 5_000}]
+
+
+@pytest.mark.parametrize("order", [*permutations((30_000, 31_000, 32_000))])
+def test_requests_at_one_position_follow_each_other_by_size(tmp_path, order):
+    with ledger(tmp_path) as log:
+        log.request(input_fresh=90_000, output=1, position=1)
+        log.rotation("compaction", position=2)
+        for prompt in order:
+            log.request(input_fresh=prompt, output=1, position=3, key=f"of {prompt}")
+        log.rotation("compaction", position=4)
+    rows = query("SELECT prompt_before, prompt_after FROM rotations", *with_rates(tmp_path))
+    assert [tuple(row.values()) for row in rows] == [(90_000, 30_000), (32_000, None)]
+
+
+@pytest.mark.parametrize("keys", [*permutations("abc")])
+def test_a_measured_prefix_is_of_the_first_request_at_a_position(tmp_path, keys):
+    with ledger(tmp_path) as log:
+        warm(log)
+        read = log.tool_result(log.tool_call("peek"), "x", ephemeral=True)
+        log.event(Prefix, change="rewrite", chars=1_000, identical_chars=900, allowed_chars=900)
+        for key in keys:
+            log.request(input_fresh=2_000, cache_read=18_000, output=1, position=10, at_ms=2_000, key=key)
+        log.event(Withdrawal, request="a", message=read, size_bytes=1, position=10)
+    rows = query("SELECT request, identical_share FROM withdrawal_requests", *with_rates(tmp_path))
+    assert rows == [{"request": 3, "identical_share": D("0.9")}]
 
 
 def test_a_forks_first_own_request_is_no_break(tmp_path):

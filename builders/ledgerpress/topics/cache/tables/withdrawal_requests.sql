@@ -24,8 +24,9 @@ measured AS (
         share(identical_chars, chars) AS identical_share,
         share(allowed_chars, chars) AS allowed_share
     FROM log_prefixes AS prefix
-    ASOF JOIN (FROM _attempts WHERE kind = 'conversation') AS attempts
-        ON attempts.run = prefix.run AND attempts.context = prefix.context AND prefix.position <= attempts.position
+    ASOF JOIN (
+        SELECT run, context, position, min(request) AS request FROM _attempts WHERE kind = 'conversation' GROUP BY ALL
+    ) AS attempts ON attempts.run = prefix.run AND attempts.context = prefix.context AND prefix.position <= attempts.position
     WHERE NOT prefix.copied
     QUALIFY row_number() OVER (PARTITION BY attempts.run, attempts.request ORDER BY prefix.position DESC, prefix.key) = 1
 )

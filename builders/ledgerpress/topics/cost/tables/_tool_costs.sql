@@ -60,7 +60,7 @@ spans AS (
             THEN last.carried_rate - first.carried_rate + first.carry_rate END AS carried_rate,
         first.entry_rate - first.carry_rate AS entry_premium,
         first.position
-    FROM (SELECT hash(run) AS run_id, hash(run, key) AS result_id, from_position, until_position FROM _visible_spans) AS span
+    FROM _visible_spans AS span
     ASOF JOIN running AS first
         ON first.run_id = span.run_id AND span.from_position <= first.position
     ASOF JOIN running AS last
@@ -80,7 +80,7 @@ returned AS NOT MATERIALIZED (FROM log_messages WHERE role = 'tool_result'),
 repeats AS (
     SELECT run, key
     FROM returned
-    SEMI JOIN (SELECT run, digest FROM returned GROUP BY ALL HAVING count(*) > 1) USING (run, digest)
+    SEMI JOIN (SELECT hash(run, digest) AS text_id FROM returned GROUP BY ALL HAVING count(*) > 1) ON text_id = hash(run, digest)
     QUALIFY row_number() OVER (PARTITION BY run, digest ORDER BY at_ms, position, context, key) > 1
 ),
 

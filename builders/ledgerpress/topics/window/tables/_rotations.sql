@@ -17,7 +17,8 @@ SELECT
     rotation.key,
     place
 FROM (FROM log_rotations WHERE NOT copied) AS rotation
-ASOF LEFT JOIN _turns AS before
+-- Of requests at one position, the largest is the last.
+ASOF LEFT JOIN (SELECT run, context, position, max(prompt) AS prompt FROM _turns GROUP BY ALL) AS before
     ON before.run = rotation.run AND before.context = rotation.context AND rotation.position > before.position
 JOIN _runs AS runs ON runs.run = rotation.run
 LEFT JOIN _arrivals AS arrival
