@@ -43,17 +43,21 @@ class _Memory(msgspec.Struct):
 _memory: ContextVar[_Memory | None] = ContextVar("memory", default=None)
 
 
-def file_stamp(path: Path) -> str | None:
+def file_stamp(path: Path, wait: bool = False) -> str | None:
     """What any later change to the file would alter. None if it changed too lately, or nothing is kept.
 
     A program can restore a file's size and time of modification, but not its time of change.
+    With `wait`, a file that has only just changed is given one tick to settle.
     """
     if _memory.get() is None:
         return None
     now_ns, stat = time.time_ns(), os.stat(path)  # noqa: PTH116
     tick_ns = _TICK_NS if stat.st_ctime_ns % 10**9 else _COARSE_TICK_NS
-    if now_ns - stat.st_ctime_ns < tick_ns:
-        return None
+    if (unsettled_ns := stat.st_ctime_ns + tick_ns - now_ns) > 0:
+        if not wait or unsettled_ns > _TICK_NS:
+            return None
+        time.sleep(unsettled_ns / 1e9)
+        return file_stamp(path)
     return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns} {stat.st_ino}"
 
 

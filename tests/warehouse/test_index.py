@@ -23,7 +23,7 @@ from ledgerpress.warehouse.database import Warehouse
 from ledgerpress.warehouse.packing import Depth
 from ledgerpress.warehouse.relations import RELATIONS
 from ledgerpress.workflows import loose
-from support import EVIDENCE, REPOSITORY, codex_logs, report, run
+from support import EVIDENCE, REPOSITORY, codex_logs, report, run, wait_for
 from support.claude_logs import MODEL, ClaudeLog, tool_use, usage
 from support.ledgers import write_ledger
 from support.pi_logs import PiLog
@@ -151,6 +151,17 @@ def test_a_report_after_one_log_grew_opens_no_other_and_derives_nothing_whole(
     assert [name for schema, name in whole if schema == "main" and RELATIONS[name].is_event] == []
     monkeypatch.setenv("XDG_CACHE_HOME", os.devnull)
     assert run("report", logs, *options).output == summary
+
+
+def test_a_table_that_is_asked_for_after_the_prepared_ones_were_kept_is_kept_too(logs, cache, monkeypatch):
+    monkeypatch.setattr("ledgerpress.analysis.tables.cores", lambda: 2)
+    with loose.find_logs([logs]).open(True, Depth.SHAPE, summed=True) as tables:
+        tables.prepare(["_call_counts"])
+        wait_for(lambda: list(cache.glob("rows/*/contents")))
+        tables.rows("FROM _tool_sums")
+    with loose.find_logs([logs]).open(True, Depth.SHAPE, summed=True) as tables:
+        monkeypatch.setattr(Warehouse, "make", lambda _, name: pytest.fail(f"{name} was read again"))
+        assert tables.rows("SELECT sum(results) AS results FROM _tool_sums") == [{"results": 4 * 12}]
 
 
 def test_a_rewritten_file_new_rates_and_new_code_are_noticed(logs, tmp_path, monkeypatch):

@@ -5,11 +5,15 @@ import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
 
 import ledgerpress
+from ledgerpress import remembered
+from ledgerpress.analysis.definitions import definitions
+from ledgerpress.analysis.tables import EMPTY_WITHOUT_MARK
 from ledgerpress.records import Answer, Question
 from ledgerpress.warehouse import database, ingest, packing
 from ledgerpress.workflows.loose import open_logs
@@ -43,15 +47,40 @@ def some_logs(folder, count=3):
     return with_rates(folder, RATES)
 
 
-def test_only_new_content_is_read_again(tmp_path, cache, reads):
+def test_only_new_or_touched_files_are_read_again_and_none_is_hashed(tmp_path, cache, reads, monkeypatch):
+    monkeypatch.setattr(ingest, "file_fingerprint", lambda path: pytest.fail(f"{path} was hashed"))
     logs = some_logs(tmp_path)
     before = report(*logs)
     reads.clear()
-    (tmp_path / "logs" / "0.jsonl").touch()
     assert report(*logs) == before and reads == []
+    (tmp_path / "logs" / "0.jsonl").touch()
     write_ledger(tmp_path / "logs" / "new.jsonl", "new", turns=1)
     assert report(*logs)["totals"]["usd"] == before["totals"]["usd"] + Decimal("0.15")
-    assert reads == ["new.jsonl"]
+    assert sorted(reads) == ["0.jsonl", "new.jsonl"]
+
+
+@pytest.mark.parametrize(
+    "name", [n for n, sql in definitions().sql.items() if EMPTY_WITHOUT_MARK.search(sql)]
+)
+def test_a_table_that_is_taken_to_be_empty_is_what_its_query_gives(tmp_path, cache, name):
+    with ledger(tmp_path) as log:
+        for read in (0, 20_000, 0):
+            log.request(input_fresh=21_000 - read, cache_read=read, output=1)
+    folder, _, rates = with_rates(tmp_path)
+    sql = definitions().sql[name]
+    # The second time, its columns are remembered.
+    for _ in range(2):
+        with open_logs([folder], rates=rates) as tables:
+            shortened, worked_out = tables.query(f"FROM {name}"), tables.query(sql)
+        assert (shortened.schema, shortened.height, worked_out.height) == (worked_out.schema, 0, 0)
+
+
+def test_a_file_that_is_dated_in_the_future_is_not_waited_for_and_is_known_by_its_hash(
+    tmp_path, cache, reads, monkeypatch
+):
+    logs = some_logs(tmp_path, 1)
+    monkeypatch.setattr(remembered, "time", SimpleNamespace(time_ns=lambda: 0, time=lambda: 0))
+    assert report(*logs) == report(*logs) and reads == ["0.jsonl"]
 
 
 def test_an_edit_that_keeps_size_and_time_is_noticed(tmp_path, cache):

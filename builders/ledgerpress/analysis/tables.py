@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 import msgspec
 
+from ledgerpress.analysis.catalogue import table_specs
 from ledgerpress.analysis.definitions import definitions, tables_named
 from ledgerpress.analysis.query_result import result_frame
-from ledgerpress.analysis.spec import SOURCE_COLUMN, TableSpec, parse_spec
+from ledgerpress.analysis.spec import TableSpec, parse_spec
 from ledgerpress.analysis.tasks import Tasks
 from ledgerpress.errors import InputError, ToolchainError
 from ledgerpress.evidence.source_list import SourceList
@@ -39,7 +40,7 @@ _VIEW_MARK = "/* view */"
 # The index keeps these. A run's rows depend only on the sources related to it, and hold no place or label.
 PER_RUN_MARK = "/* per run */"
 # Most logs have no rows of the relation that this names, and planning a query costs more than running it.
-_NEEDS_MARK = re.compile(r"/\* empty without (\w+) \*/")
+EMPTY_WITHOUT_MARK = re.compile(r"/\* empty without (\w+) \*/")
 _COLUMNS = msgspec.json.Decoder(dict[str, str])
 # A part takes its own rows of these, which is quicker than making them.
 _OF_THE_WHOLE = ("log_runs", "_runs")
@@ -91,6 +92,7 @@ class Tables:
         self._defined = definitions(inputs.study.config.topics)
         self._whole = whole
         self._index: Index | None = None
+        self._indexed: set[str] = set()
         self._redone: Tables | None = None
 
     def _list_files(self) -> None:
@@ -186,7 +188,13 @@ class Tables:
             for name in names:
                 self._tasks.begin(partial(self._make_all, [name]))
             if self._index and not self._index.tables:
-                self._tasks.begin(partial(self._index.families, self._warehouse.numbered))
+                self._tasks.begin(partial(self._index_early, self._index, names))
+
+    def _index_early(self, index: Index, names: Sequence[str]) -> None:
+        """While the caller shows the tables."""
+        index.families(self._warehouse.numbered)
+        self._make_all(names)
+        self._add_to_index()
 
     def _make_all(self, names: Sequence[str]) -> None:
         relations = (_READ_AS.sub("log_", name) for name in names)
@@ -218,7 +226,7 @@ class Tables:
             query = self._connection.sql(sql)
             return dict(zip(query.columns, map(str, query.types), strict=True))
 
-        if (needed := _NEEDS_MARK.search(sql)) and self._warehouse.lacks(needed[1]):
+        if (needed := EMPTY_WITHOUT_MARK.search(sql)) and self._warehouse.lacks(needed[1]):
             self._warehouse.store(name, recalled(("columns", sql), _COLUMNS, columns), [])
         else:
             make_those_below()
@@ -255,10 +263,11 @@ class Tables:
 
     def _add_to_index(self) -> None:
         """If any table that could be kept had to be derived whole, all are kept anew."""
-        per_run = {name for name in self._made if PER_RUN_MARK in self._defined.sql.get(name, "")}
-        if self._index and per_run - self._index.tables:
+        per_run = {name for name in [*self._made] if PER_RUN_MARK in self._defined.sql.get(name, "")}
+        if self._index and per_run - self._index.tables - self._indexed:
             self._make_all(sorted(self._index.tables))
             self._index.keep(self._warehouse, per_run | self._index.tables)
+            self._indexed = per_run
 
     @contextmanager
     def _users_sql(self, sql: str, file: str | None) -> Iterator[None]:
@@ -325,55 +334,12 @@ class Tables:
         return InputError(" ".join(cause.split()), fix, file, int(line[0]) if line and file else None)
 
     def _specs(self) -> dict[str, TableSpec]:
-        specs = {
-            name: TableSpec(name, "", step.description, dict.fromkeys(step.columns, ""), step.reads)
-            for name, step in self._defined.steps.items()
-        }
-        for name, sql in {**self._defined.sql, **self._inputs.own_sql}.items():
-            specs[name] = parse_spec(name, sql, self._read_by(sql) or (), own=name in self._inputs.own_sql)
-        for name, spec in specs.items():
-            if spec.also in specs:
-                specs[name] = replace(spec, columns=specs[spec.also].columns | spec.columns)
-        compared = {each.table or "" for each in self.study.config.compare} & self.sealed_tables.keys()
-        for name, spec in specs.items():
-            if SOURCE_COLUMN in spec.columns and not spec.own:
-                specs[name] = replace(spec, reads_sealed=tuple(sorted(compared)))
-        specs |= {name: table.spec for name, table in self.sealed_tables.items()}
-        for name in self._inputs.own_sql:
-            reached = _reached(name, specs)
-            evidence = any(r in RELATIONS or (r in specs and not specs[r].own) for r in reached)
-            # A query that names its own table reads the built-in one that it replaces.
-            hidden = [
-                self._defined.sql[r] for r in reached & self._defined.sql.keys() if r in specs[r].depends
-            ]
-            read = [specs[r] for r in (name, *reached) if r in specs] + [
-                parse_spec("", sql, ()) for sql in hidden
-            ]
-            quotes = any(spec.private for spec in read)
-            sealed = tuple(sorted({table for spec in read for table in spec.reads_sealed}))
-            specs[name] = replace(
-                specs[name],
-                reads_evidence=evidence or bool(hidden or sealed),
-                private=quotes,
-                reads_sealed=sealed,
-                reads_runs=evidence or bool(hidden) or not sealed,
-            )
-        return specs
+        inputs = self._inputs
+        return table_specs(self.study.config, inputs.own_sql, inputs.sealed_tables, self._read_by)
 
 
 def _own_file(name: str) -> str:
     return f"{OWN_TABLES_DIR}/{name}.sql"
-
-
-def _reached(name: str, specs: Mapping[str, TableSpec]) -> set[str]:
-    """What a study's table reads, directly or through its other tables."""
-    reached: set[str] = set()
-    pending = list(specs[name].depends)
-    while pending:
-        if (other := pending.pop()) not in reached:
-            reached.add(other)
-            pending += specs[other].depends if other in specs and specs[other].own else ()
-    return reached
 
 
 def _index_key(inputs: Inputs) -> bytes:

@@ -104,7 +104,7 @@ class Index:
 
     def keep(self, derived: Warehouse, tables: Collection[str]) -> None:
         """Add a segment with these tables of `derived`. If it cannot be written, that only costs time."""
-        pack = derived.scratch / f"segment-{derived.schema}"
+        pack = derived.scratch / f"segment-{derived.schema}-{len(tables)}"
         database, connection = f"new_{derived.schema}", derived.connection
         with suppress(OSError, duckdb.IOException, duckdb.TransactionException):
             pack.mkdir()

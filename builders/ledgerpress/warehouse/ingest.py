@@ -103,7 +103,9 @@ def _content_numbers(sources: Sequence[Source], depth: Depth) -> list[int]:
 
 def _contents(files: Sequence[Path]) -> dict[Path, str]:
     """What stands for each file's name and content: its place and stamp if those will do, else its hash."""
-    contents = {file: f"{file.absolute()} {stamp}" for file in files if (stamp := file_stamp(file))}
+    contents = {
+        file: f"{file.absolute()} {stamp}" for file in files if (stamp := file_stamp(file, wait=True))
+    }
     unstamped = list(set(files).difference(contents))
     with progress("Checking", len(unstamped)) as advance, ThreadPoolExecutor(cores()) as threads:
         for file, digest in zip(unstamped, threads.map(file_fingerprint, unstamped), strict=True):
