@@ -23,7 +23,7 @@ _process = _Process()
 
 @contextmanager
 def as_whole_process() -> Iterator[None]:
-    """Around all that a process does. Threads are still awaited, and other exit handlers still run."""
+    """Around all that a process does. Its threads are still awaited, and its exit handlers still run."""
     # Elsewhere a folder cannot be removed while a file in it is open.
     _process.is_ours = os.name == "posix"
     atexit.register(_leave)

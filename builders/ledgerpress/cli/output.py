@@ -32,6 +32,7 @@ _STAND_INS |= {"‘": "'", "’": "'", "“": '"', "”": '"', "…": "...", "�
 _LEFT_RAW_BY_JSON = re.compile(r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
 _CSV_RECORD = re.compile(r'((?:"[^"]*"|[^"\n]+)*+)\n')
 _STEERING = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]+")
+_PLAIN_TYPES = frozenset({str, int, float, bool, type(None)})
 _NOT_ASCII = re.compile(r"[^\x00-\x7e]+")
 
 
@@ -95,14 +96,16 @@ def _json_escapes(text: str) -> str:
 
 
 def _exact(value: Any) -> Any:
+    if type(value) in _PLAIN_TYPES:
+        return value
     if isinstance(value, dict):
         return {key: _exact(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_exact(item) for item in value]
     if isinstance(value, Decimal):
-        from msgspec import Raw
+        import msgspec
 
-        return Raw(exact(value))
+        return msgspec.Raw(exact(value))
     if isinstance(value, datetime.datetime) and value.tzinfo is None:
         return value.replace(tzinfo=datetime.UTC)
     return value

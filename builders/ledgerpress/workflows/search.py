@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ledgerpress.files import cache_folder
 from ledgerpress.fingerprint import code_fingerprint
-from ledgerpress.readers.discovery import Found, discover, discover_usual, formats
+from ledgerpress.readers.discovery import Found, discover, discover_usual, formats, reopen_commands
 from ledgerpress.remembered import remembering
 from ledgerpress.warehouse.workers import meanwhile
 
@@ -30,6 +30,8 @@ class Findings:
 def search(paths: Sequence[Path], absolute: bool = False) -> Findings:
     """With no paths, in the usual folders. Other machines need `absolute` ones. Raises InputError."""
     with remembering_logs():
+        # Asked here, where every reader is imported anyway.
+        reopen_commands()
         if paths:
             return Findings(paths, discover([path.absolute() for path in paths] if absolute else paths))
         found, usual = discover_usual()

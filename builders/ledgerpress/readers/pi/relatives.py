@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from ledgerpress.readers.lines import HEAD_BYTES, decode, raw_lines, read_head
+from ledgerpress.readers.lines import HEAD_BYTES, raw_lines, read_head
 from ledgerpress.readers.pi.entries import ENTRY, SessionLine, epoch_ms, type_of
 from ledgerpress.readers.pi.subagents import Rollup, rollups_in
 from ledgerpress.readers.pieces import adopt, in_order
-from ledgerpress.readers.probe import first_records, is_json, records_holding
+from ledgerpress.readers.probe import attempt, first_records, is_json, records_holding
 from ledgerpress.readers.source import Source
 from ledgerpress.readers.splices import unsplice
 from ledgerpress.remembered import remembered
@@ -63,7 +63,8 @@ def recognise(path: Path, head: bytes) -> bool:
     # pi-fold keeps long tool output here, which may quote a session and is not one.
     if "pi-fold-evidence" in path.parent.parts:
         return False
-    entries = filter(None, map(_entry, _first_records(head, _LINES_TRIED)))
+    known = (line for kind, line in _first_records(head, _LINES_TRIED) if kind in ("session", "message"))
+    entries = filter(None, (attempt(ENTRY, line) for line in known))
     first_line_fills_head = len(head) >= HEAD_BYTES and head.startswith(b"{") and b"\n" not in head
     return any(
         (entry.type == "session" and entry.id and (entry.timestamp or entry.cwd or entry.version))
@@ -162,9 +163,8 @@ def _opening(file: Path) -> tuple[SessionLine | None, bool]:
     if len(head) >= HEAD_BYTES and b"\n" not in head:
         head = next((line.rstrip() + b"\n" for _, line in raw_lines(file, [])), head)
     opening = list(_first_records(head, _LINES_TO_FIRST_EVENT))
-    headers = (entry for entry in map(_entry, opening[:1]) if entry and entry.type == "session")
-    events = (type_of(line) or "" for line in opening if b'_start"' in line)
-    return next(headers, None), any(map(_STREAM_EVENT.fullmatch, events))
+    headers = (attempt(ENTRY, line) for kind, line in opening[:1] if kind == "session")
+    return next(headers, None), any(_STREAM_EVENT.fullmatch(kind or "") for kind, _ in opening)
 
 
 def _stand_in_header(path: Path) -> SessionLine:
@@ -248,19 +248,12 @@ def _begins_ms(file: Path) -> int | None:
     return next(filter(None, map(epoch_ms, times)), None)
 
 
-def _first_records(head: bytes, count: int) -> Iterator[bytes]:
-    """From whole lines only: the end of the head may cut one short. Several records may share a line."""
+def _first_records(head: bytes, count: int) -> Iterator[tuple[str | None, bytes]]:
+    """Each after its type. Several may share a line, and one that the end of the head cuts is left out."""
     lines = (line for line in io.BytesIO(head) if not line.isspace())
     for line in islice(lines, count):
         if line.endswith(b"\n") or len(head) < HEAD_BYTES:
-            is_shared = not is_json(line) and _SHARED.search(line)
-            yield from (is_shared and unsplice(line).records) or [line]
-
-
-def _entry(line: bytes) -> SessionLine | None:
-    if b'"session"' not in line and b'"message"' not in line:
-        return None
-    try:
-        return decode(ENTRY, line) if type_of(line) in ("session", "message") else None
-    except (ValueError, RecursionError):
-        return None
+            if (kind := type_of(line)) or is_json(line) or not _SHARED.search(line):
+                yield kind, line
+            else:
+                yield from ((type_of(record), record) for record in unsplice(line).records or [line])
