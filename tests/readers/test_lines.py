@@ -3,12 +3,13 @@
 import gzip
 import json
 
+import msgspec
 import pytest
 import zstandard
 from msgspec.structs import replace
 
 from ledgerpress.errors import InputError
-from ledgerpress.readers import discovery, lines
+from ledgerpress.readers import discovery, lines, probe
 from ledgerpress.records import Notice, Request
 from support import report, run
 from support.pi_logs import PiLog
@@ -132,3 +133,12 @@ def test_a_notice_quotes_nothing_from_the_log(tmp_path):
     (notice,) = only(read(log.save(tmp_path)), Notice)
     assert "$.change" in notice.message
     assert "secret" not in notice.message
+
+
+@pytest.mark.parametrize("save", [bytes, gzip.compress, lambda content: content.decode().encode("utf-16")])
+@pytest.mark.parametrize("padding", [0, lines.HEAD_BYTES // 4 - 4, 2 * lines.HEAD_BYTES])
+def test_the_first_records_run_on_past_a_files_head(tmp_path, save, padding):
+    path, decoder = tmp_path / "log", msgspec.json.Decoder(int)
+    path.write_bytes(save(b"\r\n\n".join(b"%d" % number + b" " * padding for number in range(10))))
+    for count, expected in ((7, 7), (99, 10)):
+        assert [*probe.first_records(path, decoder, count, lines.read_head(path))] == [*range(expected)]

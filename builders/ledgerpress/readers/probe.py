@@ -79,13 +79,25 @@ def opening_records(path: Path, head: bytes, decoder: msgspec.json.Decoder[T]) -
         yield from first_records(path, decoder, _OPENING_LINES)
 
 
-def first_records(path: Path, decoder: msgspec.json.Decoder[T], lines: int) -> Iterator[T]:
-    """Records from the first `lines` of a file. Faults are left for the reader to report."""
+def first_records(path: Path, decoder: msgspec.json.Decoder[T], lines: int, head: bytes = b"") -> Iterator[T]:
+    """Records from the first `lines` of a file. Faults are left for the reader to report.
+
+    If its `head` is given, the file is opened only once the records run past that.
+    """
     try:
-        for _, line in islice(raw_lines(path, []), lines):
+        for line in islice(_lines_from(head, path), lines):
             yield from records_on(decoder, line)
     except InputError:
         return
+
+
+def _lines_from(head: bytes, path: Path) -> Iterator[bytes]:
+    given = 0
+    for line in io.BytesIO(head):
+        if line.endswith(b"\n") and not line.isspace():
+            given += 1
+            yield line
+    yield from (line for _, line in islice(raw_lines(path, []), given, None))
 
 
 def records_holding(path: Path, decoder: msgspec.json.Decoder[T], *marks: bytes) -> Iterator[T]:

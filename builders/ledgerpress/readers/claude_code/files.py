@@ -101,10 +101,10 @@ def _is_claude_code(line: _Header) -> bool:
 
 @remembered
 def identify(path: Path) -> Identity:
-    if is_array(read_head(path)):
+    if is_array(head := read_head(path)):
         return Identity(next((line.session_id for _, line in stream_lines(path, [], 0)), None), streamed=True)
     identity = Identity()
-    for line in first_records(path, _HEADER, _LINES_TO_FIRST_REPLY):
+    for line in first_records(path, _HEADER, _LINES_TO_FIRST_REPLY, head):
         if line.stream_session and not (line.session_id or identity.session):
             return Identity(line.stream_session, streamed=True)
         identity.session = identity.session or line.session_id
