@@ -23,9 +23,11 @@ _process = _Process()
 
 @contextmanager
 def as_whole_process() -> Iterator[None]:
-    """Around all that a process does. Its threads are still awaited, and its exit handlers still run."""
+    """Around all that a process does. Threads are still awaited, and exit handlers still run."""
+    # Handlers from before, such as a profiler's, would run after ours and so be cut off.
+    is_watched = getattr(atexit, "_ncallbacks", lambda: 1)() > 0
     # Elsewhere a folder cannot be removed while a file in it is open.
-    _process.is_ours = os.name == "posix"
+    _process.is_ours = os.name == "posix" and not is_watched
     atexit.register(_leave)
     try:
         yield

@@ -113,6 +113,15 @@ def test_requests_at_one_position_follow_each_other_by_size(tmp_path, order):
     assert [tuple(row.values()) for row in rows] == [(90_000, 30_000), (32_000, None)]
 
 
+def test_a_retry_at_the_same_position_follows_its_original(tmp_path):
+    for number in range(8):
+        with ledger(tmp_path, f"run{number}") as log:
+            log.request(input_fresh=10, cache_write=100_000, output=1, position=1, at_ms=0)
+            log.request(input_fresh=10, cache_read=100_000, output=1, position=1, at_ms=20_000)
+    totals = report(*with_rates(tmp_path))["totals"]
+    assert (totals["requests"], totals["cache_breaks"]) == (16, 0)
+
+
 @pytest.mark.parametrize("keys", [*permutations("abc")])
 def test_a_measured_prefix_is_of_the_first_request_at_a_position(tmp_path, keys):
     with ledger(tmp_path) as log:

@@ -164,6 +164,17 @@ def test_a_table_that_is_asked_for_after_the_prepared_ones_were_kept_is_kept_too
         assert tables.rows("SELECT sum(results) AS results FROM _tool_sums") == [{"results": 4 * 12}]
 
 
+@pytest.mark.parametrize("options", [(), ("--json",), ("--by", "tool"), ("--json", "--by", "model")])
+def test_a_first_report_is_kept_once(logs, cache, options):
+    run("report", logs, *options)
+    assert len(list((cache / "rows").iterdir())) == 1
+
+
+def test_logs_are_not_read_again_under_another_spelling_of_their_path(logs, cache):
+    run("report", logs), run("report", logs / ".." / logs.name)
+    assert len(list((cache / "packs").iterdir())) == 1
+
+
 def test_a_rewritten_file_new_rates_and_new_code_are_noticed(logs, tmp_path, monkeypatch):
     def fresh(*options):
         totals = report(logs, *options)["totals"]

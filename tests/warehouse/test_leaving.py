@@ -49,6 +49,11 @@ def test_the_status_threads_handlers_and_unflushed_output_all_survive(ending, st
     assert complaint in done.stderr if complaint else not done.stderr
 
 
+def test_a_handler_from_before_the_command_still_runs():
+    program = "import atexit; atexit.register(print, 'earlier')" + PROGRAM.format(ending="pass")
+    assert "earlier" in python("-c", program).stdout
+
+
 def test_inside_another_program_memory_is_freed():
     program = "from ledgerpress.leaving import *; nearly_done(); release(lambda: print('freed'))"
     assert python("-c", program).stdout == "freed\n"

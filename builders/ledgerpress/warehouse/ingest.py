@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -103,8 +104,11 @@ def _content_numbers(sources: Sequence[Source], depth: Depth) -> list[int]:
 
 def _contents(files: Sequence[Path]) -> dict[Path, str]:
     """What stands for each file's name and content: its place and stamp if those will do, else its hash."""
+    real_folder = functools.cache(os.path.realpath)
     contents = {
-        file: f"{file.absolute()} {stamp}" for file in files if (stamp := file_stamp(file, wait=True))
+        file: f"{real_folder(os.path.split(file)[0])} {file.name} {stamp}"
+        for file in files
+        if (stamp := file_stamp(file, wait=True))
     }
     unstamped = list(set(files).difference(contents))
     with progress("Checking", len(unstamped)) as advance, ThreadPoolExecutor(cores()) as threads:

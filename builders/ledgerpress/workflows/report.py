@@ -20,15 +20,18 @@ _PAGE_MARK = b'name="generator" content="ledgerpress'
 
 
 @contextmanager
-def open_report(logs: Logs, scope: Scope, depth: Depth, advised: bool = False) -> Iterator[ReportModel]:
+def open_report(
+    logs: Logs, scope: Scope, depth: Depth, advised: bool = False, broken_down: bool = False
+) -> Iterator[ReportModel]:
     """A single session is read in full, and so are small logs if more than their bill is wanted.
 
-    `advised` says that the actions will be asked for.
+    `advised` says that the actions will be asked for, and `broken_down` that a breakdown will.
     """
     remarks = [*map(Notice.from_text, links_left_out(logs.paths))]
     if scope.session and logs.is_large:
         logs = of_session(logs, scope.session)
     wanted = ["action_moments", "savings", "_avoidable_breaks"] if advised else []
+    wanted += ["_spend"] * broken_down
     wanted += ["notices", "sessions", "_run_rows", *["actions", "_tool_sums"] * (depth is Depth.SHAPE)]
     if scope.session or (depth is Depth.SHAPE and not logs.is_large):
         depth = Depth.TEXT

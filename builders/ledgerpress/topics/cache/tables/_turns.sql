@@ -15,7 +15,7 @@ shared AS (
     SELECT talk.*
     FROM talk
     SEMI JOIN ancestry ON ancestry.run = talk.run AND source_context = talk.context
-    QUALIFY row_number() OVER (PARTITION BY talk.run, talk.context, position ORDER BY prompt DESC, hash(key) DESC) = 1
+    QUALIFY row_number() OVER (PARTITION BY talk.run, talk.context, position ORDER BY prompt DESC, at_ms DESC, hash(key)) = 1
 ),
 
 branch_points AS (
@@ -23,7 +23,7 @@ branch_points AS (
     FROM ancestry
     ASOF JOIN shared
         ON shared.run = ancestry.run AND shared.context = source_context AND shared.position <= until_position
-    QUALIFY row_number() OVER (PARTITION BY ancestry.run, ancestry.context ORDER BY position DESC, prompt DESC, hash(key) DESC) = 1
+    QUALIFY row_number() OVER (PARTITION BY ancestry.run, ancestry.context ORDER BY position DESC, prompt DESC, at_ms DESC, hash(key)) = 1
 )
 
 SELECT
@@ -40,5 +40,5 @@ SELECT
     -- A fork's first own request cannot be held to the cache of another session.
     previous_prompt IS NOT NULL AND (from_parent OR NOT lag(from_parent) OVER in_window) AS comparable
 FROM (FROM talk UNION ALL FROM branch_points)
-WINDOW in_window AS (PARTITION BY hash(run, context) ORDER BY position, prompt, hash(key))
+WINDOW in_window AS (PARTITION BY hash(run, context) ORDER BY position, prompt, at_ms, hash(key))
 QUALIFY NOT copied

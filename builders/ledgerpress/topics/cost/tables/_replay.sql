@@ -13,6 +13,7 @@ carded AS (
     SELECT
         hash(calls.run, calls.key) AS call_id,
         calls.position,
+        calls.at_ms,
         window_id,
         hash(window_id, calls.model, calls.provider, calls.modifier, calls.at_ms // 900000, rates.above_tokens, rates.first_minute)
             AS slot,
@@ -45,7 +46,7 @@ carded AS (
 )
 
 SELECT
-    * EXCLUDE (position, rotated, restarted, auto_compacted),
+    * EXCLUDE (position, at_ms, rotated, restarted, auto_compacted),
     auto_compacted IS TRUE AS auto_compacted,
     row_number() OVER so_far AS nth,
     count(*) FILTER (restarted) OVER so_far AS restarts,
@@ -54,4 +55,4 @@ SELECT
         AS resumed_prompt,
     last_value(CASE WHEN resumed_cold THEN position END IGNORE NULLS) OVER so_far AS resumed_at
 FROM carded
-WINDOW so_far AS (PARTITION BY window_id ORDER BY position, call_id ROWS UNBOUNDED PRECEDING)
+WINDOW so_far AS (PARTITION BY window_id ORDER BY position, prompt, at_ms, call_id ROWS UNBOUNDED PRECEDING)
