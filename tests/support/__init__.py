@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 import time
 from decimal import Decimal
 from pathlib import Path
@@ -34,6 +36,12 @@ def report(*arguments):
 
 def query(sql, *arguments):
     return json.loads(run("query", "--format", "json", sql, *arguments).stdout, parse_float=Decimal)
+
+
+def python(*arguments):
+    return subprocess.run(
+        [sys.executable, *arguments], capture_output=True, text=True, check=False, timeout=PATIENCE_S
+    )
 
 
 def wait_for(is_so):

@@ -1,12 +1,10 @@
 """A report's process ends without freeing its memory, and must lose nothing by that."""
 
 import os
-import subprocess
-import sys
 
 import pytest
 
-from support import PATIENCE_S, run
+from support import python, run
 from support.ledgers import RATES, write_ledger
 from support.pricing import with_rates
 
@@ -23,11 +21,6 @@ with as_whole_process():
     release(lambda: print("freed late"))
     {ending}
 """
-
-
-def python(*arguments, **options):
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-    return subprocess.run([sys.executable, *arguments], text=True, check=False, timeout=PATIENCE_S, **options)
 
 
 @pytest.mark.parametrize(

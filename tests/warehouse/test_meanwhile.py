@@ -1,23 +1,16 @@
 """The command looks for logs in a forked process. Only one with no threads forks, so these start one."""
 
-import subprocess
 import sys
 
 import pytest
 
 from ledgerpress.warehouse.workers import cores
-from support import PATIENCE_S, run
+from support import python, run
 from support.claude_logs import ClaudeLog, usage
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux" or cores() < 2, reason="nothing is forked here")
 
 OPENING = "import os, time\nfrom ledgerpress.warehouse.workers import meanwhile\nparent = os.getpid()\n"
-
-
-def python(*arguments):
-    return subprocess.run(
-        [sys.executable, *arguments], capture_output=True, text=True, check=False, timeout=PATIENCE_S
-    )
 
 
 @pytest.mark.parametrize(

@@ -263,6 +263,7 @@ class Tables:
 
     def _add_to_index(self) -> None:
         """If any table that could be kept had to be derived whole, all are kept anew."""
+        # A copy, since other threads may still be making tables.
         per_run = {name for name in [*self._made] if PER_RUN_MARK in self._defined.sql.get(name, "")}
         if self._index and per_run - self._index.tables - self._indexed:
             self._make_all(sorted(self._index.tables))

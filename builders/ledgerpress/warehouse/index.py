@@ -7,6 +7,7 @@ A command that derives anything adds a segment: a pack with a database of the ro
 
 from __future__ import annotations
 
+import tempfile
 import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -104,10 +105,9 @@ class Index:
 
     def keep(self, derived: Warehouse, tables: Collection[str]) -> None:
         """Add a segment with these tables of `derived`. If it cannot be written, that only costs time."""
-        pack = derived.scratch / f"segment-{derived.schema}-{len(tables)}"
         database, connection = f"new_{derived.schema}", derived.connection
         with suppress(OSError, duckdb.IOException, duckdb.TransactionException):
-            pack.mkdir()
+            pack = Path(tempfile.mkdtemp(prefix="segment-", dir=derived.scratch))
             connection.execute(statement("index/open", file=quoted(pack / _DATABASE), database=database))
             for name in tables:
                 connection.execute(f'CREATE TABLE {database}."{name}" AS FROM {derived.schema}."{name}"')
