@@ -31,6 +31,8 @@ MAX_LINE_BYTES = 256 * 2**20
 EXPANSION_ALLOWANCE_BYTES = 512 * 2**20
 MAX_EXPANSION_RATIO = 200
 HEAD_BYTES = 2**16
+# Python finds the end of a line far more slowly once it runs past the end of the buffer.
+_WHOLE_READ_BYTES = 2**18
 MAX_DAMAGED_LINES = 100_000
 # Each line is charged this much more than its size, so that a flood of tiny ones is refused as quickly.
 _LINE_OVERHEAD_BYTES = 2**10
@@ -51,10 +53,10 @@ _NULS: Fault = "torn", "the line holds NUL bytes, as after a crash; its whole re
 
 
 @contextmanager
-def open_log(path: Path) -> Iterator[io.BufferedReader[Any]]:
+def open_log(path: Path, buffer_bytes: int = HEAD_BYTES) -> Iterator[io.BufferedReader[Any]]:
     """Open a file as UTF-8 with no BOM, decompressing it if its first bytes say gzip or Zstandard."""
     try:
-        opened = io.BufferedReader(io.FileIO(path), HEAD_BYTES)
+        opened = io.BufferedReader(io.FileIO(path), buffer_bytes)
     except OSError as error:
         raise InputError(
             f"the file cannot be opened ({error.strerror})", "Check its permissions", path
@@ -85,15 +87,15 @@ def read_head(path: Path) -> bytes:
 
 def raw_lines(path: Path, notices: list[Notice], part: int = 0) -> Iterator[tuple[int, bytes]]:
     """Yield each line that is not blank, with its number and line end. Raises InputError past a limit."""
-    for first, lines in _batches(path, notices, part):
+    for first, lines in _batches(path, notices, part, HEAD_BYTES):
         yield from ((number, line) for number, line in enumerate(lines, first) if not line.isspace())
 
 
-def _batches(path: Path, notices: list[Notice], part: int) -> Iterator[tuple[int, list[bytes]]]:
+def _batches(path: Path, notices: list[Notice], part: int, buffer_bytes: int) -> Iterator[tuple[int, list[bytes]]]:
     """Lines, and the number of the first. They come one at a time unless none can be over the limit."""
     number = 1
     try:
-        with open_log(path) as stream:
+        with open_log(path, buffer_bytes) as stream:
             file_bytes = path.stat().st_size
             room_bytes = max(EXPANSION_ALLOWANCE_BYTES, MAX_EXPANSION_RATIO * file_bytes)
             batches = iter(partial(stream.readlines, HEAD_BYTES), [])
@@ -168,7 +170,7 @@ def read_lines(
         except (ValueError, RecursionError):
             return carefully(first, lines)
 
-    return chain.from_iterable(starmap(decoded, _batches(path, notices, part)))
+    return chain.from_iterable(starmap(decoded, _batches(path, notices, part, _WHOLE_READ_BYTES)))
 
 
 def salvage(

@@ -23,6 +23,8 @@ _OPENING_LINES = 32
 _TAIL_BYTES = 2**20
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LAST_MS = 253_402_300_799_999
+# Looked up once, since nearly every line has a time.
+_from_iso = datetime.fromisoformat
 
 
 class _Typed(msgspec.Struct):
@@ -132,13 +134,14 @@ def epoch_ms(timestamp: str | None) -> int | None:
     if timestamp is None:
         return None
     try:
-        moment = datetime.fromisoformat(timestamp)
+        elapsed = _from_iso(timestamp) - _EPOCH
     except ValueError:
         return None
-    elapsed = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH
-    if elapsed.microseconds % 1000:
+    except TypeError:
+        elapsed = _from_iso(timestamp).replace(tzinfo=UTC) - _EPOCH
+    if (microseconds := elapsed.microseconds) % 1000:
         elapsed_ms = round(elapsed.total_seconds() * 1000)
     else:
         # The usual case, and a third quicker without floats.
-        elapsed_ms = elapsed.days * 86_400_000 + elapsed.seconds * 1000 + elapsed.microseconds // 1000
+        elapsed_ms = elapsed.days * 86_400_000 + (elapsed.seconds * 1000 + microseconds // 1000)
     return elapsed_ms if 0 <= elapsed_ms <= _LAST_MS else None

@@ -29,7 +29,7 @@ _UNFINISHED = "a reply was logged with no stop reason, so its output count is a 
 _RANDOM_ID_CHARS = 28
 # As in the tables' other estimates. Counted replies run nearer to three, so this errs low.
 _BYTES_PER_TOKEN = 4
-_NEEDLESS_ESCAPE = re.compile(rb"\\[u/]")
+_NEEDLESS_ESCAPE = re.compile(rb"\\[u/]").search
 _DECODE, _ENCODE = msgspec.json.Decoder().decode, msgspec.json.Encoder().encode
 
 
@@ -46,7 +46,7 @@ class Response(Struct, gc=False):
 
     @property
     def size_bytes(self) -> int:
-        return sum(map(_written_bytes, self.unstopped))
+        return _written_bytes(self.unstopped)
 
 
 def reply_id(line: Line) -> object:
@@ -194,20 +194,25 @@ def _only_shares_id(response: Response, body: Body, window: AgentWindow) -> bool
     return response.window.agent == window.agent and len(sizes) > 1
 
 
-def _written_bytes(body: Body) -> int:
-    """The size of a line's text, thinking and tool arguments as compact JSON, however they were saved."""
-    if not isinstance(body.content, list):
-        return len((body.content or "").encode())
+def _written_bytes(bodies: list[Body]) -> int:
+    """The size of lines' text, thinking and tool arguments as compact JSON, however they were saved."""
     size_bytes = 0
-    for block in body.content:
-        for raw in (block.text, block.thinking, block.input):
-            if raw is NO_JSON:
-                continue
-            if raw is not block.input and not _NEEDLESS_ESCAPE.search(raw):
-                size_bytes += len(raw)
-            else:
-                try:
-                    size_bytes += len(_ENCODE(_DECODE(raw)))
-                except (ValueError, RecursionError):
-                    size_bytes += len(raw)
+    for body in bodies:
+        if not isinstance(body.content, list):
+            size_bytes += len((body.content or "").encode())
+            continue
+        for block in body.content:
+            if (raw := block.input) is not NO_JSON:
+                size_bytes += _compact_bytes(raw)
+            if (raw := block.text) is not NO_JSON:
+                size_bytes += _compact_bytes(raw) if _NEEDLESS_ESCAPE(raw) else len(raw)
+            if (raw := block.thinking) is not NO_JSON:
+                size_bytes += _compact_bytes(raw) if _NEEDLESS_ESCAPE(raw) else len(raw)
     return size_bytes
+
+
+def _compact_bytes(raw: msgspec.Raw) -> int:
+    try:
+        return len(_ENCODE(_DECODE(raw)))
+    except (ValueError, RecursionError):
+        return len(raw)

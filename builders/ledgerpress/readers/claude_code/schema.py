@@ -170,20 +170,23 @@ class Progress(Struct, rename="camel", gc=False):
 
 
 class Line(Struct, rename="camel", gc=False):
-    """Any line. One flat shape decodes faster than a union, and lets unknown types through."""
+    """Any line. One flat shape decodes faster than a union, and lets unknown types through.
+
+    The usual fields are in the order that the client writes them, since each is looked for after the last.
+    """
 
     parent_uuid: str | None = None
     is_sidechain: bool | None = None
+    cwd: Raw = NO_JSON
     session_id: str | None = None
     version: str | None = None
+    git_branch: Raw = NO_JSON
+    agent_id: str | None = None
     message: Body | None = None
     request_id: str | None = None
     type: str = ""
     uuid: str | None = None
     timestamp: str | None = None
-    agent_id: str | None = None
-    cwd: Raw = NO_JSON
-    git_branch: Raw = NO_JSON
     # Assistant lines.
     request_ref: str | None = None
     request_session_id: str | None = None
