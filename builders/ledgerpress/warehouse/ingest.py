@@ -9,12 +9,14 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from itertools import tee
 from pathlib import Path
 
 from ledgerpress.fingerprint import code_fingerprint, file_fingerprint, fingerprint
 from ledgerpress.progress import progress
 from ledgerpress.readers.source import Source
 from ledgerpress.remembered import file_stamp
+from ledgerpress.warehouse.batches import Batch, dealt, shared
 from ledgerpress.warehouse.cache import PackCache
 from ledgerpress.warehouse.packing import Depth, write_pack
 from ledgerpress.warehouse.workers import cores, process_pool
@@ -24,8 +26,6 @@ _BATCH_BYTES = 256 * 2**20
 _TEXT_BATCH_BYTES = 40 * 2**20
 # Below this, workers cost more than they save.
 _WORKERS_FROM_BYTES = 48 * 2**20
-
-Batch = list[tuple[int, Source]]
 
 
 @dataclass(frozen=True)
@@ -58,23 +58,44 @@ def ingest(
     by_number = dict(zip(numbers, sources, strict=True))
     packs = cache.find(by_number) if cache else {}
     covered = set[int]().union(*packs.values())
-    batches = _batches([item for item in by_number.items() if item[0] not in covered], sources, depth)
+    unread = [item for item in by_number.items() if item[0] not in covered]
+    unread_bytes = sum(sources[source] for _, source in unread)
+    at_once = min(cores(), len(unread)) if unread_bytes >= _WORKERS_FROM_BYTES else 1
+    rounds = unread_bytes // ((_TEXT_BATCH_BYTES if depth is Depth.TEXT else _BATCH_BYTES) * at_once) + 1
+    pool: AbstractContextManager[Executor | None]
+    if executor or at_once == 1:
+        # A cluster gives a lost worker's batch to another, so each must hold its own sources.
+        pool, batches = (
+            nullcontext(executor),
+            [Batch([hand]) for hand in dealt(unread, sources, rounds * at_once)],
+        )
+    else:
+        pool, batches = process_pool(at_once), []
+        for index, hand in enumerate(dealt(unread, sources, rounds)):
+            batches += [shared(hand, sources, scratch / f"{depth.value}-claims-{index}")] * at_once
     folders = [scratch / f"{depth.value}-{index}" for index in range(len(batches))]
-    sizes_bytes = [sum(sources[source] for _, source in batch) for batch in batches]
     unsteady: set[int] = set()
-    with _workers(executor, sizes_bytes) as workers, progress("Reading", sum(sizes_bytes)) as advance:
-        run_each = workers.map if workers else map
-        results = run_each(write_pack, batches, [depth] * len(batches), folders)
+    with pool as workers, progress("Reading", unread_bytes) as advance:
+        results = (workers.map if workers else map)(_read, batches, [depth] * len(batches), folders)
         on_start(workers is not None)
-        for batch, folder, size, text_free in zip(batches, folders, sizes_bytes, results, strict=True):
-            packs[folder] = {number for number, _ in batch}
+        for folder, (taken, text_free) in zip(folders, results, strict=True):
+            if not taken:
+                continue
+            packs[folder] = set(taken)
             # A log that grew while it was read no longer has the content that it was numbered by.
-            changed = {number for number, source in batch if _state(source) != states[source]}
+            changed = {number for number in taken if _state(by_number[number]) != states[by_number[number]]}
             unsteady |= changed
             if cache and not changed and (text_free or depth is Depth.TEXT):
-                cache.keep_records(folder, sorted(packs[folder]))
-            advance(size)
+                cache.keep_records(folder, sorted(taken))
+            advance(sum(sources[by_number[number]] for number in taken))
     return Packed(packs, numbers, unsteady)
+
+
+def _read(batch: Batch, depth: Depth, folder: Path) -> tuple[list[int], bool]:
+    """A worker's task. Returns the sources that it took, by number, and whether their pack holds no text."""
+    to_read, taken = tee(batch.take())
+    text_free = write_pack(to_read, depth, folder)
+    return [number for number, _ in taken], text_free
 
 
 def size_bytes(source: Source) -> int:
@@ -116,24 +137,3 @@ def _contents(files: Sequence[Path]) -> dict[Path, str]:
             contents[file] = f"{file.name} {digest}"
             advance(1)
     return contents
-
-
-def _batches(numbered: Batch, sizes_bytes: Mapping[Source, int], depth: Depth) -> list[Batch]:
-    """Of about one size, and as many for each core, so that none is left with the last one alone."""
-    total_bytes = sum(sizes_bytes[source] for _, source in numbered)
-    most_bytes = _TEXT_BATCH_BYTES if depth is Depth.TEXT else _BATCH_BYTES
-    at_once = 1 if total_bytes < _WORKERS_FROM_BYTES else cores()
-    count = min(at_once * (total_bytes // (most_bytes * at_once) + 1), len(numbered))
-    batches: list[Batch] = [[] for _ in range(count)]
-    held_bytes = [0] * count
-    # Small files cost more for their size, so each batch gets its share of them.
-    for item in numbered:
-        lightest = held_bytes.index(min(held_bytes))
-        batches[lightest].append(item)
-        held_bytes[lightest] += sizes_bytes[item[1]]
-    return [batch for batch in batches if batch]
-
-
-def _workers(given: Executor | None, sizes_bytes: list[int]) -> AbstractContextManager[Executor | None]:
-    count = min(cores(), len(sizes_bytes)) if sum(sizes_bytes) >= _WORKERS_FROM_BYTES else 1
-    return nullcontext(given) if given or count < 2 else process_pool(count)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from enum import Enum
@@ -36,7 +36,7 @@ class Depth(Enum):
     TEXT = "text"
 
 
-def write_pack(batch: Sequence[tuple[int, Source]], depth: Depth, folder: Path) -> bool:
+def write_pack(batch: Iterable[tuple[int, Source]], depth: Depth, folder: Path) -> bool:
     """Write the records of numbered sources into `folder`. Returns whether they hold no text."""
     folder.mkdir(parents=True, exist_ok=True)
     streams: dict[Relation, BinaryIO] = {}
