@@ -29,6 +29,8 @@ _IN_PERIOD = {
     "key": "(run, key) NOT IN "
     "(SELECT run, key FROM main._attempts EXCEPT SELECT run, key FROM part._attempts)",
 }
+# For a table of calls that holds no names.
+_OF_CALLS = "call_id IN (SELECT call_id(run, key) FROM part._calls)"
 _CUT = 'FROM main."{name}" WHERE {kept}'
 # A published table's order is part of what it says, and a join would lose it.
 _CUT_IN_ORDER = """
@@ -82,7 +84,10 @@ class Narrowed:
         self._made.add(name)
         columns = {row["column_name"] for row in self._whole.rows(f'FROM (DESCRIBE "{name}")')}
         timed_by = next((column for column in _IN_PERIOD if {"run", column} <= columns), None)
-        if (sql := self._defined.sql.get(name)) and not timed_by:
+        if {"call_id", "at_ms"} <= columns:
+            self._make("_calls")
+            self._connection.execute(f'CREATE VIEW part."{name}" AS {_CUT.format(name=name, kept=_OF_CALLS)}')
+        elif (sql := self._defined.sql.get(name)) and not timed_by:
             self._make_named(sql)
             self._connection.execute(f'CREATE TABLE part."{name}" AS\n{sql}')
         elif "run" in columns:

@@ -1,13 +1,19 @@
 -- Whether a row of `_rates`, or of a table like it, is the one for a request. An unknown time fits only a card
 -- that is the same all day.
+CREATE MACRO band_fits(rates, used, prompt_tokens) AS
+    prompt_tokens > rates.above_tokens
+    AND prompt_tokens <= rates.up_to_tokens
+    AND coalesce(used.at_ms // 60000 % 1440, -1) BETWEEN rates.first_minute AND rates.last_minute;
+
 CREATE MACRO rates_fit(rates, used, prompt_tokens) AS
     rates.model = used.model
     AND rates.provider = coalesce(used.provider, '')
     AND rates.modifier = coalesce(used.modifier, '')
     AND rates.day IS NOT DISTINCT FROM used.day
-    AND prompt_tokens > rates.above_tokens
-    AND prompt_tokens <= rates.up_to_tokens
-    AND coalesce(used.at_ms // 60000 % 1440, -1) BETWEEN rates.first_minute AND rates.last_minute;
+    AND band_fits(rates, used, prompt_tokens);
+
+-- A number that stands for the names in `rates_fit`, in a table that holds no text.
+CREATE MACRO price_id(used) AS hash(used.model, coalesce(used.provider, ''), coalesce(used.modifier, ''), used.day);
 
 -- The price formula (prices/formula.sql) for a row of usage, in parts and in all.
 CREATE MACRO parts_of(used, rates) AS charges(
@@ -36,11 +42,13 @@ CREATE MACRO usage_sum(used) AS usage(
 
 -- The same request with a prompt of `size`, of which it read `read`. The rest is written to the cache if the request
 -- `writes`, and for an hour if `for_an_hour`.
+CREATE MACRO written_at(used, size, read, writes) AS if(writes, greatest(size - read - used.input_fresh, 0), 0);
+
 CREATE MACRO resized(used, size, read, writes, for_an_hour) AS usage(
-    if(writes, least(used.input_fresh, size - read), size - read),
+    size - read - written_at(used, size, read, writes),
     read,
-    if(writes, greatest(size - read - used.input_fresh, 0), 0),
-    if(writes AND for_an_hour, greatest(size - read - used.input_fresh, 0), 0),
+    written_at(used, size, read, writes),
+    written_at(used, size, read, writes AND for_an_hour),
     used.output, used.web_searches, size
 );
 
@@ -50,7 +58,6 @@ CREATE MACRO read_at(request, size) AS
     if(request.warm, greatest(size - request.prompt + request.cache_read, 0), least(request.cache_read, size));
 
 -- How often a window that has grown by `tokens` in all has been compacted from `threshold` down to `kept`.
-CREATE MACRO compactions_by(tokens, threshold, kept) AS
-    if(tokens > threshold, (tokens - threshold - 1) // (threshold - kept) + 1, 0);
+CREATE MACRO compactions_by(tokens, threshold, kept) AS (greatest(tokens, threshold) - kept - 1) // (threshold - kept);
 
 CREATE MACRO action_of(scenario) AS if(scenario LIKE 'compact%', 'compact', scenario);

@@ -14,10 +14,10 @@ felt AS (
         AND events.position BETWEEN from_position AND until_position
 )
 
-SELECT felt.event, felt.run, felt.key, felt.detail, felt.position, felt.at_home, turns.key AS request_key,
+SELECT felt.event, felt.run, felt.key, felt.detail, felt.position, felt.at_home, turns.call_id,
     turns.prompt, turns.previous_prompt
 FROM felt
 -- Of requests at one position, the first is the one that arrives.
 ASOF JOIN (FROM _turns WHERE position IS DISTINCT FROM previous_position) AS turns
-    ON turns.window_id = hash(felt.run, felt.context) AND felt.position <= turns.position
+    ON turns.window_id = window_id(felt.run, felt.context) AND felt.position <= turns.position
 WHERE felt.position > coalesce(turns.previous_position, -1)

@@ -1,16 +1,18 @@
 -- Each cache break and what it cost. A run that never reads from a cache has none to break.
+-- `logged` spares `_explained_breaks` another pass over the calls.
 WITH broken AS MATERIALIZED (
-    SELECT run, context, position, key, previous_position, tokens_missed(turn) AS tokens_lost
-    FROM _turns AS turn
-    SEMI JOIN (FROM _call_counts WHERE reads_cache) USING (run)
-    WHERE tokens_lost IS NOT NULL
+    SELECT call_id, tokens_missed(turn) AS tokens_lost FROM _turns AS turn WHERE tokens_lost IS NOT NULL
 ),
 
 rated AS MATERIALIZED (
-    SELECT broken.*, model, uncached_rate, read_rate, card_read_rate, round(recorded_output / output, 12) AS output_rate
+    SELECT
+        broken.*, run, key, model, uncached_rate, read_rate, card_read_rate,
+        round(recorded_output / output, 12) AS output_rate,
+        {'context': context, 'miss_reason': miss_reason, 'preceded_by': preceded_by, 'file': file, 'line': line} AS logged
     FROM broken
     -- Narrowed first, or DuckDB prices every request before it drops most of them.
-    JOIN (FROM _priced WHERE cache_read < prompt - cache_slack(prompt)) USING (run, key)
+    JOIN (FROM _priced WHERE cache_read < prompt - cache_slack(prompt)) ON call_id = call_id(run, key)
+    SEMI JOIN (FROM _call_counts WHERE reads_cache) USING (run)
 ),
 
 -- A request that read nothing records no read rate. Others that paid the same for output show what it was.
@@ -22,16 +24,6 @@ recorded_rates AS (
     SEMI JOIN (SELECT run FROM rated WHERE read_rate IS NULL) USING (run)
     WHERE cache_read > 0 AND output > 0
     GROUP BY ALL
-),
-
-rotated AS (
-    SELECT DISTINCT broken.run, broken.key
-    FROM broken
-    JOIN _lineage AS lineage USING (run, context)
-    ASOF JOIN log_rotations AS rotation
-        ON rotation.run = broken.run AND rotation.context = source_context
-        AND rotation.position <= least(broken.position, until_position)
-    WHERE rotation.position > previous_position
 )
 
 SELECT
@@ -39,7 +31,7 @@ SELECT
     rated.key,
     tokens_lost,
     money(tokens_lost * (uncached_rate - coalesce(rated.read_rate, recorded_rates.read_rate, card_read_rate))) AS usd,
-    rotated.key IS NOT NULL AS after_rotation
+    call_id IN (SELECT call_id FROM _arrivals WHERE event = 'rotation') AS after_rotation,
+    logged
 FROM rated
 LEFT JOIN recorded_rates USING (run, model, output_rate)
-LEFT JOIN rotated USING (run, key)

@@ -2,18 +2,17 @@
 /* per run */
 WITH explained AS (
     SELECT
-        run, key, context, miss_reason, after_rotation, preceded_by, idle_s, cache_age_s, at_ms,
+        run, key, logged.*, after_rotation, idle_s, cache_age_s, at_ms,
         if(for_an_hour, 3600, cache_lifetime_s) AS lifetime_s,
         CASE
             WHEN after_rotation THEN 'rotation'
             WHEN changed IS NOT NULL THEN changed
             WHEN cache_age_s > lifetime_s THEN 'idle'
         END AS inferred,
-        prompt, previous_prompt, cache_read, tokens_lost, usd, file, line
+        prompt, previous_prompt, cache_read, tokens_lost, usd
     FROM _breaks AS breaks
-    JOIN _cache_ages AS turns USING (run, key)
-    JOIN (SELECT run, key, file, line FROM _calls) USING (run, key)
-    LEFT JOIN _rates AS rates ON rates_fit(rates, turns, prompt)
+    JOIN _cache_ages AS turns ON call_id = call_id(run, key)
+    LEFT JOIN _rates AS rates ON price_id = price_id(rates) AND band_fits(rates, turns, prompt)
 )
 
 SELECT

@@ -1,44 +1,52 @@
 -- Each metered conversation request with the one before it in its window. A branch's first request follows
 -- the last one that it shares with its parent. A turn keeps its usage, since joining that on again costs more.
+-- It holds no text, which takes four times as long to sort and store: names are hashed, as in core/macros.sql.
 WITH talk AS NOT MATERIALIZED (
     SELECT
-        run, context, position, key, at_ms, ended_ms, day, model, provider, modifier, summed, preceded_by, miss_reason,
+        call_id(run, key) AS call_id, window_id(run, context) AS window_id, price_id(calls) AS price_id,
+        position, at_ms, coalesce(ended_ms, at_ms) AS ended_ms, summed,
+        CASE WHEN model IS NOT NULL THEN hash(model) END AS model_id,
+        hash(coalesce(modifier, '')) AS modifier_id,
+        (preceded_by = 'tool_result') IS TRUE AS after_tool_result,
+        (miss_reason LIKE '%changed') IS TRUE AS said_to_have_changed,
         input_fresh, cache_read, cache_write, cache_write_1h, output, web_searches, prompt,
-        inherited OR copied AS from_parent, copied
-    FROM _calls
+        inherited OR copied AS from_parent, copied, run
+    FROM _calls AS calls
     WHERE kind = 'conversation' AND prompt > 0
 ),
 
-ancestry AS (FROM _lineage WHERE context <> source_context),
+ancestry AS (
+    SELECT run, window_id(run, context) AS branch_id, window_id(run, source_context) AS window_id, until_position
+    FROM _lineage
+    WHERE context <> source_context
+),
 
 shared AS (
-    SELECT talk.*
+    SELECT * EXCLUDE (run)
     FROM talk
-    SEMI JOIN ancestry ON ancestry.run = talk.run AND source_context = talk.context
-    QUALIFY row_number() OVER (PARTITION BY talk.run, talk.context, position ORDER BY prompt DESC, at_ms DESC, hash(key)) = 1
+    SEMI JOIN ancestry USING (run, window_id)
+    QUALIFY row_number() OVER (PARTITION BY window_id, position ORDER BY prompt DESC, at_ms DESC, call_id DESC) = 1
 ),
 
 branch_points AS (
-    SELECT shared.* REPLACE (ancestry.context AS context, true AS copied)
+    SELECT shared.* REPLACE (branch_id AS window_id, true AS copied)
     FROM ancestry
-    ASOF JOIN shared
-        ON shared.run = ancestry.run AND shared.context = source_context AND shared.position <= until_position
-    QUALIFY row_number() OVER (PARTITION BY ancestry.run, ancestry.context ORDER BY position DESC, prompt DESC, at_ms DESC, hash(key)) = 1
+    ASOF JOIN shared ON shared.window_id = ancestry.window_id AND shared.position <= until_position
+    QUALIFY row_number() OVER (PARTITION BY branch_id ORDER BY position DESC, prompt DESC, at_ms DESC, call_id DESC) = 1
 )
 
 SELECT
-    * EXCLUDE (ended_ms, from_parent, copied),
-    hash(run, context) AS window_id,
+    * EXCLUDE (ended_ms, model_id, modifier_id, from_parent, copied),
     lag(prompt) OVER in_window AS previous_prompt,
     lag(position) OVER in_window AS previous_position,
     lag(at_ms) OVER in_window AS previous_at_ms,
-    lag(coalesce(ended_ms, at_ms)) OVER in_window AS previous_ended_ms,
-    lag(model) OVER in_window <> model AS model_changed,
-    lag(coalesce(modifier, '')) OVER in_window <> coalesce(modifier, '') AS modifier_changed,
+    lag(ended_ms) OVER in_window AS previous_ended_ms,
+    lag(model_id) OVER in_window <> model_id AS model_changed,
+    lag(modifier_id) OVER in_window <> modifier_id AS modifier_changed,
     -- The latest write says how long the cache that the request hoped for was kept.
     lag(CASE WHEN cache_write > 0 THEN cache_write_1h > 0 END IGNORE NULLS) OVER in_window AS for_an_hour,
     -- A fork's first own request cannot be held to the cache of another session.
     previous_prompt IS NOT NULL AND (from_parent OR NOT lag(from_parent) OVER in_window) AS comparable
-FROM (FROM talk UNION ALL FROM branch_points)
-WINDOW in_window AS (PARTITION BY hash(run, context) ORDER BY position, prompt, at_ms, hash(key))
+FROM (SELECT * EXCLUDE (run) FROM talk UNION ALL FROM branch_points)
+WINDOW in_window AS (PARTITION BY window_id ORDER BY position, prompt, at_ms, call_id)
 QUALIFY NOT copied

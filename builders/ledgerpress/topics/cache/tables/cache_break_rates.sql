@@ -7,11 +7,11 @@
 -- * unexplained: the breaks with no diagnosed or inferred cause
 -- * usd: what all the breaks cost above the cached price
 WITH compared AS (
-    SELECT run, request, if(rotated.key IS NULL, preceded_by, 'rotation') AS preceded_by
+    SELECT run, request, if(rotated.call_id IS NULL, preceded_by, 'rotation') AS preceded_by
     FROM _turns
-    JOIN (SELECT run, key, request FROM _attempts) USING (run, key)
+    JOIN (SELECT run, call_id(run, key) AS call_id, request, preceded_by FROM _attempts) USING (call_id)
     SEMI JOIN (FROM _call_counts WHERE reads_cache) USING (run)
-    LEFT JOIN (SELECT DISTINCT run, request_key AS key FROM _arrivals WHERE event = 'rotation') AS rotated USING (run, key)
+    LEFT JOIN (SELECT DISTINCT call_id FROM _arrivals WHERE event = 'rotation') AS rotated USING (call_id)
     WHERE comparable
 )
 

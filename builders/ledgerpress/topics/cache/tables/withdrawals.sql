@@ -15,12 +15,12 @@ SELECT
     nullif(attempts.prompt, 0) AS prompt,
     CASE WHEN attempts.prompt > 0 THEN attempts.cache_read END AS cache_read,
     share(attempts.cache_read, attempts.prompt) AS cache_share,
-    rotated.request_key IS NOT NULL AS with_commit,
+    rotated.call_id IS NOT NULL AS with_commit,
     attempts.file,
     attempts.line
 FROM log_withdrawals AS withdrawal
 JOIN _attempts AS attempts ON attempts.run = withdrawal.run AND attempts.key = withdrawal.request
 JOIN _runs AS runs ON runs.run = withdrawal.run
-LEFT JOIN (SELECT DISTINCT run, request_key FROM _arrivals WHERE event = 'rotation') AS rotated
-    ON rotated.run = withdrawal.run AND rotated.request_key = withdrawal.request
+LEFT JOIN (SELECT DISTINCT call_id FROM _arrivals WHERE event = 'rotation') AS rotated
+    ON rotated.call_id = call_id(withdrawal.run, withdrawal.request)
 ORDER BY place, attempts.request, size_bytes

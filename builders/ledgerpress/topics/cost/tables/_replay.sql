@@ -1,22 +1,18 @@
 -- The requests that a what-if can replay, which are those with tokens and a rate card, and what it must know of each.
 -- A `slot` is the requests of one window in one quarter of an hour that the same rates price; `nth` orders a window.
--- Names are hashed, because numbers sort and join several times faster.
 WITH calls AS (
     SELECT *, true AS is_turn FROM _cache_ages
     UNION ALL BY NAME
-    SELECT *, hash(run, context) AS window_id, false AS is_turn
-    FROM _calls
-    WHERE has_tokens AND NOT copied AND (kind = 'conversation' AND prompt > 0) IS NOT true
+    SELECT *, false AS is_turn FROM _side_calls WHERE has_tokens
 ),
 
 carded AS (
     SELECT
-        hash(calls.run, calls.key) AS call_id,
+        call_id,
         calls.position,
         calls.at_ms,
         window_id,
-        hash(window_id, calls.model, calls.provider, calls.modifier, calls.at_ms // 900000, rates.above_tokens, rates.first_minute)
-            AS slot,
+        hash(window_id, price_id, calls.at_ms // 900000, rates.above_tokens, rates.first_minute) AS slot,
         calls.input_fresh, calls.cache_read, calls.cache_write, calls.cache_write_1h, coalesce(calls.output, 0) AS output,
         calls.web_searches,
         -- Calls that were added together have no one prompt, and are priced at base rates.
@@ -33,16 +29,16 @@ carded AS (
             AS expired,
         -- A break with no cause but the age of the cache. The provider may have named another.
         CASE
-            WHEN expired AND NOT rotated AND changed IS NULL AND coalesce(miss_reason, '') NOT LIKE '%changed'
+            WHEN expired AND NOT rotated AND changed IS NULL AND NOT said_to_have_changed
                 THEN tokens_missed(calls)
         END AS tokens_expired,
         talk AND compacted AND NOT compacted_on_request AND calls.prompt < previous_prompt AS auto_compacted,
         -- No threshold undoes a compaction that the user asked for, or a window that was cleared in another way.
         talk AND NOT auto_compacted AND (compacted OR calls.prompt < previous_prompt / 2) AS restarted,
-        talk AND tokens_expired > 0 AND cache_age_s > 3600 AND calls.prompt >= 75000
-            AND preceded_by IS DISTINCT FROM 'tool_result' AS resumed_cold
+        talk AND tokens_expired > 0 AND cache_age_s > 3600 AND calls.prompt >= 75000 AND NOT after_tool_result
+            AS resumed_cold
     FROM calls
-    JOIN _rates AS rates ON rates_fit(rates, calls, if(summed, 0, calls.prompt))
+    JOIN _rates AS rates ON price_id = price_id(rates) AND band_fits(rates, calls, if(summed, 0, calls.prompt))
 )
 
 SELECT

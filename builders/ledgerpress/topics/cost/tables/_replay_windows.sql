@@ -31,6 +31,6 @@ SELECT
     -- Other clients summarise under a prompt of their own, which no cache holds.
     reads AND client IN ('claude-code', 'codex') AS summary_is_cached
 FROM seen
-JOIN (SELECT DISTINCT run, context FROM _calls) ON window_id = hash(run, context)
+JOIN (SELECT DISTINCT run, context FROM _call_counts) ON window_id = window_id(run, context)
 JOIN (SELECT run, client FROM log_runs) USING (run)
 LEFT JOIN (SELECT run, context, agent FROM _stretches WHERE from_position = 0) USING (run, context)

@@ -18,9 +18,9 @@ SELECT
     place
 FROM (FROM log_rotations WHERE NOT copied) AS rotation
 -- Of requests at one position, the largest is the last.
-ASOF LEFT JOIN (SELECT run, context, position, max(prompt) AS prompt FROM _turns GROUP BY ALL) AS before
-    ON before.run = rotation.run AND before.context = rotation.context AND rotation.position > before.position
+ASOF LEFT JOIN (SELECT window_id, position, max(prompt) AS prompt FROM _turns GROUP BY ALL) AS before
+    ON before.window_id = window_id(rotation.run, rotation.context) AND rotation.position > before.position
 JOIN _runs AS runs ON runs.run = rotation.run
 LEFT JOIN _arrivals AS arrival
     ON arrival.event = 'rotation' AND arrival.at_home AND arrival.run = rotation.run AND arrival.key = rotation.key
-LEFT JOIN _attempts AS attempts ON attempts.run = rotation.run AND attempts.key = arrival.request_key
+LEFT JOIN _attempts AS attempts ON call_id(attempts.run, attempts.key) = arrival.call_id

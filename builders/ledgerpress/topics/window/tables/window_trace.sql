@@ -18,12 +18,11 @@
 -- * wall_tokens: the most that the model would take, if the run states it as the condition `window_tokens`
 WITH just_before AS (
     SELECT
-        run,
-        request_key AS key,
+        call_id,
         arg_max(detail, (position, detail)) FILTER (event = 'rotation') AS rotation,
         count(*) FILTER (event = 'withdrawal') AS withdrawals
     FROM _arrivals
-    GROUP BY run, request_key
+    GROUP BY call_id
 )
 
 SELECT
@@ -39,7 +38,7 @@ JOIN (
         nullif(greatest(try_cast(conditions ->> 'window_tokens' AS BIGINT), 0), 0) AS wall_tokens
     FROM _runs
 ) USING (run)
-LEFT JOIN just_before USING (run, key)
+LEFT JOIN just_before ON call_id = call_id(run, key)
 LEFT JOIN _breaks AS breaks USING (run, key)
 WHERE kind = 'conversation' AND prompt > 0
 ORDER BY place, request
