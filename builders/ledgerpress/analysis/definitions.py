@@ -27,6 +27,9 @@ RESERVED = ("values",)
 
 _NAMES = msgspec.json.Decoder(tuple[str, ...] | None)
 _PARSED: dict[str, tuple[str, ...] | None] = {}
+_COMMENT_OR_TEXT = re.compile(r"--.*|'[^']*'")
+_READ = re.compile(r"\b(?:FROM|JOIN)\s+(\w+)")
+_LOCAL = re.compile(r"\b(\w+)(?: \([\w, ]+\))? AS (?:NOT )?(?:MATERIALIZED )?\(")
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,18 @@ class Definitions:
     sql: dict[str, str]
     steps: dict[str, Step]
     macros: str
+    built_in: frozenset[str] = frozenset()
+
+    def read_by(self, name: str, connection: duckdb.DuckDBPyConnection) -> list[str]:
+        """The tables to make before this one. It may list other words too, which name no table.
+
+        Parsing takes a thirtieth of a first report. The package's own SQL is written plainly enough for a
+        pattern, and a test holds the two to the same answer.
+        """
+        if name not in self.built_in:
+            return list(tables_named(connection, self.sql[name]) or ())
+        code = _COMMENT_OR_TEXT.sub("", self.sql[name])
+        return sorted(set(_READ.findall(code)).difference(_LOCAL.findall(code)))
 
 
 @cache
@@ -43,6 +58,7 @@ def definitions(topics: tuple[str, ...] = ()) -> Definitions:
     """Of the built-in topics, and of the outside ones that are named."""
     sql: dict[str, str] = {}
     steps: dict[str, Step] = {}
+    built_in: set[str] = set()
     macros = [Path(__file__).with_name(_MACROS), FORMULA]
     for topic in plugins.topics(topics):
         folder = Path(next(iter(topic.__path__)))
@@ -54,8 +70,9 @@ def definitions(topics: tuple[str, ...] = ()) -> Definitions:
             raise ToolchainError(cause, "Rename the table, or leave the topic out")
         sql |= new_sql
         steps |= new_steps
+        built_in.update(new_sql if topic.__name__.startswith("ledgerpress.") else ())
         macros += folder.glob(_MACROS)
-    return Definitions(sql, steps, "\n".join(path.read_text("utf-8") for path in macros))
+    return Definitions(sql, steps, "\n".join(path.read_text("utf-8") for path in macros), frozenset(built_in))
 
 
 def own_sql(study: Study) -> dict[str, str]:

@@ -191,8 +191,9 @@ class Tables:
                 self._tasks.begin(partial(self._index_early, self._index, names))
 
     def _index_early(self, index: Index, names: Sequence[str]) -> None:
-        """While the caller shows the tables."""
-        index.families(self._warehouse.numbered)
+        """The bill keeps the cores busy, but the chain of what-ifs and the printing leave one idle."""
+        self._make_all(["totals"])
+        index.draft(self._warehouse, self._per_run())
         self._make_all(names)
         self._add_to_index()
 
@@ -219,7 +220,9 @@ class Tables:
     def _make_from(self, name: str, sql: str) -> None:
         def make_those_below() -> None:
             # The longest chain first, so that no core is left idle while another finishes it.
-            self._make_all(sorted(tables_named(self._connection, sql) or (), key=self._depth, reverse=True))
+            self._make_all(
+                sorted(self._defined.read_by(name, self._connection), key=self._depth, reverse=True)
+            )
 
         def columns() -> dict[str, str]:
             make_those_below()
@@ -236,8 +239,8 @@ class Tables:
     def _depth(self, name: str) -> int:
         if name not in self._depths:
             self._depths[name] = 0
-            below = tables_named(self._connection, sql) if (sql := self._defined.sql.get(name)) else None
-            self._depths[name] = 1 + max(map(self._depth, below or ()), default=0)
+            below = self._defined.read_by(name, self._connection) if name in self._defined.sql else ()
+            self._depths[name] = 1 + max(map(self._depth, below), default=0)
         return self._depths[name]
 
     def _restore(self, index: Index, name: str) -> None:
@@ -261,10 +264,13 @@ class Tables:
 
             self._tasks.begin(keep)
 
+    def _per_run(self) -> set[str]:
+        """Of the tables made so far. The set is copied, since other threads may be adding to it."""
+        return {name for name in [*self._made] if PER_RUN_MARK in self._defined.sql.get(name, "")}
+
     def _add_to_index(self) -> None:
         """If any table that could be kept had to be derived whole, all are kept anew."""
-        # A copy, since other threads may still be making tables.
-        per_run = {name for name in [*self._made] if PER_RUN_MARK in self._defined.sql.get(name, "")}
+        per_run = self._per_run()
         if self._index and per_run - self._index.tables - self._indexed:
             self._make_all(sorted(self._index.tables))
             self._index.keep(self._warehouse, per_run | self._index.tables)

@@ -91,7 +91,9 @@ def raw_lines(path: Path, notices: list[Notice], part: int = 0) -> Iterator[tupl
         yield from ((number, line) for number, line in enumerate(lines, first) if not line.isspace())
 
 
-def _batches(path: Path, notices: list[Notice], part: int, buffer_bytes: int) -> Iterator[tuple[int, list[bytes]]]:
+def _batches(
+    path: Path, notices: list[Notice], part: int, buffer_bytes: int
+) -> Iterator[tuple[int, list[bytes]]]:
     """Lines, and the number of the first. They come one at a time unless none can be over the limit."""
     number = 1
     try:

@@ -28,6 +28,7 @@ _DATABASE = "rows.duckdb"
 # Each segment costs a few milliseconds a table. Past this, the small ones are derived again as one.
 _MOST_SEGMENTS = 6
 _SEGMENTS_LEFT_ALONE = 2
+_WRITE_ERRORS = (OSError, duckdb.IOException, duckdb.TransactionException)
 
 
 class _Contents(msgspec.Struct):
@@ -65,6 +66,8 @@ class Index:
         self._key = fingerprint(settings)
         self._links: dict[frozenset[int], str] = {}
         self._families: dict[frozenset[int], list[Family]] = {}
+        # By the schema that it is made from, a segment that is being written, with the tables that it has.
+        self._drafts: dict[str, tuple[Path, set[str]]] = {}
         self._segments = self._attached()
         self._drop_joined_families()
         sizes_bytes = warehouse.sizes_bytes
@@ -103,20 +106,36 @@ class Index:
             self._families[key] = _joined([[source] for source in key], shared)
         return self._families[key]
 
+    def draft(self, derived: Warehouse, tables: Collection[str]) -> None:
+        """Do some of the work of `keep` ahead."""
+        self.families(derived.numbered)
+        with suppress(*_WRITE_ERRORS):
+            self._write(derived, tables)
+
     def keep(self, derived: Warehouse, tables: Collection[str]) -> None:
         """Add a segment with these tables of `derived`. If it cannot be written, that only costs time."""
-        database, connection = f"new_{derived.schema}", derived.connection
-        with suppress(OSError, duckdb.IOException, duckdb.TransactionException):
-            pack = Path(tempfile.mkdtemp(prefix="segment-", dir=derived.scratch))
-            connection.execute(statement("index/open", file=quoted(pack / _DATABASE), database=database))
-            for name in tables:
-                connection.execute(f'CREATE TABLE {database}."{name}" AS FROM {derived.schema}."{name}"')
-            connection.execute(f"CREATE TABLE {database}.links AS {self._links_of(derived.numbered)}")
-            connection.execute(f"DETACH {database}")
+        with suppress(*_WRITE_ERRORS):
+            self._write(derived, tables)
+            pack, _ = self._drafts.pop(derived.schema)
+            derived.connection.execute(f"DETACH new_{derived.schema}")
             families = self.families(derived.numbered)
             steady = [family for family in families if family.isdisjoint(derived.unsteady)]
             contents = _Contents(self._key, time.time_ns(), frozenset(tables), steady, _names(derived))
             self._cache.keep(pack, msgspec.json.encode(contents))
+
+    def _write(self, derived: Warehouse, tables: Collection[str]) -> None:
+        """Into the next segment, those that it lacks."""
+        database, connection = f"new_{derived.schema}", derived.connection
+        if derived.schema not in self._drafts:
+            pack = Path(tempfile.mkdtemp(prefix="segment-", dir=derived.scratch))
+            connection.execute(statement("index/open", file=quoted(pack / _DATABASE), database=database))
+            self._drafts[derived.schema] = pack, set()
+        _, written = self._drafts[derived.schema]
+        queries = {name: f'FROM {derived.schema}."{name}"' for name in tables}
+        for name, query in (queries | {"links": self._links_of(derived.numbered)}).items():
+            if name not in written:
+                connection.execute(f'CREATE TABLE {database}."{name}" AS {query}')
+                written.add(name)
 
     def _attached(self) -> list[_Segment]:
         """The segments with a family that is all there and unchanged, the largest first."""

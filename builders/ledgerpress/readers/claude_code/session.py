@@ -124,7 +124,13 @@ class Session:
                 self._titles.first, self._titles.last = self._titles.first or line, line
             lineage = self._lineage
             # Most lines have nothing to say of forks.
-            if line.session_id != lineage.session or line.request_session_id or line.forked_from or lineage.is_copying or lineage.opened_ms:
+            if (
+                line.session_id != lineage.session
+                or line.request_session_id
+                or line.forked_from
+                or lineage.is_copying
+                or lineage.opened_ms
+            ):
                 lineage.see(line, position)
 
     def _is_a_link(self, line: Line) -> bool:
