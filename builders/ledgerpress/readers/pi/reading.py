@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ledgerpress.deferred import deferred
 from ledgerpress.readers.client_log import SUBAGENT_ABSENT
 from ledgerpress.readers.lines import read_lines, too_deep
 from ledgerpress.readers.pi import relatives
@@ -15,11 +16,11 @@ from ledgerpress.readers.pi.relatives import Log, began_unnumbered
 from ledgerpress.readers.pi.session import Session
 from ledgerpress.readers.pi.steps import Elsewhere
 from ledgerpress.readers.pi.subagents import Child, as_subagent, settle
-from ledgerpress.readers.pi.transcript import Transcript
 from ledgerpress.readers.source import Source
 from ledgerpress.records import MAIN_CONTEXT, Notice, Record, Request
 
 _NO_HEADER = "the header is missing, so the run is named after its file"
+_transcript = deferred("ledgerpress.readers.pi.transcript:Transcript")
 
 
 def read(source: Source, bill_only: bool) -> Iterator[Record]:
@@ -85,7 +86,7 @@ def _read_log(
 ) -> list[Session]:
     """One session, unless a file is several joined end to end."""
     sessions: list[Session] = []
-    transcript: Transcript | None = None
+    transcript = None
     index = -1
     for file in log.files:
         part, is_opening, unreadable = parts[file], True, 0
@@ -93,9 +94,10 @@ def _read_log(
         session = sessions[-1] if sessions else None
         stamped = len(session.records) if session else 0
         for line, entry in read_lines(file, ENTRY, notices, part, ignore=is_foreign):
-            # A line that could not be read keeps its place, because version 1 points at entries by index.
-            index += 1 + len(notices) - unreadable
-            unreadable = len(notices)
+            index += 1
+            if notices:
+                # An unreadable line keeps its place, because version 1 points at entries by index.
+                index, unreadable = index + len(notices) - unreadable, len(notices)
             if is_opening or entry.type == "session":
                 if session is None and entry.type not in TYPES_READ:
                     continue
@@ -104,7 +106,7 @@ def _read_log(
                     _stamp(session, stamped, part)
                     header = entry if is_header else log.header
                     session = Session(header, line, index, elsewhere, bill_only, len(log.files) > 1)
-                    transcript = None if bill_only else Transcript(session, log.files, results_only)
+                    transcript = None if bill_only else _transcript(session, log.files, results_only)
                     sessions.append(session)
                     stamped = 0
                     if not header.type:

@@ -66,6 +66,7 @@ class Session:
         self._replied_ms: int | None = None
         self._title: str | None = None
         self._prompt = ""
+        # Why `add` last returned None.
         self.was_repeat = False
         self.rollups: list[tuple[Request, Rollup]] = []
         self.unsummed: list[tuple[int, int]] = []
@@ -83,7 +84,7 @@ class Session:
         # Only a named parent makes older entries inherited: unforked files hold some too.
         is_fork = header.parent_session or header.branched_from
         self.forked_ms = (self._run.started_ms or 0) if is_fork else 0
-        self._elsewhere = elsewhere
+        self._unnumbered_times = elsewhere.unnumbered_times
         self._ids_are_stable = not began_unnumbered(header)
         self._repeats: dict[str, int] = {}
         self._said: set[str] = set()
@@ -92,7 +93,7 @@ class Session:
         self._root = Step("", line, 0, 0, MAIN_CONTEXT, None, "start", settings, None, ())
         self._last = self._root
         self.passed_over: dict[str, int] = {}
-        self._steps: dict[str, Step] = {}
+        self._steps: dict[object, Step] = {}
         self._tips = {MAIN_CONTEXT: self._root}
 
     def begin_piece(self, piece: int) -> None:
@@ -127,14 +128,15 @@ class Session:
     def add(self, entry: SessionLine, line: int, index: int) -> Step | None:
         """Take the next entry. Returns None for one that repeats another or has no effect."""
         position = (index + 1) * POSITIONS_PER_ENTRY
-        self.was_repeat, is_saved = False, entry.type == "message"
+        is_saved = entry.type == "message"
         if not is_saved and not self._adopt(entry, line, position):
+            self.was_repeat = False
             return None
         step = self._attach(entry, line, position)
         if step is None:
             return None
         message = entry.message
-        if entry.type != "message":
+        if not is_saved and entry.type != "message":
             self._add_other(entry, step)
         elif message is None:
             self.notice("damage", "the message entry holds no message", line)
@@ -180,7 +182,8 @@ class Session:
         if name in steps and steps[name].timestamp == timestamp:
             self.was_repeat = self._in_pieces
             return None
-        if name and timestamp and self._ids_are_stable and timestamp not in self._elsewhere.unnumbered_times:
+        unnumbered = self._unnumbered_times
+        if name and timestamp and self._ids_are_stable and not (unnumbered and timestamp in unnumbered):
             key = f"pi:{name}@{timestamp}"
         else:
             timestamp = timestamp or (entry.message.timestamp if entry.message else None)
@@ -190,10 +193,11 @@ class Session:
                 if name:
                     steps[name] = twin
                 return None
-        if self._is_opening and isinstance(entry.parent_id, str) and entry.parent_id not in steps:
-            self.notice("incomplete", _PIECE_ABSENT, line)
+        if (parent := steps.get(entry.parent_id)) is None:
+            if self._is_opening and isinstance(entry.parent_id, str):
+                self.notice("incomplete", _PIECE_ABSENT, line)
+            parent = self._parent(entry)
         self._is_opening = False
-        parent = self._parent(entry)
         context = parent.context
         if self._tips[context] is not parent:
             context = f"branch-{len(self._tips)}"
