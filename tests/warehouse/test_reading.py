@@ -7,15 +7,17 @@ from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from types import SimpleNamespace
 
+import duckdb
 import polars as pl
 import pytest
 
 import ledgerpress
 from ledgerpress import remembered
-from ledgerpress.analysis.definitions import definitions
+from ledgerpress.analysis.definitions import definitions, tables_named
 from ledgerpress.analysis.tables import EMPTY_WITHOUT_MARK
 from ledgerpress.records import Answer, Question
-from ledgerpress.warehouse import database, ingest, packing
+from ledgerpress.warehouse import batches, database, ingest, packing
+from ledgerpress.warehouse.relations import RELATIONS
 from ledgerpress.workflows.loose import open_logs
 from support import query, report, run
 from support.claude_logs import ClaudeLog, usage
@@ -73,6 +75,16 @@ def test_a_table_that_is_taken_to_be_empty_is_what_its_query_gives(tmp_path, cac
         with open_logs([folder], rates=rates) as tables:
             shortened, worked_out = tables.query(f"FROM {name}"), tables.query(sql)
         assert (shortened.schema, shortened.height, worked_out.height) == (worked_out.schema, 0, 0)
+
+
+def test_the_pattern_finds_the_same_tables_in_built_in_sql_as_the_parser():
+    defined = definitions()
+    known = {*defined.sql, *defined.steps, *RELATIONS}
+    assert defined.built_in == defined.sql.keys()
+    with duckdb.connect() as connection:
+        for name, sql in defined.sql.items():
+            parsed, found = set(tables_named(connection, sql)), set(defined.read_by(name, connection))
+            assert (name, parsed - found, (found - parsed) & known) == (name, set(), set())
 
 
 def test_a_file_that_is_dated_in_the_future_is_not_waited_for_and_is_known_by_its_hash(
@@ -152,6 +164,28 @@ def test_any_executor_and_the_local_workers_give_the_same_tables(tmp_path, cache
         for executor in (threads, None):
             shutil.rmtree(cache)
             assert ledgerpress.query("FROM requests", folder, rates=rates, executor=executor).equals(expected)
+
+
+@pytest.mark.parametrize("portion_bytes", [1, 2**30], ids=["a log each", "one for all"])
+def test_workers_that_share_logs_read_each_once_and_keep_it(
+    tmp_path, cache, monkeypatch, reads, portion_bytes
+):
+    logs = some_logs(tmp_path, 9)
+    monkeypatch.setattr(ingest, "_WORKERS_FROM_BYTES", 0)
+    monkeypatch.setattr(ingest, "cores", lambda: 3)
+    monkeypatch.setattr(ingest, "process_pool", ThreadPoolExecutor)
+    monkeypatch.setattr(batches, "_PORTION_BYTES", portion_bytes)
+    for _cold_then_cached in range(2):
+        assert query("SELECT count(*) AS n FROM log_requests", *logs) == [{"n": sum(range(1, 10))}]
+        assert sorted(reads) == [f"{number}.jsonl" for number in range(9)]
+
+
+def test_a_worker_that_is_held_up_leaves_the_rest_to_another(tmp_path, monkeypatch):
+    monkeypatch.setattr(batches, "_PORTION_BYTES", 20)
+    numbered = [*enumerate("abcde")]
+    slow, quick = batches.shared(numbered, dict.fromkeys("abcde", 10), 1, 2, tmp_path / "claims")
+    held_up = slow.take()
+    assert (next(held_up), [*quick.take()], [*held_up]) == (numbered[0], numbered[2:], [numbered[1]])
 
 
 @pytest.mark.long

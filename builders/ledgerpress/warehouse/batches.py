@@ -10,7 +10,7 @@ from ledgerpress.readers.source import Source
 
 Numbered = list[tuple[int, Source]]
 
-# Workers end within one portion of each other, and claiming one costs about as much as reading 20 kB.
+# Workers end within one portion of each other, and each portion costs a file to claim.
 _PORTION_BYTES = 4 * 2**20
 
 
@@ -30,7 +30,23 @@ class Batch:
                 yield from portion
 
 
-def dealt(numbered: Numbered, sizes_bytes: Mapping[Source, int], count: int) -> list[Numbered]:
+def dealt(numbered: Numbered, sizes_bytes: Mapping[Source, int], count: int) -> list[Batch]:
+    """Each with its own sources, as a cluster needs, since it gives a lost worker's batch to another."""
+    return [Batch([hand]) for hand in _hands(numbered, sizes_bytes, count)]
+
+
+def shared(
+    numbered: Numbered, sizes_bytes: Mapping[Source, int], rounds: int, workers: int, claims: Path
+) -> list[Batch]:
+    """One for each worker in each round. `claims` is a new folder."""
+    batches: list[Batch] = []
+    for index, hand in enumerate(_hands(numbered, sizes_bytes, rounds)):
+        (folder := claims / str(index)).mkdir(parents=True)
+        batches += [Batch(_portions(hand, sizes_bytes), folder)] * workers
+    return batches
+
+
+def _hands(numbered: Numbered, sizes_bytes: Mapping[Source, int], count: int) -> list[Numbered]:
     """At most `count` lists of about one size. Small files cost more for theirs, so each gets its share."""
     hands: list[Numbered] = [[] for _ in range(min(count, len(numbered)))]
     held_bytes = [0] * len(hands)
@@ -41,9 +57,7 @@ def dealt(numbered: Numbered, sizes_bytes: Mapping[Source, int], count: int) -> 
     return [hand for hand in hands if hand]
 
 
-def shared(numbered: Numbered, sizes_bytes: Mapping[Source, int], claims: Path) -> Batch:
-    """A batch to give to several workers at once. A worker that is lost loses what it claimed."""
-    claims.mkdir(parents=True)
+def _portions(numbered: Numbered, sizes_bytes: Mapping[Source, int]) -> list[Numbered]:
     portions: list[Numbered] = []
     held_bytes = _PORTION_BYTES
     for item in numbered:
@@ -52,7 +66,7 @@ def shared(numbered: Numbered, sizes_bytes: Mapping[Source, int], claims: Path) 
             held_bytes = 0
         portions[-1].append(item)
         held_bytes += sizes_bytes[item[1]]
-    return Batch(portions, claims)
+    return portions
 
 
 def _claim(mark: Path) -> bool:

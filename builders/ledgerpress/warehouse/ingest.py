@@ -60,19 +60,14 @@ def ingest(
     covered = set[int]().union(*packs.values())
     unread = [item for item in by_number.items() if item[0] not in covered]
     unread_bytes = sum(sources[source] for _, source in unread)
-    at_once = min(cores(), len(unread)) if unread_bytes >= _WORKERS_FROM_BYTES else 1
-    rounds = unread_bytes // ((_TEXT_BATCH_BYTES if depth is Depth.TEXT else _BATCH_BYTES) * at_once) + 1
+    at_once = min(cores(), len(unread)) if unread and unread_bytes >= _WORKERS_FROM_BYTES else 1
+    rounds = unread_bytes // (at_once * (_TEXT_BATCH_BYTES if depth is Depth.TEXT else _BATCH_BYTES)) + 1
     pool: AbstractContextManager[Executor | None]
     if executor or at_once == 1:
-        # A cluster gives a lost worker's batch to another, so each must hold its own sources.
-        pool, batches = (
-            nullcontext(executor),
-            [Batch([hand]) for hand in dealt(unread, sources, rounds * at_once)],
-        )
+        pool, batches = nullcontext(executor), dealt(unread, sources, rounds * at_once)
     else:
-        pool, batches = process_pool(at_once), []
-        for index, hand in enumerate(dealt(unread, sources, rounds)):
-            batches += [shared(hand, sources, scratch / f"{depth.value}-claims-{index}")] * at_once
+        claims = scratch / f"{depth.value}-claims"
+        pool, batches = process_pool(at_once), shared(unread, sources, rounds, at_once, claims)
     folders = [scratch / f"{depth.value}-{index}" for index in range(len(batches))]
     unsteady: set[int] = set()
     with pool as workers, progress("Reading", unread_bytes) as advance:

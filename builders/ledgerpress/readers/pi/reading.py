@@ -94,10 +94,9 @@ def _read_log(
         session = sessions[-1] if sessions else None
         stamped = len(session.records) if session else 0
         for line, entry in read_lines(file, ENTRY, notices, part, ignore=is_foreign):
-            index += 1
-            if notices:
-                # An unreadable line keeps its place, because version 1 points at entries by index.
-                index, unreadable = index + len(notices) - unreadable, len(notices)
+            # A line that could not be read keeps its place, because version 1 points at entries by index.
+            index += 1 + len(notices) - unreadable
+            unreadable = len(notices)
             if is_opening or entry.type == "session":
                 if session is None and entry.type not in TYPES_READ:
                     continue
