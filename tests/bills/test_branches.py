@@ -45,7 +45,7 @@ def test_each_request_carries_and_follows_what_its_own_path_holds(tmp_path):
     with open_logs([tmp_path], eager=True) as tables:
         carried = tables.rows("SELECT run, line, requests FROM _tool_costs WHERE requests > 0")
         before = tables.rows(
-            "SELECT run, line, previous_prompt FROM _turns JOIN log_requests ON call_id = call_id(run, key)"
+            "SELECT run, line, previous_prompt FROM _turns JOIN log_requests ON call_id = event_id(run, key)"
         )
     for rows, answer in ((carried, 1), (before, 2)):
         assert {tuple(row.values()) for row in rows} == {

@@ -122,6 +122,15 @@ def test_a_retry_at_the_same_position_follows_its_original(tmp_path):
     assert (totals["requests"], totals["cache_breaks"]) == (16, 0)
 
 
+@pytest.mark.parametrize("keys", ["ab", "ba"])
+def test_a_retry_is_numbered_after_its_original(tmp_path, keys):
+    with ledger(tmp_path) as log:
+        log.request(input_fresh=10, cache_write=100_000, output=1, position=1, at_ms=0, key=keys[0])
+        log.request(input_fresh=10, cache_read=100_000, output=1, position=1, at_ms=20_000, key=keys[1])
+    rows = query("SELECT cache_read FROM requests ORDER BY request", *with_rates(tmp_path))
+    assert [row["cache_read"] for row in rows] == [0, 100_000]
+
+
 @pytest.mark.parametrize("keys", [*permutations("abc")])
 def test_a_measured_prefix_is_of_the_first_request_at_a_position(tmp_path, keys):
     with ledger(tmp_path) as log:

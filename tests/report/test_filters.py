@@ -12,7 +12,8 @@ from ledgerpress.errors import InputError
 from ledgerpress.press.report.calendar import find_period, find_zone
 from ledgerpress.workflows.loose import open_logs
 from support import EVIDENCE, needs_evidence, report, run
-from support.reports import night_owl
+from support.pricing import ledger, with_rates
+from support.reports import at, night_owl
 
 ADDED = ("requests", "input_fresh", "cache_read", "output", "cache_breaks", "usd_priced", "usd_cache_breaks")
 
@@ -63,6 +64,20 @@ def test_a_period_keeps_the_break_at_its_start_and_makes_no_other(logs):
     assert not any("no rate card" in notice for notice in sunday["notices"])
     monday = report(logs, "--timezone", "Europe/Berlin", "--since", "2026-03-30")["totals"]
     assert (monday["requests"], monday["usd_priced"], monday["cache_breaks"]) == (3, Decimal("1.32"), 0)
+
+
+def test_a_period_replays_its_first_request_against_the_one_before(tmp_path):
+    """An hour's cache would have read for $0.02 the 20,000 tokens that were written again for $0.25."""
+    with ledger(tmp_path) as log:
+        log.request(input_fresh=0, cache_write=20_000, output=1, at_ms=at("03-01T23:50"))
+        log.request(input_fresh=0, cache_write=20_000, output=1, at_ms=at("03-02T00:10"))
+        log.request(input_fresh=0, cache_read=20_000, output=1, at_ms=at("03-02T00:11"))
+    folder, _, rates = with_rates(tmp_path)
+    with open_logs([folder], rates=rates) as tables:
+        part = Narrowed(tables, ["a"], (at("03-02T00:00"), at("03-03T00:00")))
+        saved = part.rows("SELECT usd_saving FROM what_if WHERE scenario = 'cache_1h'")
+        compared = part.rows("SELECT sum(requests) AS requests, sum(breaks) AS breaks FROM cache_break_rates")
+    assert (saved, compared) == ([{"usd_saving": Decimal("0.23")}], [{"requests": 2, "breaks": 1}])
 
 
 def test_a_period_keeps_the_tools_that_answered_in_it(logs):

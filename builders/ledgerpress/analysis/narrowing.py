@@ -30,7 +30,7 @@ _IN_PERIOD = {
     "(SELECT run, key FROM main._attempts EXCEPT SELECT run, key FROM part._attempts)",
 }
 # For a table of calls that holds no names.
-_OF_CALLS = "call_id IN (SELECT call_id(run, key) FROM part._calls)"
+_OF_CALLS = "call_id IN (SELECT event_id(run, key) FROM part._calls)"
 _CUT = 'FROM main."{name}" WHERE {kept}'
 # A published table's order is part of what it says, and a join would lose it.
 _CUT_IN_ORDER = """

@@ -13,7 +13,8 @@ CREATE MACRO rates_fit(rates, used, prompt_tokens) AS
     AND band_fits(rates, used, prompt_tokens);
 
 -- A number that stands for the names in `rates_fit`, in a table that holds no text.
-CREATE MACRO price_id(used) AS hash(used.model, coalesce(used.provider, ''), coalesce(used.modifier, ''), used.day);
+CREATE MACRO price_id(used) AS
+    hash(name_id(used.model), name_id(coalesce(used.provider, '')), name_id(coalesce(used.modifier, '')), used.day);
 
 -- The price formula (prices/formula.sql) for a row of usage, in parts and in all.
 CREATE MACRO parts_of(used, rates) AS charges(

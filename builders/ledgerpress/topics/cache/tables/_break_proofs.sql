@@ -22,7 +22,7 @@ WITH compared AS (
         ) AS by_change
     FROM _breaks
     JOIN log_comparisons USING (run, key)
-    JOIN (SELECT call_id, previous_prompt, previous_position, cache_read FROM _turns) ON call_id = call_id(run, key)
+    JOIN (SELECT call_id, previous_prompt, previous_position, cache_read FROM _turns) ON call_id = event_id(run, key)
     LEFT JOIN (SELECT run, key AS base, position AS base_position FROM _calls WHERE NOT copied) USING (run, base)
     -- Where a request that was not seen came between the two, as when the relay was off, nothing is proven.
     WHERE coalesce(base_position >= previous_position, true)

@@ -11,7 +11,7 @@ rated AS MATERIALIZED (
         {'context': context, 'miss_reason': miss_reason, 'preceded_by': preceded_by, 'file': file, 'line': line} AS logged
     FROM broken
     -- Narrowed first, or DuckDB prices every request before it drops most of them.
-    JOIN (FROM _priced WHERE cache_read < prompt - cache_slack(prompt)) ON call_id = call_id(run, key)
+    JOIN (FROM _priced WHERE cache_read < prompt - cache_slack(prompt)) ON call_id = event_id(run, key)
     SEMI JOIN (FROM _call_counts WHERE reads_cache) USING (run)
 ),
 

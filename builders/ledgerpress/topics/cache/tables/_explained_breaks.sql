@@ -11,7 +11,7 @@ WITH explained AS (
         END AS inferred,
         prompt, previous_prompt, cache_read, tokens_lost, usd
     FROM _breaks AS breaks
-    JOIN _cache_ages AS turns ON call_id = call_id(run, key)
+    JOIN _cache_ages AS turns ON call_id = event_id(run, key)
     LEFT JOIN _rates AS rates ON price_id = price_id(rates) AND band_fits(rates, turns, prompt)
 )
 

@@ -1,6 +1,6 @@
 -- The calls that a run owns and that are not in `_turns`, under the same hashed names.
 SELECT
-    call_id(run, key) AS call_id, window_id(run, context) AS window_id, price_id(calls) AS price_id,
+    event_id(run, key) AS call_id, window_id(run, context) AS window_id, price_id(calls) AS price_id,
     kind, position, at_ms, ended_ms, summed, has_tokens,
     input_fresh, cache_read, cache_write, cache_write_1h, output, web_searches, prompt
 FROM _calls AS calls

@@ -3,10 +3,10 @@
 -- It holds no text, which takes four times as long to sort and store: names are hashed, as in core/macros.sql.
 WITH talk AS NOT MATERIALIZED (
     SELECT
-        call_id(run, key) AS call_id, window_id(run, context) AS window_id, price_id(calls) AS price_id,
+        event_id(run, key) AS call_id, window_id(run, context) AS window_id, price_id(calls) AS price_id,
         position, at_ms, coalesce(ended_ms, at_ms) AS ended_ms, summed,
-        CASE WHEN model IS NOT NULL THEN hash(model) END AS model_id,
-        hash(coalesce(modifier, '')) AS modifier_id,
+        CASE WHEN model IS NOT NULL THEN name_id(model) END AS model_id,
+        name_id(coalesce(modifier, '')) AS modifier_id,
         (preceded_by = 'tool_result') IS TRUE AS after_tool_result,
         (miss_reason LIKE '%changed') IS TRUE AS said_to_have_changed,
         input_fresh, cache_read, cache_write, cache_write_1h, output, web_searches, prompt,

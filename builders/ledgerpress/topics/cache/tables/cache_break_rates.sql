@@ -9,7 +9,7 @@
 WITH compared AS (
     SELECT run, request, if(rotated.call_id IS NULL, preceded_by, 'rotation') AS preceded_by
     FROM _turns
-    JOIN (SELECT run, call_id(run, key) AS call_id, request, preceded_by FROM _attempts) USING (call_id)
+    JOIN (SELECT run, event_id(run, key) AS call_id, request, preceded_by FROM _attempts) USING (call_id)
     SEMI JOIN (FROM _call_counts WHERE reads_cache) USING (run)
     LEFT JOIN (SELECT DISTINCT call_id FROM _arrivals WHERE event = 'rotation') AS rotated USING (call_id)
     WHERE comparable

@@ -22,5 +22,5 @@ FROM log_withdrawals AS withdrawal
 JOIN _attempts AS attempts ON attempts.run = withdrawal.run AND attempts.key = withdrawal.request
 JOIN _runs AS runs ON runs.run = withdrawal.run
 LEFT JOIN (SELECT DISTINCT call_id FROM _arrivals WHERE event = 'rotation') AS rotated
-    ON rotated.call_id = call_id(withdrawal.run, withdrawal.request)
+    ON rotated.call_id = event_id(withdrawal.run, withdrawal.request)
 ORDER BY place, attempts.request, size_bytes

@@ -6,7 +6,8 @@ WITH clocked AS (
         calls.run, key, calls.context, position, kind = 'conversation' AS talk, prompt, cache_read,
         coalesce(own.agent, calls.context) AS agent,
         max(at_ms) OVER (
-            PARTITION BY hash(calls.run, coalesce(own.agent, calls.context)) ORDER BY position, key ROWS UNBOUNDED PRECEDING
+            PARTITION BY window_id(calls.run, coalesce(own.agent, calls.context))
+            ORDER BY position, at_ms, prompt NULLS FIRST, key ROWS UNBOUNDED PRECEDING
         ) AS clock_ms
     FROM _calls AS calls
     LEFT JOIN _stretches AS own ON own.run = calls.run AND own.context = calls.context AND own.from_position = 0
@@ -19,6 +20,7 @@ SELECT
     row_number() OVER in_order AS sequence
 FROM clocked
 WINDOW in_order AS (
-    PARTITION BY hash(run) ORDER BY clock_ms NULLS FIRST, nullif(agent, 'main') NULLS FIRST, position, key
+    PARTITION BY name_id(run)
+    ORDER BY clock_ms NULLS FIRST, nullif(agent, 'main') NULLS FIRST, position, prompt NULLS FIRST, key
     ROWS UNBOUNDED PRECEDING
 )

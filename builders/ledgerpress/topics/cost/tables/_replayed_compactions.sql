@@ -3,7 +3,7 @@
 /* view */
 WITH tried AS (
     SELECT
-        windows.* EXCLUDE (run, context), scenario, threshold_tokens, hash(window_id, scenario) AS trial,
+        windows.* EXCLUDE (run, context), scenario, threshold_tokens, hash(window_id, name_id(scenario)) AS trial,
         -- A threshold below what a compaction leaves would compact at every request.
         greatest(threshold_tokens, kept_tokens + 10000) AS limit_tokens
     FROM _replay_windows AS windows, LATERAL (

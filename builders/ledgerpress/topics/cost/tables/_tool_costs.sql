@@ -25,7 +25,7 @@ models AS (
 
 carried AS (
     SELECT
-        hash(placed.run) AS run_id,
+        name_id(placed.run) AS run_id,
         position,
         -- Where nothing is ever cached, carrying a token costs as much as sending it.
         coalesce(if(caches, coalesce(read_rate, card_read_rate), uncached_rate), usual_rate) AS carry_rate,
@@ -120,5 +120,5 @@ SELECT
     results.file,
     results.line
 FROM results
-LEFT JOIN rates ON result_id = hash(results.run, results.key)
+LEFT JOIN rates ON result_id = event_id(results.run, results.key)
 WHERE NOT results.copied

@@ -6,7 +6,7 @@ WITH placed AS (
     JOIN _replay_windows USING (window_id)
     -- Narrowed first, or DuckDB joins every request to its call before it drops most of them.
     JOIN (FROM _replay SEMI JOIN _replayed_slots USING (window_id, nth)) USING (window_id, nth)
-    JOIN _calls AS calls ON call_id = call_id(calls.run, calls.key)
+    JOIN _calls AS calls ON call_id = event_id(calls.run, calls.key)
 ),
 
 -- Where a log records other costs than the card's, such as a discount, a saving is in proportion to what was paid.

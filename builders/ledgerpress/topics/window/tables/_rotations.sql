@@ -23,4 +23,4 @@ ASOF LEFT JOIN (SELECT window_id, position, max(prompt) AS prompt FROM _turns GR
 JOIN _runs AS runs ON runs.run = rotation.run
 LEFT JOIN _arrivals AS arrival
     ON arrival.event = 'rotation' AND arrival.at_home AND arrival.run = rotation.run AND arrival.key = rotation.key
-LEFT JOIN _attempts AS attempts ON call_id(attempts.run, attempts.key) = arrival.call_id
+LEFT JOIN _attempts AS attempts ON event_id(attempts.run, attempts.key) = arrival.call_id

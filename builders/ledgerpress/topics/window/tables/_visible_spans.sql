@@ -1,24 +1,27 @@
 -- The spans over which a tool result was in the window, on the line that `_stretches` makes of a run's windows.
 -- A state holds to the end of its window's branches, and the one that it was set over then holds again.
 -- Names are hashed, because numbers sort and join several times faster.
-WITH results AS (SELECT run, context, position, hash(run, key) AS result_id FROM log_messages WHERE role = 'tool_result'),
+WITH results AS (SELECT run, context, position, event_id(run, key) AS result_id FROM log_messages WHERE role = 'tool_result'),
 
 changes AS (
     -- A request sees a message from the next position on, and a change of state from the same one.
     SELECT *, true AS visible, 1 AS delay FROM results
     UNION ALL
-    FROM (SELECT run, context, position, hash(run, unnest(subjects)) AS result_id, state = 'visible', 0 FROM log_visibility)
+    FROM (
+        SELECT run, context, position, event_id(run, subject) AS result_id, state = 'visible', 0
+        FROM (SELECT *, unnest(subjects) AS subject FROM log_visibility)
+    )
     SEMI JOIN results USING (result_id)
 ),
 
 -- Most runs have one window, and are spared the sorting.
 placed AS MATERIALIZED (
-    SELECT hash(run) AS run_id, result_id, visible, delay, position, in_line(1::BIGINT, -1) AS end_position
+    SELECT name_id(run) AS run_id, result_id, visible, delay, position, in_line(1::BIGINT, -1) AS end_position
     FROM changes
     ANTI JOIN _stretches USING (run)
     WHERE context = 'main'
     UNION ALL
-    SELECT hash(changes.run), result_id, visible, delay, in_line(stretch, position), in_line(last_stretch + 1, -1)
+    SELECT name_id(changes.run), result_id, visible, delay, in_line(stretch, position), in_line(last_stretch + 1, -1)
     FROM changes
     SEMI JOIN _stretches USING (run)
     ASOF JOIN _stretches AS own ON own.run = changes.run AND own.context = changes.context AND position >= from_position

@@ -38,7 +38,7 @@ JOIN (
         nullif(greatest(try_cast(conditions ->> 'window_tokens' AS BIGINT), 0), 0) AS wall_tokens
     FROM _runs
 ) USING (run)
-LEFT JOIN just_before ON call_id = call_id(run, key)
+LEFT JOIN just_before ON call_id = event_id(run, key)
 LEFT JOIN _breaks AS breaks USING (run, key)
 WHERE kind = 'conversation' AND prompt > 0
 ORDER BY place, request
