@@ -102,33 +102,35 @@ def test_the_previous_request_is_the_one_in_the_same_window(tmp_path):
 
 
 @pytest.mark.parametrize("order", [*permutations((30_000, 31_000, 32_000))])
-def test_requests_at_one_position_follow_each_other_by_size(tmp_path, order):
+def test_requests_at_one_position_and_time_follow_each_other_by_size(tmp_path, order):
     with ledger(tmp_path) as log:
         log.request(input_fresh=90_000, output=1, position=1)
         log.rotation("compaction", position=2)
         for prompt in order:
-            log.request(input_fresh=prompt, output=1, position=3, key=f"of {prompt}")
+            log.request(input_fresh=prompt, output=1, position=3, at_ms=0, key=f"of {prompt}")
         log.rotation("compaction", position=4)
     rows = query("SELECT prompt_before, prompt_after FROM rotations", *with_rates(tmp_path))
     assert [tuple(row.values()) for row in rows] == [(90_000, 30_000), (32_000, None)]
 
 
-def test_a_retry_at_the_same_position_follows_its_original(tmp_path):
+@pytest.mark.parametrize(
+    ("times_ms", "fresh"),
+    [((0, 20_000), 20), ((0, 20_000), 10), ((None, None), 20)],
+    ids=["later", "later and smaller", "untimed"],
+)
+def test_a_retry_at_the_same_position_follows_its_original(tmp_path, times_ms, fresh):
+    """Whatever the names, and though the clock stepped back just before."""
     for number in range(8):
+        first, second = (f"{letter}{number}" for letter in ("ab", "ba")[number % 2])
         with ledger(tmp_path, f"run{number}") as log:
-            log.request(input_fresh=10, cache_write=100_000, output=1, position=1, at_ms=0)
-            log.request(input_fresh=10, cache_read=100_000, output=1, position=1, at_ms=20_000)
-    totals = report(*with_rates(tmp_path))["totals"]
-    assert (totals["requests"], totals["cache_breaks"]) == (16, 0)
-
-
-@pytest.mark.parametrize("keys", ["ab", "ba"])
-def test_a_retry_is_numbered_after_its_original(tmp_path, keys):
-    with ledger(tmp_path) as log:
-        log.request(input_fresh=10, cache_write=100_000, output=1, position=1, at_ms=0, key=keys[0])
-        log.request(input_fresh=10, cache_read=100_000, output=1, position=1, at_ms=20_000, key=keys[1])
-    rows = query("SELECT cache_read FROM requests ORDER BY request", *with_rates(tmp_path))
-    assert [row["cache_read"] for row in rows] == [0, 100_000]
+            log.request(input_fresh=10, output=1, position=0, at_ms=50_000)
+            both = {"output": 1, "position": 1}
+            log.request(input_fresh=20, cache_write=100_000, at_ms=times_ms[0], key=first, **both)
+            log.request(input_fresh=fresh, cache_read=100_000, at_ms=times_ms[1], key=second, **both)
+    logs = with_rates(tmp_path)
+    totals = report(*logs)["totals"]
+    assert (totals["requests"], totals["cache_breaks"]) == (24, 0)
+    assert query("SELECT DISTINCT request FROM requests WHERE cache_read > 0", *logs) == [{"request": 3}]
 
 
 @pytest.mark.parametrize("keys", [*permutations("abc")])

@@ -64,6 +64,13 @@ def test_its_reader_and_table_work_and_no_cache_outlives_its_code(site, log):
     assert share() == [{"reasoning_share": 0.125}]
 
 
+def test_its_tables_may_use_any_column_names_under_a_filter(site, log, tmp_path):
+    sql = "-- Each call.\nSELECT run, key AS call_id, at_ms FROM log_requests ORDER BY ALL"
+    (site / "ledgerpress_completions/tables/calls.sql").write_text(sql)
+    command(site, "report", log, "--since", "2020-01-01", "--out", tmp_path / "out")
+    assert (tmp_path / "out/index.html").exists()
+
+
 def test_its_policy_runs_in_the_lab_and_the_ledger_names_its_code(site, tmp_path):
     command(site, "lab", campaign_file(tmp_path, "drop-newest"), "--out", tmp_path / "runs")
     (ledger,) = (tmp_path / "runs").glob("*.jsonl")

@@ -176,8 +176,21 @@ def test_workers_that_share_logs_read_each_once_and_keep_it(
     monkeypatch.setattr(ingest, "process_pool", ThreadPoolExecutor)
     monkeypatch.setattr(batches, "_PORTION_BYTES", portion_bytes)
     for _cold_then_cached in range(2):
-        assert query("SELECT count(*) AS n FROM log_requests", *logs) == [{"n": sum(range(1, 10))}]
+        assert report(*logs)["totals"]["requests"] == sum(range(1, 10))
         assert sorted(reads) == [f"{number}.jsonl" for number in range(9)]
+
+
+@pytest.mark.parametrize(
+    ("command", "races"), [(("report", "--json"), True), (("query", "FROM log_requests"), False)]
+)
+def test_workers_race_only_where_the_order_of_rows_cannot_show(tmp_path, cache, monkeypatch, command, races):
+    monkeypatch.setattr(ingest, "_WORKERS_FROM_BYTES", 0)
+    monkeypatch.setattr(ingest, "cores", lambda: 2)
+    monkeypatch.setattr(ingest, "process_pool", ThreadPoolExecutor)
+    claimed, claim = [], batches._claim
+    monkeypatch.setattr(batches, "_claim", lambda mark: claimed.append(mark) or claim(mark))
+    run(*command, *some_logs(tmp_path))
+    assert bool(claimed) == races
 
 
 def test_a_worker_that_is_held_up_leaves_the_rest_to_another(tmp_path, monkeypatch):

@@ -84,7 +84,7 @@ class Narrowed:
         self._made.add(name)
         columns = {row["column_name"] for row in self._whole.rows(f'FROM (DESCRIBE "{name}")')}
         timed_by = next((column for column in _IN_PERIOD if {"run", column} <= columns), None)
-        if {"call_id", "at_ms"} <= columns:
+        if name in self._defined.built_in and {"call_id", "at_ms"} <= columns:
             self._make("_calls")
             self._connection.execute(f'CREATE VIEW part."{name}" AS {_CUT.format(name=name, kept=_OF_CALLS)}')
         elif (sql := self._defined.sql.get(name)) and not timed_by:

@@ -287,7 +287,7 @@ class Tables:
         for name in names:
             own = name in self.sealed_tables or (name in self._inputs.own_sql and file != _own_file(name))
             self._make_own(name) if own else self._make_all([name])
-        # On one thread, even a query with no ORDER BY or a sum of floats gives the same bytes every time.
+        # On one thread, published tables give the same bytes, even with no ORDER BY or a sum of floats.
         [(threads,)] = self._connection.execute("SELECT current_setting('threads')").fetchall()
         self._connection.execute("SET search_path = 'study,main'; SET threads = 1")
         try:

@@ -31,7 +31,7 @@ class Batch:
 
 
 def dealt(numbered: Numbered, sizes_bytes: Mapping[Source, int], count: int) -> list[Batch]:
-    """Each with its own sources, as a cluster needs, since it gives a lost worker's batch to another."""
+    """Each with its own sources, so that a cluster can give a lost worker's batch to another."""
     return [Batch([hand]) for hand in _hands(numbered, sizes_bytes, count)]
 
 

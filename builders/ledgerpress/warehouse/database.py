@@ -275,7 +275,8 @@ class Warehouse:
         may_cache = depth is not Depth.TEXT or reading.cache_holds_text
         cache = PackCache(reading.cache) if reading.cache and may_cache else None
         sources = {each.source: self._sizes_bytes[each.source] for each in self._sources}
-        return ingest(sources, depth, self.scratch, cache, reading.executor, on_start)
+        # Only reports have an index, and all that they read is in a total order.
+        return ingest(sources, depth, self.scratch, cache, reading.executor, on_start, bool(reading.index))
 
     def _share(self, depth: Depth, sources: Sequence[NamedSource]) -> Packed:
         packed = self._packed[depth]

@@ -7,7 +7,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import tee
 from pathlib import Path
@@ -47,11 +47,13 @@ def ingest(
     cache: PackCache | None,
     executor: Executor | None,
     on_start: Callable[[bool], object] = lambda _: None,
+    in_any_order: bool = False,
 ) -> Packed:
     """`sources` come with their sizes in bytes. New packs go in `scratch`.
 
     Below `Depth.TEXT`, one that holds text stays out of the cache. `on_start` is called once no more workers
-    will be forked, so that it may start threads, and is told whether there are any.
+    will be forked, so that it may start threads, and is told whether there are any. `in_any_order` lets
+    workers race for the sources, which is quicker, but would show in a user's query that has no ORDER BY.
     """
     states = {source: _state(source) for source in sources}
     numbers = _content_numbers(list(sources), depth) if cache else list(range(len(sources)))
@@ -62,12 +64,12 @@ def ingest(
     unread_bytes = sum(sources[source] for _, source in unread)
     at_once = min(cores(), len(unread)) if unread and unread_bytes >= _WORKERS_FROM_BYTES else 1
     rounds = unread_bytes // (at_once * (_TEXT_BATCH_BYTES if depth is Depth.TEXT else _BATCH_BYTES)) + 1
-    pool: AbstractContextManager[Executor | None]
-    if executor or at_once == 1:
-        pool, batches = nullcontext(executor), dealt(unread, sources, rounds * at_once)
+    has_pool = at_once > 1 and not executor
+    if has_pool and in_any_order:
+        batches = shared(unread, sources, rounds, at_once, scratch / f"{depth.value}-claims")
     else:
-        claims = scratch / f"{depth.value}-claims"
-        pool, batches = process_pool(at_once), shared(unread, sources, rounds, at_once, claims)
+        batches = dealt(unread, sources, rounds * at_once)
+    pool = process_pool(at_once) if has_pool else nullcontext(executor)
     folders = [scratch / f"{depth.value}-{index}" for index in range(len(batches))]
     unsteady: set[int] = set()
     with pool as workers, progress("Reading", unread_bytes) as advance:

@@ -25,14 +25,16 @@ shared AS (
     SELECT * EXCLUDE (run)
     FROM talk
     SEMI JOIN ancestry USING (run, window_id)
-    QUALIFY row_number() OVER (PARTITION BY window_id, position ORDER BY prompt DESC, at_ms DESC, call_id DESC) = 1
+    QUALIFY row_number() OVER (PARTITION BY window_id, position ORDER BY at_ms DESC, prompt DESC, cache_read DESC, call_id DESC) = 1
 ),
 
 branch_points AS (
     SELECT shared.* REPLACE (branch_id AS window_id, true AS copied)
     FROM ancestry
     ASOF JOIN shared ON shared.window_id = ancestry.window_id AND shared.position <= until_position
-    QUALIFY row_number() OVER (PARTITION BY branch_id ORDER BY position DESC, prompt DESC, at_ms DESC, call_id DESC) = 1
+    QUALIFY row_number() OVER (
+        PARTITION BY branch_id ORDER BY position DESC, at_ms DESC, prompt DESC, cache_read DESC, call_id DESC
+    ) = 1
 )
 
 SELECT
@@ -48,5 +50,6 @@ SELECT
     -- A fork's first own request cannot be held to the cache of another session.
     previous_prompt IS NOT NULL AND (from_parent OR NOT lag(from_parent) OVER in_window) AS comparable
 FROM (SELECT * EXCLUDE (run) FROM talk UNION ALL FROM branch_points)
-WINDOW in_window AS (PARTITION BY window_id ORDER BY position, prompt, at_ms, call_id)
+-- At one position the earlier comes first, then the smaller, and then the one that wrote what the other read.
+WINDOW in_window AS (PARTITION BY window_id ORDER BY position, at_ms NULLS FIRST, prompt, cache_read, call_id)
 QUALIFY NOT copied

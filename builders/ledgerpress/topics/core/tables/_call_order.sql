@@ -3,11 +3,11 @@
 -- Sorting carries every column along, so the rest of each call is joined on in `_attempts`.
 WITH clocked AS (
     SELECT
-        calls.run, key, calls.context, position, kind = 'conversation' AS talk, prompt, cache_read,
+        calls.run, key, calls.context, position, kind = 'conversation' AS talk, at_ms, prompt, cache_read,
         coalesce(own.agent, calls.context) AS agent,
         max(at_ms) OVER (
             PARTITION BY window_id(calls.run, coalesce(own.agent, calls.context))
-            ORDER BY position, at_ms, prompt NULLS FIRST, key ROWS UNBOUNDED PRECEDING
+            ORDER BY position, at_ms NULLS FIRST, key ROWS UNBOUNDED PRECEDING
         ) AS clock_ms
     FROM _calls AS calls
     LEFT JOIN _stretches AS own ON own.run = calls.run AND own.context = calls.context AND own.from_position = 0
@@ -15,12 +15,14 @@ WITH clocked AS (
 )
 
 SELECT
-    * EXCLUDE (talk),
+    * EXCLUDE (talk, at_ms),
     CASE WHEN talk THEN count(nullif(talk, false)) OVER in_order END AS request,
     row_number() OVER in_order AS sequence
 FROM clocked
 WINDOW in_order AS (
     PARTITION BY name_id(run)
-    ORDER BY clock_ms NULLS FIRST, nullif(agent, 'main') NULLS FIRST, position, prompt NULLS FIRST, key
+    ORDER BY clock_ms NULLS FIRST, nullif(agent, 'main') NULLS FIRST, position,
+        -- As in `_turns`.
+        at_ms NULLS FIRST, prompt NULLS FIRST, cache_read, key
     ROWS UNBOUNDED PRECEDING
 )

@@ -51,4 +51,6 @@ SELECT
         AS resumed_prompt,
     last_value(CASE WHEN resumed_cold THEN position END IGNORE NULLS) OVER so_far AS resumed_at
 FROM carded
-WINDOW so_far AS (PARTITION BY window_id ORDER BY position, prompt, at_ms, call_id ROWS UNBOUNDED PRECEDING)
+WINDOW so_far AS (
+    PARTITION BY window_id ORDER BY position, at_ms NULLS FIRST, prompt, cache_read, call_id ROWS UNBOUNDED PRECEDING
+)

@@ -17,8 +17,10 @@ SELECT
     rotation.key,
     place
 FROM (FROM log_rotations WHERE NOT copied) AS rotation
--- Of requests at one position, the largest is the last.
-ASOF LEFT JOIN (SELECT window_id, position, max(prompt) AS prompt FROM _turns GROUP BY ALL) AS before
+ASOF LEFT JOIN (
+    -- Of requests at one position, the last.
+    SELECT window_id, position, arg_max(prompt, (coalesce(at_ms, -1), prompt)) AS prompt FROM _turns GROUP BY ALL
+) AS before
     ON before.window_id = window_id(rotation.run, rotation.context) AND rotation.position > before.position
 JOIN _runs AS runs ON runs.run = rotation.run
 LEFT JOIN _arrivals AS arrival
