@@ -18,7 +18,7 @@ from ledgerpress.analysis.tables import EMPTY_WITHOUT_MARK
 from ledgerpress.records import Answer, Question
 from ledgerpress.warehouse import batches, database, ingest, packing
 from ledgerpress.warehouse.relations import RELATIONS
-from ledgerpress.workflows.loose import open_logs
+from ledgerpress.workflows.loose import find_logs, open_logs
 from support import query, report, run
 from support.claude_logs import ClaudeLog, usage
 from support.ledgers import RATES, write_ledger
@@ -252,6 +252,18 @@ def test_copies_of_a_log_count_once_and_each_has_its_notices(tmp_path, cache):
     shutil.copytree(tmp_path / "logs", tmp_path / "logs/backup")
     sql = "SELECT count(DISTINCT file) AS files, (SELECT usd FROM totals) AS usd FROM log_notices"
     assert query(sql, *logs) == [{"files": 2, "usd": Decimal("0.15")}]
+
+
+@pytest.mark.parametrize("asked", ["FROM many", "SELECT len(list(i)) AS n FROM range(5000000) t(i)"])
+def test_a_query_that_cannot_spill_is_given_more_memory(tmp_path, monkeypatch, asked):
+    """The list takes 40 MB, and the first limit is 20."""
+    monkeypatch.setattr(database, "_THREAD_MB", 20 / max(os.cpu_count(), 2))
+    monkeypatch.setitem(definitions(()).sql, "many", "SELECT len(list(i)) AS n FROM range(5000000) t(i)")
+    limit = "SELECT current_setting('memory_limit') AS size"
+    with find_logs(some_logs(tmp_path, 1)[:1]).open(True, packing.Depth.BILL) as tables:
+        assert tables.rows(limit) == [{"size": "19.0 MiB"}]
+        assert tables.rows(asked) == [{"n": 5_000_000}]
+        assert tables.rows(limit) == [{"size": "1.1 GiB"}]
 
 
 def test_a_log_whose_text_outgrows_the_memory_for_queries_still_has_a_bill(tmp_path, monkeypatch):

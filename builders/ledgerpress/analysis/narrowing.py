@@ -12,6 +12,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ledgerpress.analysis.definitions import definitions, tables_named
+from ledgerpress.analysis.query_result import result_rows
 from ledgerpress.analysis.tables import Tables
 from ledgerpress.warehouse.relations import RELATIONS
 
@@ -49,6 +50,7 @@ class Narrowed:
         self.study, self.prices, self.has_text = whole.study, whole.prices, whole.has_text
         self.source_list, self.sealed_tables = whole.source_list, whole.sealed_tables
         self._whole = whole
+        self._with_memory = whole._warehouse.with_memory
         self._period_ms = period_ms
         self._defined = definitions(whole.study.config.topics)
         self._made: set[str] = set()
@@ -58,9 +60,7 @@ class Narrowed:
 
     def rows(self, sql: str, parameters: Mapping[str, Any] | None = None) -> list[dict[str, Any]]:
         self._make_named(sql)
-        result = self._connection.execute(sql, parameters)
-        names = [column[0] for column in result.description]
-        return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+        return self._with_memory(result_rows, self._connection, sql, parameters)
 
     def query(self, sql: str, parameters: Mapping[str, Any] | None = None) -> pl.DataFrame:
         import polars as pl
@@ -89,7 +89,7 @@ class Narrowed:
             self._connection.execute(f'CREATE VIEW part."{name}" AS {_CUT.format(name=name, kept=_OF_CALLS)}')
         elif (sql := self._defined.sql.get(name)) and not timed_by:
             self._make_named(sql)
-            self._connection.execute(f'CREATE TABLE part."{name}" AS\n{sql}')
+            self._with_memory(self._connection.execute, f'CREATE TABLE part."{name}" AS\n{sql}')
         elif "run" in columns:
             kept = f"(run IS NULL OR run IN (FROM part._chosen)) AND {self._when(name, timed_by)}"
             cut = _CUT if name.startswith(("_", "log_")) else _CUT_IN_ORDER

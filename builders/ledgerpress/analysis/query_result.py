@@ -1,8 +1,9 @@
-"""The result of a user's SQL as a frame, whatever DuckDB types it has."""
+"""The result of a query: as rows, or as a frame whatever DuckDB types a user's SQL gives it."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, cast
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, cast
 
 from ledgerpress.warehouse.statements import quoted
 
@@ -53,3 +54,11 @@ def _needs_text(kind: DuckDBPyType) -> bool:
     # An array's children include its size.
     children = [child for _, child in kind.children if not isinstance(child, int | list)]
     return any(child.id == "array" or _needs_text(child) for child in children)
+
+
+def result_rows(
+    connection: DuckDBPyConnection, sql: str, parameters: Mapping[str, Any] | None
+) -> list[dict[str, Any]]:
+    result = connection.execute(sql, parameters)
+    names = [column[0] for column in result.description]
+    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]

@@ -15,7 +15,7 @@ import msgspec
 
 from ledgerpress.analysis.catalogue import table_specs
 from ledgerpress.analysis.definitions import definitions, tables_named
-from ledgerpress.analysis.query_result import result_frame
+from ledgerpress.analysis.query_result import result_frame, result_rows
 from ledgerpress.analysis.spec import TableSpec, parse_spec
 from ledgerpress.analysis.tasks import Tasks
 from ledgerpress.errors import InputError, ToolchainError
@@ -133,9 +133,7 @@ class Tables:
 
     def rows(self, sql: str, parameters: Mapping[str, Any] | None = None) -> list[dict[str, Any]]:
         self._make_all(tables_named(self._connection, sql) or ())
-        result = self._connection.execute(sql, parameters)
-        names = [column[0] for column in result.description]
-        return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+        return self._warehouse.with_memory(result_rows, self._connection, sql, parameters)
 
     def ask(self, sql: str) -> pl.DataFrame:
         """Run a user's query, which also sees the study's own tables. Raises InputError."""
@@ -234,7 +232,7 @@ class Tables:
         else:
             make_those_below()
             kind = self._warehouse.wide if _VIEW_MARK in sql else "TABLE"
-            self._connection.execute(f'CREATE {kind} "{name}" AS\n{sql}')
+            self._warehouse.with_memory(self._connection.execute, f'CREATE {kind} "{name}" AS\n{sql}')
 
     def _depth(self, name: str) -> int:
         if name not in self._depths:

@@ -9,7 +9,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 import msgspec
@@ -27,13 +27,16 @@ from ledgerpress.warehouse.packing import Depth
 from ledgerpress.warehouse.relations import RELATIONS, Relation
 from ledgerpress.warehouse.statements import identifier, is_nameable, listed, quoted, quoted_path, statement
 
+T = TypeVar("T")
+
 # Up to here, planning a query costs more than running it, so wide relations are stored and one thread does.
 _SMALL_BYTES = 32 * 2**20
 # With up to this many records and no text, several queries at once fit in DuckDB's memory.
 _FEW_RECORDS = 250_000
-# Without text, DuckDB's memory is held to this much for each thread, or this share of the logs' size.
+# DuckDB keeps all the memory that it may. So without text it starts with this much for each thread, or this
+# share of the logs' size, and has the most only once a query needs it.
 _THREAD_MB = 160
-_MEMORY_SHARE = 0.25
+_MEMORY_SHARE = 0.03
 _MOST_MB = 1200
 # What a recording adds to the client's own log, with the statement that places it there.
 _FROM_RECORDINGS = {"comparisons": "placed", "layouts": "placed", "blocks": "blocks", "notices": "notices"}
@@ -155,6 +158,16 @@ class Warehouse:
         count = f"SELECT sum(num_rows) FROM parquet_file_metadata([{', '.join(map(quoted_path, files))}])"
         return not files or self.connection.execute(count).fetchall()[0][0] <= _FEW_RECORDS
 
+    def with_memory(self, work: Callable[..., T], *arguments: Any) -> T:
+        """Run a query, and again with more memory if it cannot spill enough of its work to disk."""
+        try:
+            return work(*arguments)
+        except duckdb.OutOfMemoryException:
+            if self.has_text:
+                raise
+        self.connection.execute(f"SET memory_limit = '{_MOST_MB}MB'")
+        return work(*arguments)
+
     def interrupt(self) -> None:
         for cursor in list(self._cursors.values()):
             cursor.interrupt()
@@ -206,10 +219,12 @@ class Warehouse:
         else:
             template = "facts"
             if relation.is_event:
-                repeated = self.connection.execute(statement("repeated", name=relation.name))
+                repeated = self.with_memory(
+                    self.connection.execute, statement("repeated", name=relation.name)
+                )
                 template = "events" if repeated.fetchall()[0][0] else "unrepeated"
             fields = {"wide": self.wide, "identity": relation.identity, "prefer": relation.prefer}
-            self.connection.execute(statement(template, name=relation.name, **fields))
+            self.with_memory(self.connection.execute, statement(template, name=relation.name, **fields))
         if name in ("log_run_totals", "log_scores") and not self._is_empty(relation):
             self._refuse_contradictions(relation)
         self._made.add(name)

@@ -188,7 +188,8 @@ class Index:
         """A query for them. They are worked out once, for finding families and for keeping."""
         if (key := frozenset(sources)) not in self._links:
             name = f"main._links_{len(self._links)}"
-            self._warehouse.connection.execute(f"CREATE TABLE {name} AS {self._warehouse.links(key)}")
+            create = f"CREATE TABLE {name} AS {self._warehouse.links(key)}"
+            self._warehouse.with_memory(self._warehouse.connection.execute, create)
             self._links[key] = f"FROM {name}"
         return self._links[key]
 
@@ -197,7 +198,8 @@ class Index:
 
 
 def _sharing(warehouse: Warehouse, links: str) -> list[list[int]]:
-    rows = warehouse.connection.execute(statement("index/sharing", links=links)).fetchall()
+    query = statement("index/sharing", links=links)
+    rows = warehouse.with_memory(lambda: warehouse.connection.execute(query).fetchall())
     return [sources for (sources,) in rows]
 
 
