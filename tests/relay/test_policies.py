@@ -1,6 +1,7 @@
 """What a policy promises a client, on each API."""
 
 import json
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -148,7 +149,9 @@ def test_a_fork_does_not_teach_its_parent(api, tmp_path):
         for session in ("one", "other"):
             assert client.fork(session=session).say(question(0)) == "7000"
         client.say("Go on.")
-    assert not has(bodies[-1], "7000") and sum(map(is_upkeep, bodies)) == 1
+    # As a word, since a random id or signature may hold these digits.
+    assert not re.search(r"\b7000\b", str(bodies[-1]).replace("\\n", " "))
+    assert sum(map(is_upkeep, bodies)) == 1
 
 
 @each_api
