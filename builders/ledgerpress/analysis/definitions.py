@@ -59,6 +59,7 @@ def definitions(topics: tuple[str, ...] = ()) -> Definitions:
     sql: dict[str, str] = {}
     steps: dict[str, Step] = {}
     built_in: set[str] = set()
+    own_topics = plugins.topics()
     macros = [Path(__file__).with_name(_MACROS), FORMULA]
     for topic in plugins.topics(topics):
         folder = Path(next(iter(topic.__path__)))
@@ -70,7 +71,7 @@ def definitions(topics: tuple[str, ...] = ()) -> Definitions:
             raise ToolchainError(cause, "Rename the table, or leave the topic out")
         sql |= new_sql
         steps |= new_steps
-        built_in.update(new_sql if topic.__name__.startswith("ledgerpress.") else ())
+        built_in.update(new_sql if topic in own_topics else ())
         macros += folder.glob(_MACROS)
     return Definitions(sql, steps, "\n".join(path.read_text("utf-8") for path in macros), frozenset(built_in))
 

@@ -21,6 +21,16 @@ class Lineage:
         self.is_copying = False
         self.is_by_time = False
 
+    def may_change(self, line: Line) -> bool:
+        """Whether `see` has anything to learn. For most lines it has not."""
+        return bool(
+            line.session_id != self.session
+            or line.request_session_id
+            or line.forked_from
+            or self.is_copying
+            or self.opened_ms
+        )
+
     def see(self, line: Line, position: int) -> None:
         """Take in a line of the main conversation."""
         if line.session_id and line.session_id != self.session:

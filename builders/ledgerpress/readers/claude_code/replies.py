@@ -29,7 +29,7 @@ _UNFINISHED = "a reply was logged with no stop reason, so its output count is a 
 _RANDOM_ID_CHARS = 28
 # As in the tables' other estimates. Counted replies run nearer to three, so this errs low.
 _BYTES_PER_TOKEN = 4
-_NEEDLESS_ESCAPE = re.compile(rb"\\[u/]").search
+_NEEDLESS_ESCAPE = re.compile(rb"\\[u/]")
 _DECODE, _ENCODE = msgspec.json.Decoder().decode, msgspec.json.Encoder().encode
 
 
@@ -204,10 +204,9 @@ def _written_bytes(bodies: list[Body]) -> int:
         for block in body.content:
             if (raw := block.input) is not NO_JSON:
                 size_bytes += _compact_bytes(raw)
-            if (raw := block.text) is not NO_JSON:
-                size_bytes += _compact_bytes(raw) if _NEEDLESS_ESCAPE(raw) else len(raw)
-            if (raw := block.thinking) is not NO_JSON:
-                size_bytes += _compact_bytes(raw) if _NEEDLESS_ESCAPE(raw) else len(raw)
+            for raw in (block.text, block.thinking):
+                if raw is not NO_JSON:
+                    size_bytes += _compact_bytes(raw) if _NEEDLESS_ESCAPE.search(raw) else len(raw)
     return size_bytes
 
 

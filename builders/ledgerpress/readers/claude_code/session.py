@@ -120,18 +120,7 @@ class Session:
         if uuid:
             tree.places[uuid] = window, position
         if agent == MAIN_CONTEXT:
-            if line.cwd is not NO_JSON:
-                self._titles.first, self._titles.last = self._titles.first or line, line
-            lineage = self._lineage
-            # Most lines have nothing to say of forks.
-            if (
-                line.session_id != lineage.session
-                or line.request_session_id
-                or line.forked_from
-                or lineage.is_copying
-                or lineage.opened_ms
-            ):
-                lineage.see(line, position)
+            self._see_in_main(line)
 
     def _is_a_link(self, line: Line) -> bool:
         """Lines of other types than the conversation's matter only between their parents and children."""
@@ -150,6 +139,12 @@ class Session:
                 self.log.lack(_PIECE_ABSENT, self._number, self._part)
             elif window.agent == MAIN_CONTEXT:
                 self.log.assume(_START_ABSENT, self._number, self._part)
+
+    def _see_in_main(self, line: Line) -> None:
+        if line.cwd is not NO_JSON:
+            self._titles.first, self._titles.last = self._titles.first or line, line
+        if self._lineage.may_change(line):
+            self._lineage.see(line, self._position)
 
     def _in_main(self, window: AgentWindow) -> int | None:
         return self._position if window.agent == MAIN_CONTEXT else None
@@ -190,9 +185,7 @@ class Session:
         sent = prompts.sent(line) if prompts and line.request_ref else None
         if not (started_ms := sent and epoch_ms(sent.timestamp)):
             # It was sent once its input was in and the reply before it had ended, and before its first block.
-            started_ms = window.heard_ms or self._at_ms
-            if window.heard_ms and window.replied_ms > window.heard_ms:
-                started_ms = window.replied_ms
+            started_ms = max(window.heard_ms, window.replied_ms) if window.heard_ms else self._at_ms
             if started_ms and self._at_ms and started_ms > self._at_ms:
                 started_ms = self._at_ms
         return Request(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -18,6 +19,9 @@ from ledgerpress.readers.pi.steps import Elsewhere
 from ledgerpress.readers.pi.subagents import Child, as_subagent, settle
 from ledgerpress.readers.source import Source
 from ledgerpress.records import MAIN_CONTEXT, Notice, Record, Request
+
+if TYPE_CHECKING:
+    from ledgerpress.readers.pi.transcript import Transcript
 
 _NO_HEADER = "the header is missing, so the run is named after its file"
 _transcript = deferred("ledgerpress.readers.pi.transcript:Transcript")
@@ -86,7 +90,7 @@ def _read_log(
 ) -> list[Session]:
     """One session, unless a file is several joined end to end."""
     sessions: list[Session] = []
-    transcript = None
+    transcript: Transcript | None = None
     index = -1
     for file in log.files:
         part, is_opening, unreadable = parts[file], True, 0

@@ -136,7 +136,7 @@ class Session:
         if step is None:
             return None
         message = entry.message
-        if not is_saved and entry.type != "message":
+        if entry.type != "message":
             self._add_other(entry, step)
         elif message is None:
             self.notice("damage", "the message entry holds no message", line)

@@ -1,10 +1,10 @@
--- Whether a row of `_rates`, or of a table like it, is the one for a request. An unknown time fits only a card
--- that is the same all day.
+-- Whether a row of rates covers a request's size and time. An unknown time fits only a card that is the same all day.
 CREATE MACRO band_fits(rates, used, prompt_tokens) AS
     prompt_tokens > rates.above_tokens
     AND prompt_tokens <= rates.up_to_tokens
     AND coalesce(used.at_ms // 60000 % 1440, -1) BETWEEN rates.first_minute AND rates.last_minute;
 
+-- Whether a row of `_rates`, or of a table like it, is the one for a request.
 CREATE MACRO rates_fit(rates, used, prompt_tokens) AS
     rates.model = used.model
     AND rates.provider = coalesce(used.provider, '')
@@ -41,10 +41,11 @@ CREATE MACRO usage_sum(used) AS usage(
     sum(used.web_searches), max(used.prompt)
 );
 
--- The same request with a prompt of `size`, of which it read `read`. The rest is written to the cache if the request
--- `writes`, and for an hour if `for_an_hour`.
+-- What a request would write to the cache with a prompt of `size`, of which it read `read`.
 CREATE MACRO written_at(used, size, read, writes) AS if(writes, greatest(size - read - used.input_fresh, 0), 0);
 
+-- The same request with a prompt of `size`, of which it read `read`. The rest is written to the cache if the request
+-- `writes`, and for an hour if `for_an_hour`.
 CREATE MACRO resized(used, size, read, writes, for_an_hour) AS usage(
     size - read - written_at(used, size, read, writes),
     read,
