@@ -7,5 +7,9 @@ CREATE MACRO tokens_missed(turn) AS CASE
         AND turn.cache_read < least(turn.prompt, turn.previous_prompt) - cache_slack(least(turn.prompt, turn.previous_prompt))
         THEN least(turn.prompt, turn.previous_prompt) - turn.cache_read
 END;
+
+-- Orders all the calls of a window, though turns and side calls are ranked apart. At one position, turns come first.
+CREATE MACRO nth_call(pos, rank, is_turn) AS (pos << 22) + if(is_turn, 0, 1 << 21) + rank;
+
 -- The end of a prompt that is never cached: what follows its last mark, or less than one of OpenAI's steps.
 CREATE MACRO cache_tail() AS 128;

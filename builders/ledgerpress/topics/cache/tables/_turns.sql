@@ -39,6 +39,7 @@ branch_points AS (
 
 SELECT
     * EXCLUDE (ended_ms, model_id, modifier_id, from_parent, copied),
+    nth_call(position, row_number() OVER in_window, true) AS nth,
     lag(prompt) OVER in_window AS previous_prompt,
     lag(position) OVER in_window AS previous_position,
     lag(at_ms) OVER in_window AS previous_at_ms,

@@ -4,53 +4,37 @@ WITH calls AS (
     SELECT *, true AS is_turn FROM _cache_ages
     UNION ALL BY NAME
     SELECT *, false AS is_turn FROM _side_calls WHERE has_tokens
-),
-
-carded AS (
-    SELECT
-        call_id,
-        calls.position,
-        calls.at_ms,
-        window_id,
-        hash(window_id, price_id, calls.at_ms // 900000, rates.above_tokens, rates.first_minute) AS slot,
-        calls.input_fresh, calls.cache_read, calls.cache_write, calls.cache_write_1h, coalesce(calls.output, 0) AS output,
-        calls.web_searches,
-        -- Calls that were added together have no one prompt, and are priced at base rates.
-        if(summed, 0, calls.prompt) AS prompt,
-        (kind = 'compaction') IS TRUE AS summarises,
-        is_turn AND NOT summed AS talk,
-        rates.tier_tokens,
-        rates.paid.cache_write_1h IS NOT NULL AND rates.paid.cache_write IS NOT NULL AS offers_an_hour,
-        previous_prompt, cache_age_s, rotated, compacted,
-        coalesce(calls.cache_read > previous_prompt / 2, false) AS warm,
-        coalesce(for_an_hour, false) AS cached_for_an_hour,
-        -- A cache that is promised for longer, or not at all, is taken to be cold after an hour.
-        cache_age_s > if(cached_for_an_hour, 3600, least(coalesce(rates.cache_lifetime_s, if(offers_an_hour, 300, NULL)), 3600))
-            AS expired,
-        -- A break with no cause but the age of the cache. The provider may have named another.
-        CASE
-            WHEN expired AND NOT rotated AND changed IS NULL AND NOT said_to_have_changed
-                THEN tokens_missed(calls)
-        END AS tokens_expired,
-        talk AND compacted AND NOT compacted_on_request AND calls.prompt < previous_prompt AS auto_compacted,
-        -- No threshold undoes a compaction that the user asked for, or a window that was cleared in another way.
-        talk AND NOT auto_compacted AND (compacted OR calls.prompt < previous_prompt / 2) AS restarted,
-        talk AND tokens_expired > 0 AND cache_age_s > 3600 AND calls.prompt >= 75000 AND NOT after_tool_result
-            AS resumed_cold
-    FROM calls
-    JOIN _rates AS rates ON price_id = price_id(rates) AND band_fits(rates, calls, if(summed, 0, calls.prompt))
 )
 
 SELECT
-    * EXCLUDE (position, at_ms, rotated, restarted, auto_compacted),
-    auto_compacted IS TRUE AS auto_compacted,
-    row_number() OVER so_far AS nth,
-    count(*) FILTER (restarted) OVER so_far AS restarts,
-    sum(if(auto_compacted, previous_prompt - prompt, 0)) OVER so_far::BIGINT AS tokens_compacted,
-    last_value(CASE WHEN resumed_cold THEN prompt WHEN rotated OR restarted THEN 0 END IGNORE NULLS) OVER so_far
-        AS resumed_prompt,
-    last_value(CASE WHEN resumed_cold THEN position END IGNORE NULLS) OVER so_far AS resumed_at
-FROM carded
-WINDOW so_far AS (
-    PARTITION BY window_id ORDER BY position, at_ms NULLS FIRST, prompt, cache_read, call_id ROWS UNBOUNDED PRECEDING
-)
+    call_id,
+    calls.position,
+    nth,
+    window_id,
+    hash(window_id, price_id, calls.at_ms // 900000, rates.above_tokens, rates.first_minute) AS slot,
+    calls.input_fresh, calls.cache_read, calls.cache_write, calls.cache_write_1h, coalesce(calls.output, 0) AS output,
+    calls.web_searches,
+    -- Calls that were added together have no one prompt, and are priced at base rates.
+    if(summed, 0, calls.prompt) AS prompt,
+    (kind = 'compaction') IS TRUE AS summarises,
+    is_turn AND NOT summed AS talk,
+    rates.tier_tokens,
+    rates.paid.cache_write_1h IS NOT NULL AND rates.paid.cache_write IS NOT NULL AS offers_an_hour,
+    previous_prompt, cache_age_s, rotated, compacted,
+    coalesce(calls.cache_read > previous_prompt / 2, false) AS warm,
+    coalesce(for_an_hour, false) AS cached_for_an_hour,
+    -- A cache that is promised for longer, or not at all, is taken to be cold after an hour.
+    cache_age_s > if(cached_for_an_hour, 3600, least(coalesce(rates.cache_lifetime_s, if(offers_an_hour, 300, NULL)), 3600))
+        AS expired,
+    -- A break with no cause but the age of the cache. The provider may have named another.
+    CASE
+        WHEN expired AND NOT rotated AND changed IS NULL AND NOT said_to_have_changed
+            THEN tokens_missed(calls)
+    END AS tokens_expired,
+    (talk AND compacted AND NOT compacted_on_request AND calls.prompt < previous_prompt) IS TRUE AS auto_compacted,
+    -- No threshold undoes a compaction that the user asked for, or a window that was cleared in another way.
+    talk AND NOT auto_compacted AND (compacted OR calls.prompt < previous_prompt / 2) AS restarted,
+    talk AND tokens_expired > 0 AND cache_age_s > 3600 AND calls.prompt >= 75000 AND NOT after_tool_result
+        AS resumed_cold
+FROM calls
+JOIN _rates AS rates ON price_id = price_id(rates) AND band_fits(rates, calls, if(summed, 0, calls.prompt))

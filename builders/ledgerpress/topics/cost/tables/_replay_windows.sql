@@ -17,7 +17,6 @@ WITH seen AS (
         )::BIGINT AS 'spared_\1',
         min(tier_tokens) FILTER (talk AND prompt > tier_tokens) AS crossed_tier_tokens,
         max(prompt) FILTER (talk) AS peak_prompt,
-        max(prompt + tokens_compacted) FILTER (talk) AS peak_uncompacted,
         bool_or(auto_compacted) AS was_compacted
     FROM _replay
     GROUP BY window_id

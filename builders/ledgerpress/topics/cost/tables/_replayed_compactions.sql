@@ -12,7 +12,7 @@ WITH tried AS (
         -- A client compacts only once a reply shows the size, so it needs room below the tier.
         SELECT 'under_tier', crossed_tier_tokens * 9 // 10
     )
-    WHERE threshold_tokens IS NOT NULL AND (was_compacted OR peak_uncompacted > limit_tokens)
+    WHERE threshold_tokens IS NOT NULL AND (was_compacted OR peak_prompt > limit_tokens)
 ),
 
 undone AS (
@@ -24,9 +24,8 @@ undone AS (
         max(prompt + tokens_compacted) OVER so_far_but_one - before_restart AS grown_before,
         greatest(grown, grown_before) AS peak,
         coalesce(grown_before, if(restarts = 0, previous_prompt, 0), 0) AS peak_before
-    FROM _replay
+    FROM _uncompacted
     SEMI JOIN tried USING (window_id)
-    WHERE talk
     WINDOW
         so_far AS (PARTITION BY window_id, restarts ORDER BY nth ROWS UNBOUNDED PRECEDING),
         so_far_but_one AS (PARTITION BY window_id, restarts ORDER BY nth ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)

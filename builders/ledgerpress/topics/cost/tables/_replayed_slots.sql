@@ -6,7 +6,8 @@ WITH afresh AS (
         read_at(request, size) AS read
     FROM _replay AS request
     JOIN (SELECT window_id, fresh_tokens, writes FROM _replay_windows WHERE NOT subagent) USING (window_id)
-    WHERE talk AND resumed_prompt > 0
+    JOIN _replay_spans USING (window_id)
+    WHERE talk AND resumed_prompt > 0 AND nth >= from_nth AND nth < until_nth
 ),
 
 changes AS (
