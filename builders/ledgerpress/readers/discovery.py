@@ -23,6 +23,14 @@ from ledgerpress.study import CACHE_DIR, CONFIG_FILE, DERIVED_DIR, WITHDRAWN_DIR
 _NEVER_LOGS = frozenset({".txt", ".md", ".png", ".jpg", ".pdf"})
 # What `record` keeps beside its ledgers: a policy's archive, and the salt of redacted hashes.
 MEMORY_DIR, SALT_FILE = ".policy-memory", ".salt"
+# How these clients begin nearly every log. Asking the formats before them would load each, and slow a search.
+_USUAL_OPENINGS = {
+    "pi": (b'{"type":"session","version":',),
+    "claude-code": (
+        b'{"parentUuid":',
+        *(b'{"type":"%b",' % kind for kind in (b"file-history-snapshot", b"queue-operation", b"summary")),
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -210,13 +218,21 @@ def _format_of(file: Path, is_in_folder: bool, among: Sequence[str]) -> str | No
     """The empty name for a file in no format, and None for an empty file."""
     if (head := _head(file)) is None:
         return None
-    for name in among:
+    for name in _likeliest_first(among, head):
         kind = _format(name)
         if kind.recognise(file, head) and not (
             is_in_folder and kind.is_sure and not kind.is_sure(file, head)
         ):
             return name
     return ""
+
+
+def _likeliest_first(among: Sequence[str], head: bytes) -> Sequence[str]:
+    """A plug-in may be there to read a client's logs in its own way, so with any the order stands."""
+    for name, openings in _USUAL_OPENINGS.items():
+        if head.startswith(openings) and name in among and not plugins.outside("readers"):
+            return [name, *among]
+    return among
 
 
 _remembered_format_of = remembered(_format_of)

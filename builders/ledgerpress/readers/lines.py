@@ -11,7 +11,8 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import chain, starmap
+from itertools import chain, count, repeat, starmap
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -148,13 +149,24 @@ def read_lines(
     part: int = 0,
     ignore: Callable[[bytes], bool] | None = None,
 ) -> Iterator[tuple[int, T]]:
-    """Each record with the number of its line, which several may share.
+    """As `placed_records`, but each is a line's number and a record."""
+    return map(itemgetter(1, 0), placed_records(path, decoder, notices, part, ignore))
+
+
+def placed_records(
+    path: Path,
+    decoder: msgspec.json.Decoder[T],
+    notices: list[Notice],
+    part: int = 0,
+    ignore: Callable[[bytes], bool] | None = None,
+) -> Iterator[tuple[T, int, int]]:
+    """Each record with the number of its line, which several may share, and with `part`.
 
     What cannot be read is added to `notices` instead. `ignore` is asked about each such record, and excuses
     one of a type that the reader has no use for.
     """
 
-    def carefully(first: int, lines: list[bytes]) -> Iterator[tuple[int, T]]:
+    def carefully(first: int, lines: list[bytes]) -> Iterator[tuple[T, int, int]]:
         for number, line in enumerate(lines, first):
             try:
                 records, faults = ([], []) if line.isspace() else salvage(decoder, line, ignore)
@@ -164,11 +176,11 @@ def read_lines(
             if faults and len(notices) > MAX_DAMAGED_LINES:
                 cause = f"the file is over the limit of {MAX_DAMAGED_LINES:,} lines that cannot be read"
                 raise InputError(cause, "Check that this is a log", path, number)
-            yield from ((number, record) for record in records)
+            yield from ((record, number, part) for record in records)
 
-    def decoded(first: int, lines: list[bytes]) -> Iterator[tuple[int, T]]:
+    def decoded(first: int, lines: list[bytes]) -> Iterator[tuple[T, int, int]]:
         try:
-            return enumerate(list(map(decoder.decode, lines)), first)
+            return zip(list(map(decoder.decode, lines)), count(first), repeat(part))
         except (ValueError, RecursionError):
             return carefully(first, lines)
 

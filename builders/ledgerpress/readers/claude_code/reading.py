@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterable
 
 from ledgerpress.readers.claude_code.files import identify, is_transcript
 from ledgerpress.readers.claude_code.schema import LINE, Placed, is_unused
@@ -12,7 +11,7 @@ from ledgerpress.readers.claude_code.session import Session
 from ledgerpress.readers.claude_code.stream import Stream
 from ledgerpress.readers.claude_code.stream_file import stream_lines
 from ledgerpress.readers.client_log import RunLog
-from ledgerpress.readers.lines import read_lines
+from ledgerpress.readers.lines import placed_records
 from ledgerpress.readers.source import Source
 from ledgerpress.records import Notice, Record, Run
 
@@ -32,7 +31,8 @@ def read(source: Source, bill_only: bool) -> list[Record]:
                 session = line.session_id or session
                 streams[session][part].add(line, number, part)
         else:
-            files[owner][identity.agent].append(_lines(source.files[part], part, notices))
+            lines = placed_records(source.files[part], LINE, notices, part, is_unused)
+            files[owner][identity.agent].append(lines)
     records: list[Record] = []
     for session in sorted({*files, *streams}):
         log = RunLog(session, with_text=not bill_only)
@@ -41,8 +41,3 @@ def read(source: Source, bill_only: bool) -> list[Record]:
         for notice in notices:
             notice.run = runs[0]
     return [*records, *notices]
-
-
-def _lines(path: Path, part: int, notices: list[Notice]) -> Iterator[Placed]:
-    for number, line in read_lines(path, LINE, notices, part, is_unused):
-        yield line, number, part

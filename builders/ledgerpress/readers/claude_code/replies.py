@@ -34,19 +34,15 @@ _DECODE, _ENCODE = msgspec.json.Decoder().decode, msgspec.json.Encoder().encode
 
 
 class Response(Struct, gc=False):
-    """`usage` is that of the line with the most output. `unstopped` are its lines before a stop reason."""
+    """`usage` is that of the line with the most output. `size_bytes` is of its lines before a stop reason."""
 
     request: Request
     window: AgentWindow
     usage: Usage
     request_id: str | None
-    unstopped: list[Body]
+    size_bytes: int = 0
     stopped: bool = False
     sent: Line | None = None
-
-    @property
-    def size_bytes(self) -> int:
-        return _written_bytes(self.unstopped)
 
 
 def reply_id(line: Line) -> object:
@@ -130,7 +126,7 @@ class Replies:
             name = key_of(request.key, line.timestamp)
         request.key, request.response = f"claude:{name}", body.id
         request.model, request.provider = body.model, provider_of(body.model)
-        response = self._by_identity[identity] = Response(request, window, usage, line.request_id, [])
+        response = self._by_identity[identity] = Response(request, window, usage, line.request_id)
         if not line.request_id:
             self._unfinished[window.agent, body.id] = response
         self._all.append(response)
@@ -151,7 +147,7 @@ class Replies:
     def extend(self, response: Response, line: Line, body: Body, at_ms: int | None) -> None:
         self._count(response, line, body)
         if not response.stopped:
-            response.unstopped.append(body)
+            response.size_bytes += _written_bytes(body)
         if at_ms and at_ms >= (response.request.ended_ms or 0):
             response.request.ended_ms = at_ms
             if response.request.position == response.window.advanced_to:
@@ -194,19 +190,18 @@ def _only_shares_id(response: Response, body: Body, window: AgentWindow) -> bool
     return response.window.agent == window.agent and len(sizes) > 1
 
 
-def _written_bytes(bodies: list[Body]) -> int:
-    """The size of lines' text, thinking and tool arguments as compact JSON, however they were saved."""
+def _written_bytes(body: Body) -> int:
+    """The size of a line's text, thinking and tool arguments as compact JSON, however they were saved."""
+    if not isinstance(body.content, list):
+        return len((body.content or "").encode())
     size_bytes = 0
-    for body in bodies:
-        if not isinstance(body.content, list):
-            size_bytes += len((body.content or "").encode())
-            continue
-        for block in body.content:
-            if (raw := block.input) is not NO_JSON:
-                size_bytes += _compact_bytes(raw)
-            for raw in (block.text, block.thinking):
-                if raw is not NO_JSON:
-                    size_bytes += _compact_bytes(raw) if _NEEDLESS_ESCAPE.search(raw) else len(raw)
+    for block in body.content:
+        if (raw := block.input) is not NO_JSON:
+            size_bytes += _compact_bytes(raw)
+        if (raw := block.text) is not NO_JSON:
+            size_bytes += _compact_bytes(raw) if _NEEDLESS_ESCAPE.search(raw) else len(raw)
+        if (raw := block.thinking) is not NO_JSON:
+            size_bytes += _compact_bytes(raw) if _NEEDLESS_ESCAPE.search(raw) else len(raw)
     return size_bytes
 
 

@@ -79,48 +79,51 @@ class Session:
     def _read_agent(self, agent: str, files: list[Iterable[Placed]]) -> None:
         own = files[0] if len(files) == 1 else in_order(files, self._repeats)
         echoes = self._agents.take_echoes(agent)
-        add = self._add
-        for line, number, part in with_echoes(own, echoes, self._is_known, self._repeats):
-            self._number, self._part = number, part
-            add(line)
+        self._add(with_echoes(own, echoes, self._is_known, self._repeats))
 
     def _is_known(self, line: Line) -> bool:
         return self._replies.known(line) is not None
 
-    def _add(self, line: Line) -> None:  # noqa: C901 (it runs for every line, so it is one call)
-        uuid, kind, tree = line.uuid, line.type, self._tree
-        is_conversation = kind in CONVERSATION_TYPES
-        if not is_conversation and not self._is_a_link(line):
-            self._add_bookkeeping(line)
-            return
-        if uuid in tree.places:
+    def _add(self, lines: Iterable[Placed]) -> None:  # noqa: C901 (each call in it is paid for every line)
+        tree, places, positions, titles = self._tree, self._tree.places, self._positions, self._titles
+        for line, number, part in lines:
+            self._number, self._part = number, part
+            uuid, kind = line.uuid, line.type
+            is_conversation = kind in CONVERSATION_TYPES
+            if not is_conversation and not self._is_a_link(line):
+                self._add_bookkeeping(line)
+                continue
+            if uuid in places:
+                if kind == "assistant":
+                    self._repeats.append(line)
+                continue
+            at_ms = self._at_ms = epoch_ms(line.timestamp) if is_conversation else None
+            if self._first_ms is None:
+                self._first, self._first_ms = self._first or (line, number, part), at_ms
+            if line.agent_id == "model-calls" or (line.attachment and line.attachment.type == "model_call"):
+                self._compactions.add_call_line(line, number, part)
+                continue
+            window, after = tree.parent_of(line, number, part)
+            # Each agent counts its own positions, so that they stay put when another's file grows.
+            agent = window.agent
+            if part not in self._parts_begun:
+                self._begin_part(line, window)
+            position = self._position = positions[agent] = next_position(positions[agent], at_ms)
             if kind == "assistant":
-                self._repeats.append(line)
-            return
-        at_ms = self._at_ms = epoch_ms(line.timestamp) if is_conversation else None
-        if self._first_ms is None:
-            self._first, self._first_ms = self._first or (line, self._number, self._part), at_ms
-        if line.agent_id == "model-calls" or (line.attachment and line.attachment.type == "model_call"):
-            self._compactions.add_call_line(line, self._number, self._part)
-            return
-        window, after = tree.parent_of(line, self._number, self._part)
-        # Each agent counts its own positions, so that they stay put when another's file grows.
-        agent = window.agent
-        if self._part not in self._parts_begun:
-            self._begin_part(line, window)
-        position = self._position = self._positions[agent] = next_position(self._positions[agent], at_ms)
-        if kind == "assistant":
-            window = self._add_reply(line, window, after)
-        elif kind == "user":
-            window = self._add_input(line, window, after)
-        elif is_conversation:
-            window = self._add_other(line, window, after)
-        elif kind == "progress" and isinstance(line.data, Progress) and line.data.message:
-            self._agents.add_progress(line, line.data, self._in_main(window), self._number, self._part)
-        if uuid:
-            tree.places[uuid] = window, position
-        if agent == MAIN_CONTEXT:
-            self._see_in_main(line)
+                window = self._add_reply(line, window, after)
+            elif kind == "user":
+                window = self._add_input(line, window, after)
+            elif is_conversation:
+                window = self._add_other(line, window, after)
+            elif kind == "progress" and isinstance(line.data, Progress) and line.data.message:
+                self._agents.add_progress(line, line.data, self._in_main(window), number, part)
+            if uuid:
+                places[uuid] = window, position
+            if agent == MAIN_CONTEXT:
+                if line.cwd is not NO_JSON:
+                    titles.first, titles.last = titles.first or line, line
+                if self._lineage.may_change(line):
+                    self._lineage.see(line, position)
 
     def _is_a_link(self, line: Line) -> bool:
         """Lines of other types than the conversation's matter only between their parents and children."""
@@ -139,12 +142,6 @@ class Session:
                 self.log.lack(_PIECE_ABSENT, self._number, self._part)
             elif window.agent == MAIN_CONTEXT:
                 self.log.assume(_START_ABSENT, self._number, self._part)
-
-    def _see_in_main(self, line: Line) -> None:
-        if line.cwd is not NO_JSON:
-            self._titles.first, self._titles.last = self._titles.first or line, line
-        if self._lineage.may_change(line):
-            self._lineage.see(line, self._position)
 
     def _in_main(self, window: AgentWindow) -> int | None:
         return self._position if window.agent == MAIN_CONTEXT else None

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ledgerpress.deferred import deferred
 from ledgerpress.readers.client_log import SUBAGENT_ABSENT
-from ledgerpress.readers.lines import read_lines, too_deep
+from ledgerpress.readers.lines import placed_records, read_lines, too_deep
 from ledgerpress.readers.pi import relatives
 from ledgerpress.readers.pi.entries import ENTRY, TYPES_READ, is_foreign
 from ledgerpress.readers.pi.relatives import Log, began_unnumbered
@@ -97,7 +97,7 @@ def _read_log(
         notices: list[Notice] = []
         session = sessions[-1] if sessions else None
         stamped = len(session.records) if session else 0
-        for line, entry in read_lines(file, ENTRY, notices, part, ignore=is_foreign):
+        for entry, line, _ in placed_records(file, ENTRY, notices, part, ignore=is_foreign):
             # A line that could not be read keeps its place, because version 1 points at entries by index.
             index += 1 + len(notices) - unreadable
             unreadable = len(notices)
