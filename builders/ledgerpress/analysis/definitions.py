@@ -28,8 +28,8 @@ RESERVED = ("values",)
 _NAMES = msgspec.json.Decoder(tuple[str, ...] | None)
 _PARSED: dict[str, tuple[str, ...] | None] = {}
 _COMMENT_OR_TEXT = re.compile(r"--.*|'[^']*'")
-_READ = re.compile(r"\b(?:FROM|JOIN)\s+(\w+)")
-_LOCAL = re.compile(r"\b(\w+)(?: \([\w, ]+\))? AS (?:NOT )?(?:MATERIALIZED )?\(")
+_READ = re.compile(r"(?:FROM|JOIN)\s+(\w+)")
+_LOCAL = re.compile(r"(?:WITH(?: RECURSIVE)?|\),)\s+(\w+)(?: \([\w, ]+\))? AS (?:NOT )?(?:MATERIALIZED )?\(")
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ _NEAREST_ASCII = "ledgerpress.nearest_ascii"
 _STAND_INS = {"≥": ">=", "≤": "<=", "−": "-", "–": "-", "—": "-", "─": "-", "·": "-", "×": "x", "█": "#"}
 _STAND_INS |= {"‘": "'", "’": "'", "“": '"', "”": '"', "…": "...", "→": "->"}
 # JSON itself escapes only the first 32 control characters.
-_LEFT_RAW_BY_JSON = re.compile(r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
+_LEFT_RAW_BY_JSON = re.compile(r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _CSV_RECORD = re.compile(r'((?:"[^"]*"|[^"\n]+)*+)\n')
 _STEERING = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]+")
 _PLAIN_TYPES = frozenset({str, int, float, bool, type(None)})
@@ -99,7 +99,7 @@ def _exact(value: Any) -> Any:
     if type(value) in _PLAIN_TYPES:
         return value
     if isinstance(value, dict):
-        return {key: _exact(item) for key, item in value.items()}
+        return {key: item if type(item) in _PLAIN_TYPES else _exact(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_exact(item) for item in value]
     if isinstance(value, Decimal):
