@@ -58,6 +58,25 @@ def resumed(log, minutes=120):
     turn(log, minutes + 1, 95_000, 5_000)
 
 
+def compacted_twice(log):
+    """The second time on request, with a summary like the first."""
+    compacted(log, "auto")
+    turn(log, 4.5, 90_000, 0, output=3_000, kind="compaction")
+    log.rotation("compaction", trigger="manual")
+    growing(log, 20, 45, start=5)
+
+
+def resumed_and_cut(log):
+    resumed(log)
+    log.rotation("slide")
+    turn(log, 122, 0, 80_000)
+
+
+def side_by_side(log):
+    for written, kind in ((40_000, "conversation"), (10_000, "other"), (4_000, "other")):
+        turn(log, 0, 0, written, kind=kind, position=1, key=f"of {written}")
+
+
 def delegated(log):
     turn(log, 0, 0, 10_000, model="claude-opus-4-6")
     for context, model in (("dear", "claude-opus-4-6"), ("cheap", "claude-haiku-4-5-20251001")):
@@ -86,7 +105,10 @@ RUNS = {
     "automatic": lambda log: compacted(log, "auto"),
     "unlogged": lambda log: compacted(log, "auto", logged=False),
     "manual": lambda log: compacted(log, "manual"),
+    "twice": compacted_twice,
     "resumed": resumed,
+    "resumed_and_cut": resumed_and_cut,
+    "side_by_side": side_by_side,
     "resumed_soon": lambda log: resumed(log, 30),
     "delegated": delegated,
 }
@@ -117,6 +139,7 @@ def test_an_hour_saves_only_the_expiries_within_it_and_makes_every_write_dearer(
     assert savings(rows, "cache_1h", "busy") == [-42_000 * D("7.5")]
     assert savings(rows, "cache_1h", "lunch", "switched", "diagnosed") == [-82_000 * D("7.5")] * 3
     assert savings(rows, "cache_1h", "long_coffee", "long_lunch", "no_hour") == [0, 0, None]
+    assert savings(rows, "cache_1h", "side_by_side") == [-54_000 * D("7.5")]
     # It paid $0.5125, which is half of what the card says.
     assert savings(rows, "cache_1h", "discounted") == [regained / 2]
     assert [rows[name, "cache_1h"]["basis"] for name in ("coffee", "discounted")] == ["exact", "estimate"]
@@ -144,6 +167,8 @@ def test_a_higher_threshold_undoes_only_automatic_compactions(rows):
     spared = 10_000 + 20_000 * D("12.5") + 30_000 - 2 * 90_000
     summary = 90_000 + 3_000 * 50
     assert savings(rows, "compact_100k", "automatic", "manual") == [spared + summary, None]
+    # What follows a compaction on request is as it was.
+    assert savings(rows, "compact_100k", "twice") == [spared + summary]
     # A summary that is not in the bill cannot be saved from it.
     assert savings(rows, "compact_100k", "unlogged") == [spared]
 
@@ -158,6 +183,7 @@ def test_staying_under_the_tier_is_priced_at_base_rates(rows):
 def test_a_fresh_start_neither_rewrites_nor_carries_the_history(rows):
     # It opens with 10,000 tokens and catches up with 20,000, which is 65,000 fewer.
     assert savings(rows, "fresh_start", "resumed", "resumed_soon") == [65_000 * D("13.5"), None]
+    assert savings(rows, "fresh_start", "resumed_and_cut") == [65_000 * D("13.5")]
 
 
 def test_only_dearer_subagents_are_moved_in_loose_logs_and_in_a_study(rows, logs, tmp_path):

@@ -75,6 +75,7 @@ def test_the_report_says_what_was_forgotten_and_a_quiz_takes_the_same_questions(
 
     monkeypatch.setattr("ledgerpress.workflows.loose._LARGE_BYTES", 0)
     assert re.search(r"^b +exam +1 +0( +unknown){3}$", run("report", out).stdout, re.MULTILINE)
+    assert "after-1" in run("report", out, tmp_path / "quiz", "--session", "b").stdout
 
 
 def test_a_turn_that_goes_round_in_circles_is_ended_and_a_budget_with_no_room_is_named(tmp_path):

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from ledgerpress.readers import lines
+from ledgerpress.readers import discovery, lines
 from ledgerpress.readers.discovery import discover
+from ledgerpress.readers.source import Format
 from support import query, report, run
+from support.claude_logs import ClaudeLog
 from support.pi_logs import PiLog
 
 
@@ -99,3 +101,18 @@ def test_what_cannot_be_opened_is_a_notice_and_a_floor(logs, tmp_path, monkeypat
     assert notices(logs) == [("damage", Path(closed).name), ("floor", "")]
     assert "Check its permissions" in run("report", logs / closed, expect=2).output
     assert "cannot be opened" in run("init", tmp_path / "study", logs, expect=2).output
+
+
+@pytest.mark.parametrize(("plug_ins", "expected"), [([], "claude-code"), (["own"], "own")])
+def test_a_clients_usual_opening_spares_other_formats_but_not_a_plug_in(
+    tmp_path, monkeypatch, plug_ins, expected
+):
+    log = ClaudeLog()
+    log.user("Hello")
+    path = log.save(tmp_path)
+    path.write_bytes(b'{"type":"summary","summary":"s","leafUuid":"u"}\n' + path.read_bytes())
+    kinds = {"own": Format("own", lambda *_: True, lambda *_: []), **discovery.formats()}
+    monkeypatch.setattr(discovery, "_format", kinds.__getitem__)
+    monkeypatch.setattr(discovery, "_format_names", lambda: list(kinds))
+    monkeypatch.setattr(discovery.plugins, "outside", lambda _: plug_ins)
+    assert [source.format for source in discover([path]).sources] == [expected]

@@ -141,6 +141,15 @@ def test_a_session_of_large_logs_is_read_alone_and_tells_the_same_story(logs, mo
     assert report(logs, "--session", "night") == whole
 
 
+def test_a_session_of_large_logs_keeps_an_id_that_fits_no_other(tmp_path, monkeypatch):
+    for end in "12":
+        with ledger(tmp_path, f"01234567-0000-7000-8000-00000000000{end}") as log:
+            log.request(input_fresh=10, output=1)
+    monkeypatch.setattr("ledgerpress.workflows.loose._LARGE_BYTES", 0)
+    first = "01234567-0000-7000-8000-000000000001"
+    assert report(*with_rates(tmp_path), "--session", first)["runs"][0]["short_id"] == first
+
+
 def test_an_id_that_fits_several_sessions_lists_them(logs):
     assert "night-two" in run("report", logs, "--session", "NIG", expect=2).stderr
 

@@ -16,17 +16,19 @@ import pytest
 
 from ledgerpress import fingerprint
 from ledgerpress.analysis.definitions import definitions
+from ledgerpress.analysis.narrowing import Narrowed
 from ledgerpress.analysis.tables import PER_RUN_MARK
 from ledgerpress.readers import lines
-from ledgerpress.warehouse import index, ingest
+from ledgerpress.warehouse import index, ingest, packing
 from ledgerpress.warehouse.database import Warehouse
 from ledgerpress.warehouse.packing import Depth
 from ledgerpress.warehouse.relations import RELATIONS
 from ledgerpress.workflows import loose
 from support import EVIDENCE, REPOSITORY, codex_logs, report, run, wait_for
-from support.claude_logs import MODEL, ClaudeLog, tool_use, usage
+from support.claude_logs import MODEL, ClaudeLog, ms, stamp, tool_use, usage
 from support.ledgers import write_ledger
 from support.pi_logs import PiLog
+from support.pricing import ledger
 
 pytestmark = pytest.mark.long
 
@@ -46,9 +48,9 @@ def redone(monkeypatch):
     """For each use of the index that derived only some sources, their names."""
     parts, part = [], Warehouse.part
 
-    def noted(whole, numbers):
+    def noted(whole, numbers, schema):
         parts.append(sorted(whole.numbered[number].source.files[0].stem for number in numbers))
-        return part(whole, numbers)
+        return part(whole, numbers, schema)
 
     monkeypatch.setattr(Warehouse, "part", noted)
     return parts
@@ -168,6 +170,75 @@ def test_a_table_that_is_asked_for_after_the_prepared_ones_were_kept_is_kept_too
 def test_a_first_report_is_kept_once(logs, cache, options):
     run("report", logs, *options)
     assert len(list((cache / "rows").iterdir())) == 1
+
+
+def test_a_breakdown_by_tool_derives_nothing_the_second_time(logs, monkeypatch):
+    with monkeypatch.context() as crowded:
+        crowded.setattr(Warehouse, "has_room", False)
+        first = run("report", logs, "--by", "tool").output
+    monkeypatch.setattr("ledgerpress.analysis.tables.cores", lambda: 2)
+    made, make = set(), Warehouse.make
+    monkeypatch.setattr(Warehouse, "make", lambda self, name: made.add(name) or make(self, name))
+    assert run("report", logs, "--by", "tool").output == first
+    assert [name for name in made if RELATIONS[name].is_event] == []
+
+
+@pytest.fixture
+def forked_later(logs):
+    """A session begins two days after the other work, and its fork a day later. Returns that day."""
+    parent = work(ClaudeLog("parent", clock=2 * 86_400), 2)
+    fork = parent.fork("a-fork")
+    fork.clock += 86_400
+    parent.save(logs), work(fork).save(logs)
+    (logs / "cut.jsonl").write_text('{"type":"summary","summary":"s","leafUuid":"u"}\n{"type":\n{}\n')
+    with ledger(logs.parent, "timeless") as log:
+        log.request(input_fresh=1000, output=1, at_ms=None)
+    return stamp(fork.clock)[:10]
+
+
+@pytest.mark.parametrize("options", [(), ("--json", "--by", "tool"), ("--json", "--until", "2099-01-01")])
+def test_a_filter_derives_only_its_sessions_and_their_relatives(
+    logs, forked_later, redone, monkeypatch, options
+):
+    asked = ("report", logs, "--notices", "--timezone", "UTC", "--since", forked_later, *options)
+    first, second = run(*asked).output, run(*asked).output
+    assert redone == [["a-fork", "parent"]] * 2
+    assert "for lack of a time: 1 request" in first and "cut.jsonl:2" in first
+    monkeypatch.setenv("XDG_CACHE_HOME", os.devnull)
+    assert first == second == run(*asked).output
+
+
+def test_every_table_of_a_period_is_the_same_from_its_sessions_alone(logs, forked_later, redone):
+    def tables_of(indexed):
+        with loose.find_logs([logs]).open(True, Depth.SHAPE, summed=indexed) as tables:
+            part = Narrowed(tables, ["a-fork"], (ms(2 * 86_400), ms(4 * 86_400)))
+            return {name: part.rows(f'FROM "{name}"') for name in tables.published}
+
+    alone = tables_of(indexed=True)
+    assert redone == [["a-fork", "parent"]]
+    assert alone == tables_of(indexed=False) and alone["totals"][0]["requests"] == 2
+
+
+@pytest.mark.parametrize("is_empty", [False, True])
+def test_the_page_of_a_period_reads_no_other_text(logs, forked_later, tmp_path, monkeypatch, is_empty):
+    def page():
+        since = "2099-01-01" if is_empty else forked_later
+        said = run(
+            "report", logs, "--notices", "--timezone", "UTC", "--since", since, "--out", tmp_path / "out"
+        )
+        return said.output, (tmp_path / "out" / "index.html").read_bytes()
+
+    in_full, read = set(), packing.read
+
+    def noted(source, bill_only):
+        in_full.update([] if bill_only or source.results_only else [source.files[0].stem])
+        return read(source, bill_only)
+
+    monkeypatch.setattr(packing, "read", noted)
+    of_few = page()
+    assert in_full == {"cut", "timeless", *([] if is_empty else ["a-fork", "parent"])}
+    monkeypatch.setattr(loose, "_LARGE_BYTES", 2**30)
+    assert of_few == page()
 
 
 def test_logs_are_not_read_again_under_another_spelling_of_their_path(logs, cache):

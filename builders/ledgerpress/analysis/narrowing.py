@@ -1,8 +1,8 @@
 """The tables of a part of the evidence: some runs, over some time.
 
-A table of events is computed from all the evidence, and only then cut. So a request is still compared with
-the one before it, even if that lies outside, and no cache break is made or lost at an edge. A table that adds
-events up is computed again, by its own definition, from what is left.
+A table of events is computed from whole runs and all that is related to them, and only then cut. So a request
+is still compared with the one before it, even if that lies outside, and no cache break is made or lost at an
+edge. A table that adds events up is computed again, by its own definition, from what is left.
 """
 
 from __future__ import annotations
@@ -11,9 +11,12 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from ledgerpress.analysis.definitions import definitions, tables_named
 from ledgerpress.analysis.query_result import result_rows
 from ledgerpress.analysis.tables import Tables
+from ledgerpress.remembered import recalled
 from ledgerpress.warehouse.relations import RELATIONS
 
 if TYPE_CHECKING:
@@ -28,19 +31,20 @@ _IN_PERIOD = {
     "request": "(run, request) IN (SELECT run, request FROM part._attempts)",
     # Only a call's key tells the time. Rows under any other key stay.
     "key": "(run, key) NOT IN "
-    "(SELECT run, key FROM main._attempts EXCEPT SELECT run, key FROM part._attempts)",
+    "(SELECT run, key FROM {schema}._attempts EXCEPT SELECT run, key FROM part._attempts)",
 }
 # For a table of calls that holds no names.
 _OF_CALLS = "call_id IN (SELECT event_id(run, key) FROM part._calls)"
-_CUT = 'FROM main."{name}" WHERE {kept}'
+_CUT = 'FROM {schema}."{name}" WHERE {kept}'
 # A published table's order is part of what it says, and a join would lose it.
 _CUT_IN_ORDER = """
-    SELECT * EXCLUDE (_nth) FROM (SELECT *, row_number() OVER () AS _nth FROM main."{name}")
+    SELECT * EXCLUDE (_nth) FROM (SELECT *, row_number() OVER () AS _nth FROM {schema}."{name}")
     WHERE {kept} ORDER BY _nth
 """
 # A client's own total is of a whole run, so it can be set against nothing less.
 _OF_WHOLE_RUNS = "log_client_totals"
-_WHOLE = "run IN (SELECT run FROM main._calls GROUP BY run HAVING bool_and(coalesce({in_period}, false)))"
+_WHOLE = "run IN (SELECT run FROM {schema}._calls GROUP BY run HAVING bool_and(coalesce({in_period}, false)))"
+_NAMES = msgspec.json.Decoder(set[str])
 
 
 class Narrowed:
@@ -49,7 +53,7 @@ class Narrowed:
     def __init__(self, whole: Tables, runs: Collection[str], period_ms: tuple[int, int] | None) -> None:
         self.study, self.prices, self.has_text = whole.study, whole.prices, whole.has_text
         self.source_list, self.sealed_tables = whole.source_list, whole.sealed_tables
-        self._whole = whole
+        self._whole, self._around = whole, whole.around(runs)
         self._with_memory = whole._warehouse.with_memory
         self._period_ms = period_ms
         self._defined = definitions(whole.study.config.topics)
@@ -77,34 +81,55 @@ class Narrowed:
             self._make(name)
 
     def _make(self, name: str) -> None:
-        if name in self._made or not any(
-            name in known for known in (RELATIONS, self._defined.sql, self._defined.steps)
-        ):
+        if name in self._made:
             return
         self._made.add(name)
-        columns = {row["column_name"] for row in self._whole.rows(f'FROM (DESCRIBE "{name}")')}
+        if not any(name in known for known in (RELATIONS, self._defined.sql, self._defined.steps)):
+            self._whole._make_all([name])
+            return
+        columns = self._columns(name)
         timed_by = next((column for column in _IN_PERIOD if {"run", column} <= columns), None)
         if name in self._defined.built_in and {"call_id", "at_ms"} <= columns:
             self._make("_calls")
-            self._connection.execute(f'CREATE VIEW part."{name}" AS {_CUT.format(name=name, kept=_OF_CALLS)}')
+            self._cut(self._around, name, _CUT, _OF_CALLS)
         elif (sql := self._defined.sql.get(name)) and not timed_by:
             self._make_named(sql)
             self._with_memory(self._connection.execute, f'CREATE TABLE part."{name}" AS\n{sql}')
         elif "run" in columns:
             kept = f"(run IS NULL OR run IN (FROM part._chosen)) AND {self._when(name, timed_by)}"
             cut = _CUT if name.startswith(("_", "log_")) else _CUT_IN_ORDER
-            self._connection.execute(f'CREATE VIEW part."{name}" AS {cut.format(name=name, kept=kept)}')
+            # What has no time may have no run either, as a notice about a file.
+            self._cut(self._around if timed_by else self._whole, name, cut, kept)
         elif (step := self._defined.steps.get(name)) and step.reads:
             self._whole._warehouse.store(f"_part_{name}", step.columns, step.build(self))
             self._connection.execute(f'CREATE VIEW part."{name}" AS FROM main."_part_{name}"')
+        else:
+            self._whole._make_all([name])
+
+    def _columns(self, name: str) -> set[str]:
+        """Asking makes the table, which may not be needed. So the answer is kept, if it cannot vary."""
+
+        def described() -> set[str]:
+            return {row["column_name"] for row in self._around.rows(f'FROM (DESCRIBE "{name}")')}
+
+        if step := self._defined.steps.get(name):
+            return set(step.columns)
+        is_fixed = name in RELATIONS or (name in self._defined.built_in and name != "conditions")
+        return recalled(("column names", name), _NAMES, described) if is_fixed else described()
+
+    def _cut(self, tables: Tables, name: str, cut: str, kept: str) -> None:
+        tables._make_all([name])
+        query = cut.format(schema=tables._warehouse.schema, name=name, kept=kept)
+        self._connection.execute(f'CREATE VIEW part."{name}" AS {query}')
 
     def _when(self, name: str, timed_by: str | None) -> str:
         if self._period_ms is None or not (timed_by or name == _OF_WHOLE_RUNS):
             return "true"
         self._make("_attempts")
         from_ms, until_ms = self._period_ms
-        in_period = _IN_PERIOD[timed_by or "at_ms"].format(from_ms=from_ms, until_ms=until_ms)
-        whole = _WHOLE.format(in_period=_IN_PERIOD["at_ms"].format(from_ms=from_ms, until_ms=until_ms))
+        fields = {"from_ms": from_ms, "until_ms": until_ms, "schema": self._around._warehouse.schema}
+        in_period = _IN_PERIOD[timed_by or "at_ms"].format(**fields)
+        whole = _WHOLE.format(in_period=_IN_PERIOD["at_ms"].format(**fields), **fields)
         if timed_by == "request":
             # A row that belongs to no request is known to be in the period only if all of its run is.
             return f"if(request IS NULL, {whole}, {in_period})"

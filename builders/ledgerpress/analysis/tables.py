@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -73,7 +73,7 @@ class Inputs:
 
 
 class Tables:
-    """Those of a `whole` are given the part of its warehouse that its index cannot stand for."""
+    """Those of a `whole` have a part of its warehouse: what its index lacks, or what a filter is about."""
 
     def __init__(
         self, inputs: Inputs, warehouse: Warehouse, tasks: Tasks, whole: Tables | None = None
@@ -188,6 +188,14 @@ class Tables:
             if self._index and not self._index.tables:
                 self._tasks.begin(partial(self._index_early, self._index, names))
 
+    def around(self, runs: Collection[str]) -> Tables:
+        """Tables with the same events of these runs. With an index, few other runs' need be derived."""
+        if self._index:
+            sources = self._index.with_relatives(self._warehouse.sources_of(runs))
+            if not self._warehouse.is_most(sources):
+                return Tables(self._inputs, self._warehouse.part(sources, "around"), self._tasks, self)
+        return self
+
     def _index_early(self, index: Index, names: Sequence[str]) -> None:
         """The bill keeps the cores busy, but the chain of what-ifs and the printing leave one idle."""
         self._make_all(["totals"])
@@ -202,9 +210,9 @@ class Tables:
     def _make(self, name: str) -> None:
         if self._index and name in self._index.tables:
             self._restore(self._index, name)
-        elif self._whole and self._whole._index and name in _OF_THE_WHOLE:
+        elif self._whole and name in _OF_THE_WHOLE:
             self._whole._make_all([name])
-            self._whole._index.hand_down(name, self._warehouse)
+            self._warehouse.take_from_whole(name)
         elif name in RELATIONS:
             self._make_all([] if name == "log_runs" else ["log_runs"])
             self._warehouse.make(name)
@@ -252,7 +260,7 @@ class Tables:
         """Place the runs, and begin on the stale sources' rows, which are kept once they are all there."""
         index.place_runs()
         if index.stale:
-            part, names = self._warehouse.part(index.stale), sorted(index.tables)
+            part, names = self._warehouse.part(index.stale, "redone"), sorted(index.tables)
             redone = Tables(self._inputs, part, self._tasks, self)
             self._redone = redone
 

@@ -97,6 +97,7 @@ class Warehouse:
         scratch: Path,
         whole: Warehouse | None = None,
         set_up: SetUp = lambda *_: None,
+        schema: str = "main",
     ) -> None:
         self._sizes_bytes = {each.source: size_bytes(each.source) for each in sources}
         # The longest version of a log that has grown speaks for the rest.
@@ -104,7 +105,7 @@ class Warehouse:
         self.has_text = reading.depth is Depth.TEXT
         self.scratch = scratch
         self.index = reading.index
-        self.schema = "redone" if whole else "main"
+        self.schema = schema
         self._reading = reading
         self._whole = whole
         self._packed: dict[Depth, Packed] = {}
@@ -175,9 +176,21 @@ class Warehouse:
     def close(self) -> None:
         self._database.close()
 
-    def part(self, numbers: Iterable[int]) -> Warehouse:
+    def part(self, numbers: Iterable[int], schema: str) -> Warehouse:
         sources = [self.numbered[number] for number in numbers]
-        return Warehouse(sources, self._reading, (), self.scratch, self)
+        return Warehouse(sources, self._reading, (), self.scratch, self, schema=schema)
+
+    def take_from_whole(self, name: str) -> None:
+        """A part's own runs' rows of a table that the whole has made."""
+        self.connection.execute(statement("handed_down", name=name, sources=listed(self.numbered)))
+
+    def sources_of(self, runs: Collection[str]) -> set[int]:
+        query = "SELECT source FROM _raw_runs WHERE run IN (SELECT unnest($1::VARCHAR[]))"
+        return {source for (source,) in self.connection.execute(query, [list(runs)]).fetchall()}
+
+    def is_most(self, numbers: Iterable[int]) -> bool:
+        """Whether these sources are too much of the whole to be worth deriving apart."""
+        return 2 * sum(self.sizes_bytes[number] for number in numbers) > sum(self.sizes_bytes.values())
 
     def links(self, numbers: Collection[int]) -> str:
         """A query for the hashes of the runs and events in these sources."""

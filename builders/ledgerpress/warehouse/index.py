@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import tempfile
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Set
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -70,10 +70,9 @@ class Index:
         self._drafts: dict[str, tuple[Path, set[str]]] = {}
         self._segments = self._attached()
         self._drop_joined_families()
-        sizes_bytes = warehouse.sizes_bytes
         if len(self._segments) > _MOST_SEGMENTS and self._uncovered():
             del self._segments[_SEGMENTS_LEFT_ALONE:]
-        if 2 * sum(sizes_bytes[source] for source in self._uncovered()) > sum(sizes_bytes.values()):
+        if warehouse.is_most(self._uncovered()):
             self._segments = []
         self.stale = self._uncovered()
         held = [segment.contents.tables for segment in self._segments]
@@ -86,9 +85,10 @@ class Index:
         self._warehouse.store("_standing_sources", {"source": "BIGINT", "segment": "BIGINT"}, rows)
         self._warehouse.connection.execute(statement("index/standing"))
 
-    def hand_down(self, name: str, redone: Warehouse) -> None:
-        """Give the stale sources' part its own runs' rows of a table that the whole has made."""
-        redone.connection.execute(statement("index/stale_rows", name=name))
+    def with_relatives(self, sources: Set[int]) -> set[int]:
+        standing = [family for segment in self._segments for family in segment.families]
+        stale = [] if self.stale.isdisjoint(sources) else self.families(self.stale)
+        return {source for family in (*standing, *stale) if family & sources for source in family}
 
     def restore(self, name: str, redone: Warehouse | None) -> None:
         """Make the table from the rows that still stand, and those of the stale sources in `redone`."""

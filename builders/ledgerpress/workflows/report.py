@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
+from ledgerpress.analysis.tables import Tables
 from ledgerpress.errors import InputError
 from ledgerpress.files import shown, write_whole
 from ledgerpress.press.report.model import ReportModel
 from ledgerpress.press.report.notices import Notice, summarised
-from ledgerpress.press.report.scope import Scope, find_session, known_sessions, sql
+from ledgerpress.press.report.scope import Scope, files_in_scope, files_of, find_session, known_sessions
 from ledgerpress.readers.discovery import links_left_out
 from ledgerpress.warehouse.packing import Depth
 from ledgerpress.workflows.loose import Logs
@@ -25,17 +26,23 @@ def open_report(
 ) -> Iterator[ReportModel]:
     """A single session is read in full, and so are small logs if more than their bill is wanted.
 
+    Of large logs, only those in scope are read for their text.
     `advised` says that the actions will be asked for, and `broken_down` that a breakdown will.
     """
     remarks = [*map(Notice.from_text, links_left_out(logs.paths))]
-    if scope.session and logs.is_large:
-        logs = of_session(logs, scope.session)
+    known = None
+    if (scope.session or (depth is Depth.TEXT and not scope.is_everything)) and logs.is_large:
+        with _summed(logs) as tables:
+            if known := known_sessions(tables):
+                logs = logs.holding(files_in_scope(tables, known, scope))
     wanted = ["action_moments", "savings", "_avoidable_breaks"] if advised else []
     wanted += ["_spend"] * broken_down
-    wanted += ["notices", "sessions", "_run_rows", *["actions", "_tool_sums"] * (depth is Depth.SHAPE)]
+    wanted += ["notices", "sessions", "_run_rows"]
+    if depth is Depth.SHAPE:
+        wanted += ["_tool_sums"] if broken_down else ["actions", "_tool_sums"]
     if scope.session or (depth is Depth.SHAPE and not logs.is_large):
         depth = Depth.TEXT
-    with logs.open(eager=True, depth=depth, summed=scope.is_everything) as tables:
+    with logs.open(eager=True, depth=depth, summed=True) as tables:
         if scope.is_everything:
             tables.prepare(wanted)
         if not tables.rows("FROM totals"):
@@ -47,16 +54,20 @@ def open_report(
                 "these logs are large, so only --session and --out audit compactions and name re-read files"
             )
             remarks.append(Notice(unread))
-        yield ReportModel(tables, scope, [(client, shown(path)) for client, path in logs.usual], remarks)
+        read = [(client, shown(path)) for client, path in logs.usual]
+        yield ReportModel(tables, scope, read, remarks, known)
 
 
 def of_session(logs: Logs, typed: str) -> Logs:
     """Only the logs that bear on one session: its own, and any that repeat one of its requests."""
-    with logs.open() as tables:
+    with _summed(logs) as tables:
         session = find_session(list(known_sessions(tables).values()), typed)
-        return logs.holding(
-            {row["file"] for row in tables.rows(sql("session_files"), {"run": session["run"]})}
-        )
+        return logs.holding(files_of(tables, [session["run"]]))
+
+
+def _summed(logs: Logs) -> AbstractContextManager[Tables]:
+    """As a summary opens them, since one has most likely just been made."""
+    return logs.open(eager=True, depth=Depth.SHAPE, summed=True)
 
 
 def page_in(folder: Path) -> Path:

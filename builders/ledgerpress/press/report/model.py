@@ -33,7 +33,10 @@ class Bill:
 
 
 class ReportModel:
-    """`read` names the usual folders that were read, if the user named none. Raises InputError."""
+    """`read` names the usual folders that were read, if the user named none. Raises InputError.
+
+    Where `tables` are of only some of the logs, `known` has the sessions of all.
+    """
 
     def __init__(
         self,
@@ -41,11 +44,12 @@ class ReportModel:
         scope: Scope,
         read: Sequence[tuple[str, str]] = (),
         remarks: Sequence[Notice] = (),
+        known: dict[str, Row] | None = None,
     ) -> None:
         self.tables = tables
         self.scope = scope
         self.read = read
-        self.known = known_sessions(tables)
+        self.known = known or known_sessions(tables)
         self.part, left_out = narrow(tables, self.known, scope)
         self.grades = self.part.rows("FROM totals")
         self.bills = [

@@ -79,20 +79,41 @@ def narrow(tables: Tables, sessions: dict[str, Row], scope: Scope) -> tuple[Part
     """The tables of what is in scope, and what had to be left out of it. Raises InputError."""
     if scope.is_everything:
         return tables, []
+    runs = _chosen(sessions, scope)
+    if scope.period is None:
+        return Narrowed(tables, runs, None), []
+    period_ms = scope.period.bounds_ms(scope.zone)
+    active = _active(tables, period_ms, or_undated=False)
+    undated = [_undated(row) for row in tables.rows(sql("undated"), {"runs": runs})]
+    return Narrowed(tables, active.intersection(runs), period_ms), undated
+
+
+def files_in_scope(tables: Tables, sessions: dict[str, Row], scope: Scope) -> set[str]:
+    """Files from which `narrow` would give what it does from all. Raises InputError."""
+    runs = _chosen(sessions, scope)
+    if scope.period:
+        active = _active(tables, scope.period.bounds_ms(scope.zone), or_undated=True)
+        # Some evidence must be left, to say that nothing in it is in scope.
+        runs = [run for run in runs if run in active] or runs[:1]
+    return files_of(tables, runs)
+
+
+def files_of(tables: Tables, runs: Sequence[str]) -> set[str]:
+    return {row["file"] for row in tables.rows(sql("session_files"), {"runs": runs})}
+
+
+def _chosen(sessions: dict[str, Row], scope: Scope) -> list[str]:
     chosen = list(sessions.values())
     if scope.project:
         chosen = _in_project(chosen, scope.project)
     if scope.session:
         chosen = [find_session(chosen, scope.session)]
-    runs = [session["run"] for session in chosen]
-    if scope.period is None:
-        return Narrowed(tables, runs, None), []
-    from_ms, until_ms = scope.period.bounds_ms(scope.zone)
-    active = {
-        row["run"] for row in tables.rows(sql("active_runs"), {"from_ms": from_ms, "until_ms": until_ms})
-    }
-    undated = [_undated(row) for row in tables.rows(sql("undated"), {"runs": runs})]
-    return Narrowed(tables, active.intersection(runs), (from_ms, until_ms)), undated
+    return [session["run"] for session in chosen]
+
+
+def _active(tables: Tables, period_ms: tuple[int, int], or_undated: bool) -> set[str]:
+    asked = {"from_ms": period_ms[0], "until_ms": period_ms[1], "or_undated": or_undated}
+    return {row["run"] for row in tables.rows(sql("active_runs"), asked)}
 
 
 def _undated(row: Row) -> Notice:

@@ -11,4 +11,4 @@ dated AS (
     SELECT run, started_ms FROM _runs ANTI JOIN events USING (run)
 )
 
-SELECT DISTINCT run FROM dated WHERE at_ms >= $from_ms AND at_ms < $until_ms
+SELECT DISTINCT run FROM dated WHERE coalesce(at_ms >= $from_ms AND at_ms < $until_ms, $or_undated)

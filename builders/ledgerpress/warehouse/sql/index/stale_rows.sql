@@ -1,1 +1,0 @@
-CREATE TABLE "$name" AS FROM main."$name" SEMI JOIN (FROM _standing WHERE segment IS NULL) USING (run);
