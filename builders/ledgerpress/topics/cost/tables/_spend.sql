@@ -1,36 +1,45 @@
 -- Each run's calls and rotations, added up by the minute and the model. Any zone's days begin on a minute.
 -- `counts` is false for the rows of rotations.
 /* per run */
-WITH calls AS (
+WITH attempts AS (
+    SELECT
+        run, key, context, at_ms, model, kind, metered, inherited, input_fresh, cache_read, cache_write, output, prompt,
+        long_context, usd, usd_base, usd_surcharge
+    FROM _priced
+    UNION ALL BY NAME
+    SELECT run, key, context, at_ms, model, metered FROM _calls WHERE NOT metered AND NOT copied
+),
+
+calls AS (
     SELECT
         run,
-        attempts.at_ms // 60000 * 60000 AS minute_ms,
-        attempts.model,
-        attempts.metered::INTEGER AS requests,
-        (attempts.metered AND attempts.kind <> 'conversation')::INTEGER AS out_of_band_requests,
-        (NOT attempts.metered)::INTEGER AS unmetered,
-        (attempts.metered AND priced.usd IS NULL)::INTEGER AS unpriced_requests,
-        (attempts.metered AND attempts.inherited)::INTEGER AS inherited_requests,
+        at_ms // 60000 * 60000 AS minute_ms,
+        model,
+        metered::INTEGER AS requests,
+        (metered AND kind <> 'conversation')::INTEGER AS out_of_band_requests,
+        (NOT metered)::INTEGER AS unmetered,
+        (metered AND attempts.usd IS NULL)::INTEGER AS unpriced_requests,
+        (metered AND inherited)::INTEGER AS inherited_requests,
         -- A cost recorded without tokens adds nothing to the token counts.
-        coalesce(priced.input_fresh, 0) AS input_fresh,
-        coalesce(priced.cache_read, 0) AS cache_read,
-        coalesce(priced.cache_write, 0) AS cache_write,
-        coalesce(priced.output, 0) AS output,
-        if(priced.kind = 'conversation', coalesce(priced.cache_read, 0), 0) AS conversation_cache_read,
-        if(priced.kind = 'conversation', coalesce(priced.prompt, 0), 0) AS conversation_prompt,
-        if(priced.kind = 'conversation', priced.prompt, NULL) AS peak_prompt,
-        if(attempts.metered, priced.long_context::INTEGER, 0) AS long_context_requests,
+        coalesce(input_fresh, 0) AS input_fresh,
+        coalesce(cache_read, 0) AS cache_read,
+        coalesce(cache_write, 0) AS cache_write,
+        coalesce(output, 0) AS output,
+        if(kind = 'conversation', coalesce(cache_read, 0), 0) AS conversation_cache_read,
+        if(kind = 'conversation', coalesce(prompt, 0), 0) AS conversation_prompt,
+        if(kind = 'conversation', prompt, NULL) AS peak_prompt,
+        if(metered, long_context::INTEGER, 0) AS long_context_requests,
         (breaks.key IS NOT NULL)::INTEGER AS cache_breaks,
-        if(attempts.metered, priced.usd, 0) AS usd,
-        if(attempts.metered, priced.usd_base, 0) AS usd_base,
-        if(attempts.metered, priced.usd_surcharge, 0) AS usd_surcharge,
-        if(priced.kind <> 'conversation', priced.usd, 0) AS usd_out_of_band,
+        if(metered, attempts.usd, 0) AS usd,
+        if(metered, usd_base, 0) AS usd_base,
+        if(metered, usd_surcharge, 0) AS usd_surcharge,
+        if(kind <> 'conversation', attempts.usd, 0) AS usd_out_of_band,
         if(NOT breaks.after_rotation, breaks.usd, 0) AS usd_cache_breaks,
-        coalesce(priced.usd, 0) AS usd_priced,
-        (attempts.metered AND agent <> 'main')::INTEGER AS subagent_requests,
-        if(agent <> 'main', coalesce(priced.usd, 0), 0) AS usd_subagents
-    FROM _attempts AS attempts
-    LEFT JOIN _priced AS priced USING (run, key)
+        coalesce(attempts.usd, 0) AS usd_priced,
+        (metered AND coalesce(agent, context) <> 'main')::INTEGER AS subagent_requests,
+        if(coalesce(agent, context) <> 'main', coalesce(attempts.usd, 0), 0) AS usd_subagents
+    FROM attempts
+    LEFT JOIN (SELECT run, context, agent FROM _stretches WHERE from_position = 0) USING (run, context)
     LEFT JOIN _breaks AS breaks USING (run, key)
 )
 
