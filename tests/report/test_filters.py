@@ -10,8 +10,10 @@ import pytest
 from ledgerpress.analysis.narrowing import Narrowed
 from ledgerpress.errors import InputError
 from ledgerpress.press.report.calendar import find_period, find_zone
+from ledgerpress.records import Answer, Question
 from ledgerpress.workflows.loose import open_logs
 from support import EVIDENCE, needs_evidence, report, run
+from support.claude_logs import ClaudeLog, usage
 from support.pricing import ledger, with_rates
 from support.reports import at, night_owl
 
@@ -148,6 +150,45 @@ def test_a_session_of_large_logs_keeps_an_id_that_fits_no_other(tmp_path, monkey
     monkeypatch.setattr("ledgerpress.workflows.loose._LARGE_BYTES", 0)
     first = "01234567-0000-7000-8000-000000000001"
     assert report(*with_rates(tmp_path), "--session", first)["runs"][0]["short_id"] == first
+
+
+def test_a_period_keeps_the_bill_of_stated_totals_that_began_in_it(tmp_path):
+    (table := tmp_path / "runs.csv").write_text("run,usd,date\nearly,3,2026-03-01\nlate,10,2026-03-22\n")
+    assert report(table, "--since", "2026-03-02")["totals"]["usd"] == 10
+
+
+def test_the_page_of_large_logs_heeds_what_bears_on_its_sessions_from_outside(tmp_path, monkeypatch):
+    """Out of the period are a run's better evidence, the exam's question and a folder that cannot be read."""
+    logs = tmp_path / "logs"
+    with ledger(tmp_path, "asked", started_ms=at("03-01T10:00")) as log:
+        log.write(Question(question="port", truth=("8443",)))
+        log.request(input_fresh=10, output=1, at_ms=at("03-01T10:00"))
+    with ledger(tmp_path, "early", started_ms=at("03-01T11:00")) as log:
+        log.request(input_fresh=10, output=1, at_ms=at("03-01T11:00"))
+    with ledger(tmp_path, "late", started_ms=at("03-22T10:00")) as log:
+        log.request(input_fresh=1000, output=0, at_ms=at("03-22T10:00"))
+        log.write(Answer(question="port", run="late", text="8443"))
+    (logs / "runs.csv").write_text("run,usd,date\nstated,10,2026-03-22\nearly,3,2026-03-22\n")
+    linked = ClaudeLog("linked")
+    linked.reply("r", usage(1, output=1))
+    linked.save(logs), (logs / "linked").mkdir(), (logs / "linked/subagents").symlink_to(tmp_path)
+    asked = (
+        *with_rates(tmp_path),
+        "--since",
+        "2026-03-22",
+        "--until",
+        "2026-03-23",
+        "--out",
+        tmp_path / "out",
+    )
+    whole, summary = report(*asked), run("report", *asked).stdout
+    monkeypatch.setattr("ledgerpress.workflows.loose._LARGE_BYTES", 0)
+    assert (report(*asked), run("report", *asked).stdout) == (whole, summary)
+    assert {row["run"]: (row["usd"], row["is_floor"]) for row in whole["runs"]} == {
+        "late": (Decimal("0.01"), False),
+        "stated": (10, False),
+    }
+    assert not any("better evidence" in notice for notice in whole["notices"])
 
 
 def test_an_id_that_fits_several_sessions_lists_them(logs):

@@ -44,6 +44,8 @@ _CUT_IN_ORDER = """
 # A client's own total is of a whole run, so it can be set against nothing less.
 _OF_WHOLE_RUNS = "log_client_totals"
 _WHOLE = "run IN (SELECT run FROM {schema}._calls GROUP BY run HAVING bool_and(coalesce({in_period}, false)))"
+# The warehouse's list of evidence that gave way to better, which the notices tell of.
+_LEFT_OUT = "_outranked"
 _NAMES = msgspec.json.Decoder(set[str])
 
 
@@ -86,6 +88,8 @@ class Narrowed:
         self._made.add(name)
         if not any(name in known for known in (RELATIONS, self._defined.sql, self._defined.steps)):
             self._whole._make_all([name])
+            if name == _LEFT_OUT:
+                self._cut(self._whole, name, _CUT, "run IN (FROM part._chosen)")
             return
         columns = self._columns(name)
         timed_by = next((column for column in _IN_PERIOD if {"run", column} <= columns), None)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -25,6 +25,7 @@ from ledgerpress.prices.offers import load_price_lists
 from ledgerpress.remembered import recalled
 from ledgerpress.study import OWN_TABLES_DIR, Study
 from ledgerpress.warehouse.database import NamedSource, Reading, Warehouse, open_warehouse
+from ledgerpress.warehouse.families import with_relatives
 from ledgerpress.warehouse.index import Index
 from ledgerpress.warehouse.relations import RELATIONS
 from ledgerpress.warehouse.workers import cores
@@ -191,10 +192,17 @@ class Tables:
     def around(self, runs: Collection[str]) -> Tables:
         """Tables with the same events of these runs. With an index, few other runs' need be derived."""
         if self._index:
-            sources = self._index.with_relatives(self._warehouse.sources_of(runs))
+            sources = with_relatives(self._warehouse, self._warehouse.sources_of(runs))
             if not self._warehouse.is_most(sources):
                 return Tables(self._inputs, self._warehouse.part(sources, "around"), self._tasks, self)
         return self
+
+    def related_files(self, names: Set[str]) -> set[str]:
+        """These, and all that their runs' rows depend on."""
+        self._make_all(["log_runs"])
+        numbered = self._warehouse.numbered
+        sources = {number for number, each in numbered.items() if not names.isdisjoint(each.names)}
+        return {name for each in with_relatives(self._warehouse, sources) for name in numbered[each].names}
 
     def _index_early(self, index: Index, names: Sequence[str]) -> None:
         """The bill keeps the cores busy, but the chain of what-ifs and the printing leave one idle."""

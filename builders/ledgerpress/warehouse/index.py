@@ -1,7 +1,6 @@
 """The private index: each session's derived rows, kept until it or a session related to it changes.
 
-Sources are related if they share a run or an event, since which of them owns it then depends on them all. A
-family of related sources is derived together, and its rows stand only while it is exactly the same family.
+A family of related sources is derived together, and its rows stand only while it is exactly the same family.
 A command that derives anything adds a segment: a pack with a database of the rows and of the families' keys.
 """
 
@@ -9,7 +8,7 @@ from __future__ import annotations
 
 import tempfile
 import time
-from collections.abc import Collection, Iterable, Set
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,9 +19,8 @@ import msgspec
 from ledgerpress.fingerprint import fingerprint
 from ledgerpress.warehouse.cache import PackCache
 from ledgerpress.warehouse.database import Warehouse
+from ledgerpress.warehouse.families import Family, joined, sharing
 from ledgerpress.warehouse.statements import listed, quoted, statement
-
-Family = frozenset[int]
 
 _DATABASE = "rows.duckdb"
 # Each segment costs a few milliseconds a table. Past this, the small ones are derived again as one.
@@ -85,11 +83,6 @@ class Index:
         self._warehouse.store("_standing_sources", {"source": "BIGINT", "segment": "BIGINT"}, rows)
         self._warehouse.connection.execute(statement("index/standing"))
 
-    def with_relatives(self, sources: Set[int]) -> set[int]:
-        standing = [family for segment in self._segments for family in segment.families]
-        stale = [] if self.stale.isdisjoint(sources) else self.families(self.stale)
-        return {source for family in (*standing, *stale) if family & sources for source in family}
-
     def restore(self, name: str, redone: Warehouse | None) -> None:
         """Make the table from the rows that still stand, and those of the stale sources in `redone`."""
         selects = [
@@ -102,8 +95,8 @@ class Index:
 
     def families(self, sources: Iterable[int]) -> list[Family]:
         if (key := frozenset(sources)) not in self._families:
-            shared = _sharing(self._warehouse, self._links_of(key))
-            self._families[key] = _joined([[source] for source in key], shared)
+            shared = sharing(self._warehouse, self._links_of(key))
+            self._families[key] = joined([[source] for source in key], shared)
         return self._families[key]
 
     def draft(self, derived: Warehouse, tables: Collection[str]) -> None:
@@ -178,8 +171,8 @@ class Index:
             for segment in self._segments
         )
         few = " UNION ALL ".join([*others, *([self._links_of(new)] if new else [])])
-        shared = _sharing(self._warehouse, statement("index/meeting", few=few, many=largest))
-        standing = set(_joined([family for each in self._segments for family in each.families], shared))
+        shared = sharing(self._warehouse, statement("index/meeting", few=few, many=largest))
+        standing = set(joined([family for each in self._segments for family in each.families], shared))
         for segment in self._segments:
             segment.families = [family for family in segment.families if family in standing]
         self._segments = [segment for segment in self._segments if segment.families]
@@ -195,21 +188,6 @@ class Index:
 
     def _uncovered(self) -> set[int]:
         return set(self._warehouse.numbered).difference(*(each.sources for each in self._segments))
-
-
-def _sharing(warehouse: Warehouse, links: str) -> list[list[int]]:
-    query = statement("index/sharing", links=links)
-    rows = warehouse.with_memory(lambda: warehouse.connection.execute(query).fetchall())
-    return [sources for (sources,) in rows]
-
-
-def _joined(*groups: Iterable[Collection[int]]) -> list[Family]:
-    """The groups, with any that have a source in common made one."""
-    family_of: dict[int, Family] = {}
-    for group in (group for some in groups for group in some):
-        family = frozenset(group).union(*{family_of[source] for source in group if source in family_of})
-        family_of.update(dict.fromkeys(family, family))
-    return list(set(family_of.values()))
 
 
 def _names(warehouse: Warehouse) -> dict[int, str]:

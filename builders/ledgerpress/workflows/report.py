@@ -59,7 +59,7 @@ def open_report(
 
 
 def of_session(logs: Logs, typed: str) -> Logs:
-    """Only the logs that bear on one session: its own, and any that repeat one of its requests."""
+    """Only the logs that bear on one session: its own, and their relatives."""
     with _summed(logs) as tables:
         session = find_session(list(known_sessions(tables).values()), typed)
         return logs.holding(files_of(tables, [session["run"]]))

@@ -99,7 +99,7 @@ def files_in_scope(tables: Tables, sessions: dict[str, Row], scope: Scope) -> se
 
 
 def files_of(tables: Tables, runs: Sequence[str]) -> set[str]:
-    return {row["file"] for row in tables.rows(sql("session_files"), {"runs": runs})}
+    return tables.related_files({row["file"] for row in tables.rows(sql("session_files"), {"runs": runs})})
 
 
 def _chosen(sessions: dict[str, Row], scope: Scope) -> list[str]:

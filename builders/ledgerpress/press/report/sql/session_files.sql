@@ -1,15 +1,7 @@
--- The files of some runs and of their quizzes, and those of any other run that has one of their requests and so may own it.
--- A notice that is of no run is shown with any.
-WITH chosen AS (SELECT unnest($runs::VARCHAR[]) AS run),
+-- The files of some runs, and those that bear on every run: with rows of no run, or beside something that cannot be opened.
+WITH chosen AS (SELECT unnest($runs::VARCHAR[]) AS run)
 
-related AS (
-    FROM chosen
-    UNION
-    SELECT run FROM log_requests WHERE key IN (SELECT key FROM log_requests SEMI JOIN chosen USING (run))
-)
-
-SELECT file FROM _raw_runs SEMI JOIN related USING (run)
-UNION SELECT file FROM log_requests SEMI JOIN related USING (run)
-UNION SELECT file FROM log_sittings SEMI JOIN chosen USING (run)
-UNION SELECT file FROM log_verdicts SEMI JOIN chosen USING (run)
+SELECT file FROM log_runs SEMI JOIN chosen USING (run)
 UNION SELECT file FROM log_notices WHERE run IS NULL
+UNION SELECT file FROM log_questions WHERE run IS NULL
+UNION SELECT beside FROM _unreadable WHERE beside IS NOT NULL

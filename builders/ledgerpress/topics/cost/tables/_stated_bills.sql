@@ -7,7 +7,7 @@ WITH carded AS (
         rates.tier_tokens,
         rates.model IS NOT NULL AND (rates.tier_tokens IS NULL OR peak_prompt <= rates.tier_tokens) AS cannot_cross,
         parts_of(stated, rates.base) AS parts
-    FROM _stated_usage AS stated
+    FROM (SELECT *, NULL::BIGINT AS at_ms FROM _stated_usage) AS stated
     LEFT JOIN _rates AS rates ON rates_fit(rates, stated, 0)
 ),
 
