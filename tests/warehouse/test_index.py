@@ -48,9 +48,9 @@ def redone(monkeypatch):
     """For each use of the index that derived only some sources, their names."""
     parts, part = [], Warehouse.part
 
-    def noted(whole, numbers, schema):
+    def noted(whole, numbers, *schema):
         parts.append(sorted(whole.numbered[number].source.files[0].stem for number in numbers))
-        return part(whole, numbers, schema)
+        return part(whole, numbers, *schema)
 
     monkeypatch.setattr(Warehouse, "part", noted)
     return parts

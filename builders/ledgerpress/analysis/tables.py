@@ -268,7 +268,7 @@ class Tables:
         """Place the runs, and begin on the stale sources' rows, which are kept once they are all there."""
         index.place_runs()
         if index.stale:
-            part, names = self._warehouse.part(index.stale, "redone"), sorted(index.tables)
+            part, names = self._warehouse.part(index.stale), sorted(index.tables)
             redone = Tables(self._inputs, part, self._tasks, self)
             self._redone = redone
 

@@ -47,6 +47,8 @@ _FROM_RECORDINGS |= dict.fromkeys(
 _PLACED_REQUEST = (
     ", coalesce((SELECT key FROM _placed_calls WHERE recorded_key = request), request) AS request"
 )
+# The schema of a part, unless it is given another.
+_REDONE = "redone"
 _MONEY = "DECIMAL(38, 12)"
 _FILE_COLUMNS = {
     "source": "BIGINT",
@@ -97,7 +99,7 @@ class Warehouse:
         scratch: Path,
         whole: Warehouse | None = None,
         set_up: SetUp = lambda *_: None,
-        schema: str = "main",
+        schema: str = _REDONE,
     ) -> None:
         self._sizes_bytes = {each.source: size_bytes(each.source) for each in sources}
         # The longest version of a log that has grown speaks for the rest.
@@ -105,7 +107,7 @@ class Warehouse:
         self.has_text = reading.depth is Depth.TEXT
         self.scratch = scratch
         self.index = reading.index
-        self.schema = schema
+        self.schema = schema if whole else "main"
         self._reading = reading
         self._whole = whole
         self._packed: dict[Depth, Packed] = {}
@@ -176,7 +178,7 @@ class Warehouse:
     def close(self) -> None:
         self._database.close()
 
-    def part(self, numbers: Iterable[int], schema: str) -> Warehouse:
+    def part(self, numbers: Iterable[int], schema: str = _REDONE) -> Warehouse:
         sources = [self.numbered[number] for number in numbers]
         return Warehouse(sources, self._reading, (), self.scratch, self, schema=schema)
 
