@@ -44,8 +44,8 @@ _CUT_IN_ORDER = """
 # A client's own total is of a whole run, so it can be set against nothing less.
 _OF_WHOLE_RUNS = "log_client_totals"
 _WHOLE = "run IN (SELECT run FROM {schema}._calls GROUP BY run HAVING bool_and(coalesce({in_period}, false)))"
-# The warehouse's list of evidence that gave way to better, which the notices tell of.
-_LEFT_OUT = "_outranked"
+# The warehouse's own tables stay whole, but for this list of evidence that gave way to better.
+_CUT_BY_RUN = {"_outranked": {"run"}}
 _NAMES = msgspec.json.Decoder(set[str])
 
 
@@ -86,11 +86,6 @@ class Narrowed:
         if name in self._made:
             return
         self._made.add(name)
-        if not any(name in known for known in (RELATIONS, self._defined.sql, self._defined.steps)):
-            self._whole._make_all([name])
-            if name == _LEFT_OUT:
-                self._cut(self._whole, name, _CUT, "run IN (FROM part._chosen)")
-            return
         columns = self._columns(name)
         timed_by = next((column for column in _IN_PERIOD if {"run", column} <= columns), None)
         if name in self._defined.built_in and {"call_id", "at_ms"} <= columns:
@@ -118,6 +113,8 @@ class Narrowed:
 
         if step := self._defined.steps.get(name):
             return set(step.columns)
+        if name not in RELATIONS and name not in self._defined.sql:
+            return _CUT_BY_RUN.get(name, set())
         is_fixed = name in RELATIONS or (name in self._defined.built_in and name != "conditions")
         return recalled(("column names", name), _NAMES, described) if is_fixed else described()
 
