@@ -18,12 +18,13 @@ from ledgerpress.analysis.definitions import definitions, tables_named
 from ledgerpress.analysis.query_result import result_frame, result_rows
 from ledgerpress.analysis.spec import TableSpec, parse_spec
 from ledgerpress.analysis.tasks import Tasks
+from ledgerpress.analysis.users_sql import UsersSql
 from ledgerpress.errors import InputError, ToolchainError
 from ledgerpress.evidence.source_list import SourceList
 from ledgerpress.prices.book import PriceBook
 from ledgerpress.prices.offers import load_price_lists
 from ledgerpress.remembered import recalled
-from ledgerpress.study import OWN_TABLES_DIR, Study
+from ledgerpress.study import Study
 from ledgerpress.warehouse.database import NamedSource, Reading, Warehouse, open_warehouse
 from ledgerpress.warehouse.families import with_relatives
 from ledgerpress.warehouse.index import Index
@@ -89,7 +90,7 @@ class Tables:
         self._tasks = tasks
         self._made: set[str] = set()
         self._depths: dict[str, int] = {}
-        self._own_made: dict[str, bool] = {}
+        self._users_sql = UsersSql(self, inputs, warehouse)
         self._defined = definitions(inputs.study.config.topics)
         self._whole = whole
         self._index: Index | None = None
@@ -145,14 +146,16 @@ class Tables:
         if re.fullmatch(r"\s*show\s+(all\s+)?tables[\s;]*", sql, re.IGNORECASE):
             specs = self._specs()
             return pl.DataFrame([{"name": n, "description": specs[n].description} for n in self.published])
-        with self._users_sql(sql, None):
+        with self._users_sql.running(sql, None):
             return result_frame(self._connection, sql)
 
     def missing_evidence(self, sql: str) -> list[str]:
         """What each empty built-in table that a query has read would need."""
         named = [name for name in tables_named(self._connection, sql) or () if name in self._defined.sql]
         specs = [
-            parse_spec(name, self._defined.sql[name], ()) for name in named if name not in self._own_made
+            parse_spec(name, self._defined.sql[name], ())
+            for name in named
+            if name not in self._users_sql.made
         ]
         return [
             f"{spec.name} is empty: it needs {spec.needs}"
@@ -290,77 +293,9 @@ class Tables:
             self._index.keep(self._warehouse, per_run | self._index.tables)
             self._indexed = per_run
 
-    @contextmanager
-    def _users_sql(self, sql: str, file: str | None) -> Iterator[None]:
-        try:
-            self._connection.extract_statements(sql)
-        except duckdb.Error as error:
-            raise self._sql_error(error, sql, file) from None
-        if (names := self._read_by(sql)) is None:
-            raise InputError("this is not a single query", "Give one SELECT statement", file)
-        for name in names:
-            own = name in self.sealed_tables or (name in self._inputs.own_sql and file != _own_file(name))
-            self._make_own(name) if own else self._make_all([name])
-        # On one thread, published tables give the same bytes, even with no ORDER BY or a sum of floats.
-        [(threads,)] = self._connection.execute("SELECT current_setting('threads')").fetchall()
-        self._connection.execute("SET search_path = 'study,main'; SET threads = 1")
-        try:
-            yield
-        except duckdb.Error as error:
-            raise self._sql_error(error, sql, file) from None
-        finally:
-            self._connection.execute(f"SET search_path = 'main'; SET threads = {threads}")
-
-    def _read_by(self, sql: str) -> tuple[str, ...] | None:
-        names = tables_named(self._connection, sql)
-        if names is None and re.match(r"(\s|--.*\n)*(un)?pivot\b", sql, re.IGNORECASE):
-            # DuckDB's parser cannot list a PIVOT's tables, so any word that names one counts.
-            return tuple(sorted(set(re.findall(r"\w+", sql.lower())) & {*self.published, *RELATIONS}))
-        return names
-
-    def _make_own(self, name: str) -> None:
-        if self._own_made.get(name) is False:
-            raise InputError(f"the table {name} depends on itself", "Break the circle", _own_file(name))
-        if name in self.sealed_tables and name not in self._own_made:
-            table = self.sealed_tables[name].content
-            # By place, since a column may have any name.
-            types = {f"c{at}": column.type for at, column in enumerate(table.columns.values())}
-            rows = [dict(zip(types, row.values(), strict=True)) for row in table.rows()]
-            self._warehouse.store(f"_sealed_{name}", types, rows)
-            named = ", ".join(f'"{column}"' for column in table.columns)
-            self._connection.execute(f'CREATE VIEW study."{name}" ({named}) AS FROM main."_sealed_{name}"')
-            self._own_made[name] = True
-        if name not in self._own_made:
-            self._own_made[name] = False
-            sql = self._inputs.own_sql[name]
-            with self._users_sql(sql, _own_file(name)):
-                self._connection.execute(f'CREATE TABLE study."{name}" AS {sql}')
-            self._own_made[name] = True
-
-    def _sql_error(self, error: duckdb.Error, sql: str, file: str | None) -> InputError:
-        cause, _, excerpt = str(error).partition("\n\nLINE ")
-        line = re.match(r"\d+", excerpt)
-        fix = "Correct the query"
-        if isinstance(error, duckdb.CatalogException) and "Table with name" in cause:
-            cause, fix = cause.partition("!")[0], f"The tables are {', '.join(self.published)}"
-        if isinstance(error, duckdb.BinderException) and (
-            missing := re.search(r'column "(\w+)" not found', cause)
-        ):
-            stated = {row["column_name"] for row in self.rows("FROM (DESCRIBE _conditions)")} - {"run"}
-            fix = (
-                "It is a condition: add `JOIN conditions USING (run)`"
-                if missing[1].lower() in stated
-                else fix
-            )
-        return InputError(" ".join(cause.split()), fix, file, int(line[0]) if line and file else None)
-
     def _specs(self) -> dict[str, TableSpec]:
         inputs = self._inputs
-        return table_specs(self.study.config, inputs.own_sql, inputs.sealed_tables, self._read_by)
-
-
-def _own_file(name: str) -> str:
-    return f"{OWN_TABLES_DIR}/{name}.sql"
+        return table_specs(self.study.config, inputs.own_sql, inputs.sealed_tables, self._users_sql.read_by)
 
 
 def _index_key(inputs: Inputs) -> bytes:
