@@ -12,7 +12,7 @@ from ledgerpress.errors import InputError
 from ledgerpress.press.report.calendar import find_period, find_zone
 from ledgerpress.records import Answer, Question
 from ledgerpress.workflows.loose import open_logs
-from support import EVIDENCE, needs_evidence, report, run
+from support import EVIDENCE, REPOSITORY, needs_evidence, report, run
 from support.claude_logs import ClaudeLog, usage
 from support.pricing import ledger, with_rates
 from support.reports import at, night_owl
@@ -88,15 +88,35 @@ def test_a_period_keeps_the_tools_that_answered_in_it(logs):
     assert "read" not in by_key(report(logs, *days, "--since", "2026-03-29"))
 
 
-@needs_evidence
+@pytest.mark.parametrize(("day", "tools"), [("01", ["early", "first"]), ("02", ["second", "last"])])
+def test_a_result_with_no_time_goes_with_the_request_that_it_follows(tmp_path, day, tools):
+    requests = {"first": at("03-01T23:00"), "unplaced": None, "second": at("03-02T01:00")}
+    with ledger(tmp_path) as log:
+        for tool in ("early", *requests, "last"):
+            if tool in requests:
+                log.request(input_fresh=1_000, output=1, at_ms=requests[tool])
+            log.tool_result(log.tool_call(tool, at_ms=None), "done", at_ms=None)
+    days = ("--since", f"2026-03-{day}", "--until", f"2026-03-{day}", "--timezone", "UTC")
+    result = report(*with_rates(tmp_path), "--by", "tool", *days)
+    assert by_key(result, "results") == {**dict.fromkeys(tools, 1), "(everything else)": None}
+    assert result["totals"]["requests"] == 1
+
+
 @pytest.mark.long
-def test_a_filter_that_leaves_nothing_out_changes_no_table():
-    with open_logs([EVIDENCE / "real/pi"], eager=True) as tables:
+@pytest.mark.parametrize(
+    "folder",
+    [pytest.param(EVIDENCE / "real/pi", marks=needs_evidence), REPOSITORY / "data/sealed"],
+    ids=["real", "lab"],
+)
+def test_a_filter_that_leaves_nothing_out_changes_no_table(folder):
+    """Reported totals have no time, so they are in no period."""
+
+    def dated(tables, name):
+        return [row for row in tables.rows(f"FROM {name}") if row.get("grade") != "reported"]
+
+    with open_logs([folder], eager=True) as tables:
         part = Narrowed(tables, [row["run"] for row in tables.rows("FROM runs")], (0, 2**62))
-        differing = [
-            name for name in tables.published if part.rows(f"FROM {name}") != tables.rows(f"FROM {name}")
-        ]
-    assert differing == []
+        assert [name for name in tables.published if dated(part, name) != dated(tables, name)] == []
 
 
 def test_the_local_zone_is_the_default(logs, monkeypatch, request):

@@ -33,6 +33,23 @@ _IN_PERIOD = {
     "key": "(run, key) NOT IN "
     "(SELECT run, key FROM {schema}._attempts EXCEPT SELECT run, key FROM part._attempts)",
 }
+# An event with no time of its own goes with the call that it follows in its window, or else with the first.
+_SPANS = """
+    CREATE TABLE IF NOT EXISTS part._spans AS
+    SELECT
+        window_id(run, context) AS window_id,
+        if(lag(position) OVER in_window IS NULL, 0, position) AS from_position,
+        lead(position, 1, 1::BIGINT << 62) OVER in_window AS until_position
+    FROM {schema}._calls
+    WHERE run IN (FROM part._chosen)
+    GROUP BY run, context, position
+    WINDOW in_window AS (PARTITION BY run, context ORDER BY position)
+    QUALIFY bool_and(coalesce({in_period}, false))
+"""
+_IN_SPAN = """
+    EXISTS (FROM part._spans WHERE window_id = window_id(run, context)
+        AND position >= from_position AND position < until_position)
+"""
 # For a table of calls that holds no names.
 _OF_CALLS = "call_id IN (SELECT event_id(run, key) FROM part._calls)"
 _CUT = 'FROM {schema}."{name}" WHERE {kept}'
@@ -95,7 +112,7 @@ class Narrowed:
             self._make_named(sql)
             self._with_memory(self._connection.execute, f'CREATE TABLE part."{name}" AS\n{sql}')
         elif "run" in columns:
-            kept = f"(run IS NULL OR run IN (FROM part._chosen)) AND {self._when(name, timed_by)}"
+            kept = f"(run IS NULL OR run IN (FROM part._chosen)) AND {self._when(name, timed_by, columns)}"
             cut = _CUT if name.startswith(("_", "log_")) else _CUT_IN_ORDER
             # What has no time may have no run either, as a notice about a file.
             self._cut(self._around if timed_by else self._whole, name, cut, kept)
@@ -123,7 +140,7 @@ class Narrowed:
         query = cut.format(schema=tables._warehouse.schema, name=name, kept=kept)
         self._connection.execute(f'CREATE VIEW part."{name}" AS {query}')
 
-    def _when(self, name: str, timed_by: str | None) -> str:
+    def _when(self, name: str, timed_by: str | None, columns: set[str]) -> str:
         if self._period_ms is None or not (timed_by or name == _OF_WHOLE_RUNS):
             return "true"
         self._make("_attempts")
@@ -134,4 +151,10 @@ class Narrowed:
         if timed_by == "request":
             # A row that belongs to no request is known to be in the period only if all of its run is.
             return f"if(request IS NULL, {whole}, {in_period})"
+        if timed_by == "at_ms" and {"context", "position"} <= columns and self._has_undated(name):
+            self._connection.execute(_SPANS.format(in_period=in_period, **fields))
+            return f"coalesce({in_period}, {_IN_SPAN} OR {whole})"
         return in_period if timed_by else whole
+
+    def _has_undated(self, name: str) -> bool:
+        return bool(self._around.rows(f'SELECT 1 FROM "{name}" WHERE at_ms IS NULL LIMIT 1'))
