@@ -19,8 +19,14 @@ from ledgerpress.formatting import counted
 from ledgerpress.readers.source import Source
 from ledgerpress.readers.table import Table, read_table
 from ledgerpress.study import CONFIG_FILE, OWN_TABLES_DIR, SEALED_DIR, TABLE_NAME, Study, load_study
+from ledgerpress.workflows.bag_change import (
+    FOLDER_DIGITS,
+    Sealed,
+    hash_of_seal,
+    payload_of,
+    refuse_if_tampered,
+)
 from ledgerpress.workflows.intake import portable_names
-from ledgerpress.workflows.seal import FOLDER_DIGITS, Sealed, hash_of_seal, payload_of, refuse_if_tampered
 
 _KINDS = {"BIGINT": "whole", "VARCHAR": "text", "BOOLEAN": "true/false", "DATE": "date", "TIMESTAMP": "time"}
 
