@@ -217,6 +217,27 @@ def test_a_compaction_drops_all_but_its_preserved_messages(log, tmp_path, form):
     assert (len(note.covers), note.rotation) == (2, only(records, Rotation)[0].key)
 
 
+@pytest.mark.parametrize("hooked", [False, True])
+def test_a_line_with_no_parent_begins_again_with_an_empty_window(log, tmp_path, hooked):
+    log.reply("m1", usage(10, output=1), "A plan")
+    log.leaf = None
+    if hooked:
+        log.add("progress", data={"type": "hook_progress", "hookName": "SessionStart:clear"})
+    log.user("Carry out the plan")
+    log.reply("m2", usage(20, output=2))
+    records = read(log.save(tmp_path))
+    states = states_at(records, only(records, Request)[1].position)
+    assert states == {"First question": "absent", "A plan": "absent", "Carry out the plan": "visible"}
+
+
+def test_a_log_in_which_no_line_has_a_parent_is_one_conversation(log, tmp_path):
+    log.reply("m1", usage(10, output=1), parentUuid=None)
+    log.user("And then?", parentUuid=None)
+    log.reply("m2", usage(20, output=2), parentUuid=None)
+    records = read(log.save(tmp_path))
+    assert states_at(records, only(records, Request)[1].position)["First question"] == "visible"
+
+
 def test_a_rewind_is_a_branch_but_parallel_results_and_an_edited_prompt_are_not(log, tmp_path):
     one = log.reply("m1", usage(10, output=1), tool_use("c1", "Bash"))
     two = log.reply("m1", usage(10, output=1), tool_use("c2", "Bash"))

@@ -58,6 +58,7 @@ class Session:
         self._first: Placed | None = None
         self._first_ms: int | None = None
         self._parts_begun: set[int] = set()
+        self._parts_linked: set[int] = set()
         # Of the line that is being read.
         self._position = self._number = self._part = 0
         self._at_ms: int | None = None
@@ -109,6 +110,8 @@ class Session:
             if part not in self._parts_begun:
                 self._begin_part(line, window)
             position = self._position = positions[agent] = next_position(positions[agent], at_ms)
+            if self._content:
+                self._empty_at_a_root(line, window)
             if kind == "assistant":
                 window = self._add_reply(line, window, after)
             elif kind == "user":
@@ -142,6 +145,16 @@ class Session:
                 self.log.lack(_PIECE_ABSENT, self._number, self._part)
             elif window.agent == MAIN_CONTEXT:
                 self.log.assume(_START_ABSENT, self._number, self._part)
+
+    def _empty_at_a_root(self, line: Line, window: AgentWindow) -> None:
+        """Among lines that have parents, a prompt or a hook with none begins again, as after `/clear`."""
+        if line.parent_uuid or line.logical_parent_uuid:
+            self._parts_linked.add(self._part)
+        elif self._part in self._parts_linked and line.uuid and window.agent == MAIN_CONTEXT:
+            is_prompt = line.type == "user" and speaker(line, window) == "user"
+            if is_prompt or line.type == "progress":
+                window.take_in_shared()
+                window.drop(self._where(window), self._key(line), lambda _: True, "edit")
 
     def _in_main(self, window: AgentWindow) -> int | None:
         return self._position if window.agent == MAIN_CONTEXT else None
