@@ -3,6 +3,7 @@ millionths of a dollar; above 100,000, the tiered card doubles the prompt's rate
 
 import json
 from decimal import Decimal as D
+from functools import partial
 
 import pytest
 
@@ -99,6 +100,8 @@ RUNS = {
     "long_warmed": lambda log: paused(
         log, 8, hour=True, between=lambda: turn(log, 4, 40_000, 0, kind="cache_warm")
     ),
+    "long_opened": lambda log: [turn(log, at, 30_000 + 2_000 * at, 2_000, hour=True) for at in (0, 1)],
+    "shrank": lambda log: [turn(log, at, 0, size) for at, size in ((0, 40_000), (10, 30_000))],
     "no_hour": lambda log: [turn(log, at, 0, 0, input_fresh=9_000, model="no-hour") for at in (0, 10)],
     "grew": lambda log: growing(log, 20, 60, 110, 120),
     "crossed": lambda log: growing(log, 20, 60, 110, 120, model="tiered"),
@@ -153,6 +156,15 @@ def test_five_minutes_saves_on_writes_and_loses_what_a_pause_had_kept(rows):
     assert savings(rows, "cache_5m", "long_coffee") == [-savings(rows, "cache_1h", "coffee")[0]]
 
 
+def test_a_lifetime_is_an_estimate_where_the_log_cannot_say_what_was_cached(rows):
+    # Another session wrote the opening, perhaps over five minutes before.
+    assert savings(rows, "cache_5m", "long_opened") == [4_000 * D("7.5") - 30_000 * D("11.5")]
+    assert rows["long_opened", "cache_5m"]["count"] == 0
+    assert [rows[name, "cache_5m"]["basis"] for name in ("long_opened", "long_busy")] == ["estimate", "exact"]
+    assert savings(rows, "cache_1h", "shrank") == [30_000 * D("11.5") - 40_000 * D("7.5")]
+    assert rows["shrank", "cache_1h"]["basis"] == "estimate"
+
+
 def test_a_lower_threshold_pays_for_its_summary_and_its_rebuilt_cache(rows):
     # At 110,000 the window is cut by 100,000 less the 40,000 that a compaction leaves.
     was = 60_000 + 50_000 * D("12.5") + 110_000 + 10_000 * D("12.5")
@@ -195,6 +207,17 @@ def test_only_dearer_subagents_are_moved_in_loose_logs_and_in_a_study(rows, logs
     assert rows["delegated", "cheaper_subagents"] in query("FROM what_if", "-C", study)
 
 
+def test_a_subagent_is_moved_only_to_a_model_that_can_hold_it(tmp_path):
+    for name, peak in (("fits", 200_000), ("overflows", 200_001)):
+        with ledger(tmp_path, name, client="claude-code") as log:
+            log.write(Context(run=name, context="scout", kind="subagent"))
+            for minute, size in enumerate((10_000, peak)):
+                turn(log, minute, 0, size, model="claude-opus-4-6", context="scout")
+    moved = query("SELECT run, usd_saving FROM what_if WHERE scenario = 'cheaper_subagents'", tmp_path)
+    # Opus writes for $6.25 a million, and Haiku for $1.25.
+    assert moved == [{"run": "fits", "usd_saving": D("1.05")}]
+
+
 def test_the_curve_is_the_bill_less_each_thresholds_saving(rows, logs):
     curve = query("FROM compaction_curve", *logs)
     assert [row["threshold_tokens"] for row in curve] == [50_000, 75_000, 100_000, 150_000]
@@ -235,10 +258,12 @@ def test_an_action_is_net_of_the_runs_that_lose_and_has_its_clients_setting(tmp_
     ]
 
 
-def test_each_client_is_told_how_to_compact_earlier(tmp_path):
-    def long(log):
-        growing(log, 20, *range(101, 140), provider='a "<tokens>" b')
+def long_session(log, **fields):
+    growing(log, 20, *range(101, 140), **fields)
 
+
+def test_each_client_is_told_how_to_compact_earlier(tmp_path):
+    long = partial(long_session, provider='a "<tokens>" b')
     clients = ("claude-code", "codex", "gemini-cli", "opencode", "pi")
     found = actions_of(tmp_path, **{name: (name, long) for name in clients})
     claude, codex, *in_json = (found[name, "compact"]["setting"].rpartition(" in ") for name in clients)
@@ -248,6 +273,35 @@ def test_each_client_is_told_how_to_compact_earlier(tmp_path):
     assert gemini == {"model": {"compressionThreshold": 0.095}}
     assert opencode["provider"]['a "<tokens>" b']["models"][MODEL]["limit"]["input"] == 120_000
     assert pi["providers"]['a "<tokens>" b']["modelOverrides"] == {MODEL: {"contextWindow": 116_384}}
+
+
+def test_a_setting_that_names_its_model_names_each_one_that_the_saving_counts(tmp_path):
+    served = {"one": ("a", MODEL), "two": ("a", "tiered"), "three": ("b} in c", MODEL)}
+    runs = {
+        f"{client}-{name}": (client, partial(long_session, provider=provider, model=model))
+        for client in ("pi", "opencode")
+        for name, (provider, model) in served.items()
+    }
+    found = actions_of(tmp_path, **runs, short=("pi", lambda log: growing(log, 20, model="no-hour")))
+    pi, opencode = (found[client, "compact"]["setting"].rpartition(" in ") for client in ("pi", "opencode"))
+    assert (pi[2], opencode[2]) == ("~/.pi/agent/models.json", "opencode.json")
+    window = {"contextWindow": 116_384}
+    assert json.loads(pi[0])["providers"] == {
+        "a": {"modelOverrides": {MODEL: window, "tiered": window}},
+        "b} in c": {"modelOverrides": {MODEL: window}},
+    }
+    providers = json.loads(opencode[0])["provider"]
+    assert {(name, model) for name in providers for model in providers[name]["models"]} == {*served.values()}
+
+
+def test_a_result_is_a_repeat_only_to_the_agent_that_was_given_it_before(tmp_path):
+    with ledger(tmp_path) as log:
+        for context in ("scout", "other"):
+            log.write(Context(run="a", context=context, kind="subagent"))
+        for context in ("scout", "scout", "other", "main"):
+            log.tool_result(log.tool_call("read", context=context), "x" * 4_000, context=context)
+            log.request(input_fresh=2_000, output=1, context=context)
+    assert query("SELECT results, repeats FROM rereads", tmp_path) == [{"results": 4, "repeats": 1}]
 
 
 def test_a_silent_command_repeats_nothing(tmp_path):

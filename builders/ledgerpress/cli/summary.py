@@ -132,6 +132,7 @@ def _print_story(report: ReportModel, session: Row) -> None:
     print_table(("Time", "Request", "Window", "", "So far", "Line", "Event"), rows, (1, 2, 4, 5), details)
     for key in wording.file_keys(files):
         say(key, dim=True)
+    _prose(wording.story_note(report.scope), dim=True)
 
 
 def _print_actions(report: ReportModel, bill: Bill) -> None:
@@ -144,7 +145,7 @@ def _print_actions(report: ReportModel, bill: Bill) -> None:
         _prose(action["title"], lead)
         say(under + action["setting"], bold=True)
         _facts(wording.action_facts(action), under, dim=True)
-        _prose(wording.reasons(action), under, dim=True)
+        _prose(wording.reasons(action, report.cautions(action)), under, dim=True)
         for moment in action["moments"][:_MOMENTS_SHOWN]:
             when, session = report.scope.zone.shown(moment["when_utc"]), report.known[moment["run"]]
             _facts([when, session["short_id"], moment["what"], wording.moment_cost(moment)], under, dim=True)

@@ -17,6 +17,8 @@ _MODES = {
 }
 _REGIONS = {"claude": ("us",), "gpt": ("us", "eu", "regional")}
 _CHEAPER = {"claude": "claude-haiku-4-5", "gpt": "gpt-5.4-mini", "gemini": "gemini-3-flash-preview"}
+# As genai-prices lists them. A study's pinned cards do not say.
+WINDOW_TOKENS = {"claude-haiku-4-5": 200_000, "gpt-5.4-mini": 400_000, "gemini-3-flash-preview": 1_000_000}
 _DAY_S = 86_400
 
 # genai-prices cannot give a daily window a date or a weekday, and says these in its comments instead.

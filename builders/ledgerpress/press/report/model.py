@@ -15,7 +15,7 @@ from ledgerpress.press.report.breakdowns import breakdown, by_tool
 from ledgerpress.press.report.notices import Notice
 from ledgerpress.press.report.scope import Row, Scope, known_sessions, narrow, sql
 from ledgerpress.press.report.stories import Story, tell_stories
-from ledgerpress.press.report.wording import known_usd
+from ledgerpress.press.report.wording import cautions, known_usd
 
 RUNS_QUERY = "SELECT * EXCLUDE (place) FROM _run_rows"
 _NOT_SUMS = ("grade", "cache_share", "peak_prompt")
@@ -98,6 +98,15 @@ class ReportModel:
             moments[tuple(row.pop(key) for key in shared)].append(row)
         savings = self.part.rows("FROM savings")
         return [row | {"moments": moments[tuple(row[key] for key in shared)]} for row in savings]
+
+    def cautions(self, action: Row) -> list[str]:
+        return cautions(action, self._read_again.get((action["grade"], action["client"])))
+
+    @cached_property
+    def _read_again(self) -> dict[tuple[str, str], Row]:
+        is_measured = any(leak["action"] == "refetches" for leak in self.leaks)
+        rows = self.part.rows(sql("read_again")) if is_measured else []
+        return {(row["grade"], row["client"]): row for row in rows}
 
     @cached_property
     def leaks(self) -> list[Row]:

@@ -38,6 +38,7 @@ _CAUSES = {
     "setting_change": "a setting changed",
     "unexplained": "no cause logged",
 }
+_SESSIONS_TO_TELL = 5
 _LANDMARKS = {"start": "First request", "peak": "Largest window", "end": "Last request"}
 
 
@@ -128,9 +129,28 @@ def action_facts(action: Row) -> list[str]:
     return [*facts, "an estimate" if action["estimated"] else "exact"]
 
 
-def reasons(action: Row) -> str:
+def reasons(action: Row, cautions: Iterable[str] = ()) -> str:
     """Why it pays and, for an estimate, what that takes for granted."""
-    return " ".join(filter(None, (action["advice"], action["estimated"] and action["assumes"])))
+    return " ".join(filter(None, (action["advice"], action["estimated"] and action["assumes"], *cautions)))
+
+
+def cautions(action: Row, read_again: Row | None) -> list[str]:
+    """What the same logs say against an action. `read_again` is of the client's real compactions."""
+    said = []
+    if read_again and action["action"] in ("compact", "under_tier") and action["count"] > 0:
+        after = counted(read_again["compactions"], "compaction")
+        said.append(f"After the {after} in these logs, reading again cost about {usd(read_again['usd'])}.")
+    # Every session shows its cache's lifetime, but one may just be too short to show another setting.
+    fewest = 1 if action["action"].startswith("cache") else _SESSIONS_TO_TELL
+    if (since := action["runs_since"] or 0) >= fewest and action["action"] != "fresh_start":
+        said.append(
+            f"It changes nothing in the {counted(since, 'session')} begun since: you may have done it."
+        )
+    return said
+
+
+def story_note(scope: Scope) -> str:
+    return f"Requests and dollars are counted only {scope.period}." if scope.period else ""
 
 
 def moment_cost(moment: Row) -> str:
@@ -142,7 +162,7 @@ def no_actions(totals: Row) -> str:
         return "Nothing here has a price. Name the model with --model, or give rate cards with --rates."
     if totals["grade"] in ("extract", "reported"):
         return "Trying a change needs single requests, and this evidence has only totals."
-    return "None of the changes that were tried on these requests would have saved money."
+    return "No change that was tried saves enough to recommend. The table what_if has them all."
 
 
 def leak_line(leak: Row, about: str = "~") -> tuple[str, str, str]:

@@ -155,15 +155,16 @@ def story(report: ReportModel, run: str) -> Listing:
         said = Cell(what, "", "" if is_quoted else wording.message_before(event, _QUOTED_CHARS), grounds)
         line = f"{marks[event['file']]}{event['line'] or ''}"
         rows.append([so_far, said, report.scope.zone.shown(event["at_ms"]), request, window, line])
-    # A compaction and the break that follows it share a request. A link leads to the later of them.
-    last = {event["number"]: index for index, event in enumerate(events) if event["number"]}
-    ids = {index: anchor(run, request_number) for request_number, index in last.items()}
+    # Several events may share a request. A link leads to its break, if it has one.
+    breaks_last = sorted(enumerate(events), key=lambda placed: placed[1]["event"] == "break")
+    linked = {event["number"]: index for index, event in breaks_last if event["number"]}
+    ids = {index: anchor(run, request_number) for request_number, index in linked.items()}
     return Listing(
         ("Bill so far", "Event", "Time", "Request", "Window", "Line"),
         ("Event",),
         rows,
         ids=[ids.get(index, "") for index in range(len(rows))],
-        note="; ".join(wording.file_keys(marks)),
+        note=" ".join(filter(None, (wording.story_note(report.scope), "; ".join(wording.file_keys(marks))))),
     )
 
 

@@ -13,7 +13,7 @@ from ledgerpress.prices.cards import TOKEN_RATES, Card, Peak, dump_card, load_ra
 from ledgerpress.prices.credit import credited, origin_of
 from ledgerpress.prices.formula import RATES_TYPE, per_token
 from ledgerpress.prices.published import MAKERS_PRICE, ROUTERS_PRICE
-from ledgerpress.prices.rules import cheaper_model
+from ledgerpress.prices.rules import WINDOW_TOKENS, cheaper_model
 from ledgerpress.study import Reprice
 
 Row = dict[str, Any]
@@ -90,7 +90,7 @@ def _cheaper_quotes(workspace: Workspace) -> Iterator[tuple[Row, Lookup, Quote]]
 
 def _cheaper_rates(workspace: Workspace) -> list[Row]:
     return [
-        row | {"cheaper_model": asked[0]}
+        row | {"cheaper_model": asked[0], "window_tokens": WINDOW_TOKENS[str(asked[0])]}
         for key, asked, quote in _cheaper_quotes(workspace)
         for row in rate_rows(key, quote.rates)
     ]
@@ -224,7 +224,7 @@ STEPS = (
         "_cheaper_rates",
         "Dollars a token on the cheaper model that sub-agents could use.",
         ("_price_keys", "log_contexts"),
-        {"cheaper_model": "VARCHAR", **RATE_COLUMNS},
+        {"cheaper_model": "VARCHAR", "window_tokens": "BIGINT", **RATE_COLUMNS},
         _cheaper_rates,
     ),
     Step("_scenarios", "The repricings in study.toml.", (), {"scenario": "VARCHAR"}, _scenarios),

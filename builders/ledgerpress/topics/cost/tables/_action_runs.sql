@@ -17,6 +17,7 @@ SELECT
     total(usd_saving) AS usd_saving,
     bool_and(exact) AS exact,
     arg_max(used, (usd, used)) AS used,
+    flatten(list(models)) AS models,
     sum(usd) AS usd,
     bool_or(subagent) AS with_subagents
 FROM usable

@@ -4,6 +4,7 @@ SELECT
     grade, client, action, scenario, run,
     arg_min({'at_ms': at_ms, 'age_s': cache_age_s, 'prompt': prompt, 'model': model, 'file': file, 'line': line},
         (at_ms, context, nth)) AS first,
+    sum(parts.count)::BIGINT AS count,
     sum(parts.usd) AS usd,
     sum(parts.usd_saving) AS usd_saving
 FROM _action_runs

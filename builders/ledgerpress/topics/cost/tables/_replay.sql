@@ -23,6 +23,8 @@ SELECT
     previous_prompt, cache_age_s, rotated, compacted,
     coalesce(calls.cache_read > previous_prompt / 2, false) AS warm,
     coalesce(for_an_hour, false) AS cached_for_an_hour,
+    -- Another session wrote what it read, and this log does not say how long before.
+    (talk AND previous_prompt IS NULL AND calls.cache_read > 0 AND calls.cache_write_1h > 0) IS TRUE AS opened_warm,
     -- A cache that is promised for longer, or not at all, is taken to be cold after an hour.
     cache_age_s > if(cached_for_an_hour, 3600, least(coalesce(rates.cache_lifetime_s, if(offers_an_hour, 300, NULL)), 3600))
         AS expired,

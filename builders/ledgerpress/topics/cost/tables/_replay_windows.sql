@@ -17,7 +17,10 @@ WITH seen AS (
         )::BIGINT AS 'spared_\1',
         min(tier_tokens) FILTER (talk AND prompt > tier_tokens) AS crossed_tier_tokens,
         max(prompt) FILTER (talk) AS peak_prompt,
-        bool_or(auto_compacted) AS was_compacted
+        bool_or(auto_compacted) AS was_compacted,
+        bool_or(opened_warm) AS opened_warm,
+        -- Something left the window unlogged, so less of it may have been cached than is taken to be.
+        bool_or(tokens_expired > 0 AND cache_age_s <= 3600 AND prompt < previous_prompt) AS shrank_in_a_pause
     FROM _replay
     GROUP BY window_id
 )

@@ -16,7 +16,7 @@ longer AS (
 ),
 
 shorter AS (
-    SELECT *, if(cached_for_an_hour AND cache_age_s > 300, cache_read, 0) AS lost FROM offered
+    SELECT *, if(opened_warm OR (cached_for_an_hour AND cache_age_s > 300), cache_read, 0) AS lost FROM offered
 )
 
 SELECT
@@ -28,7 +28,7 @@ FROM longer
 WHERE regained > 0 OR cache_write > cache_write_1h
 UNION ALL
 SELECT
-    'cache_5m', window_id, slot, nth, NULL, (lost > 0)::INTEGER, was,
+    'cache_5m', window_id, slot, nth, NULL, (lost > 0 AND NOT opened_warm)::INTEGER, was,
     usage(input_fresh, cache_read - lost, cache_write + lost, 0, output, web_searches, prompt)
 FROM shorter
 WHERE lost > 0 OR cache_write_1h > 0

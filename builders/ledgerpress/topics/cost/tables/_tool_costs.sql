@@ -76,12 +76,15 @@ rates AS (
 
 returned AS NOT MATERIALIZED (FROM log_messages WHERE role = 'tool_result'),
 
--- Only results whose text occurs twice need putting in order.
+subagents AS (SELECT DISTINCT run, context, agent FROM _stretches WHERE agent <> 'main'),
+
+-- Only results whose text occurs twice need putting in order. What one agent was given, another never saw.
 repeats AS (
     SELECT run, key
     FROM returned
     SEMI JOIN (SELECT hash(run, digest) AS text_id FROM returned GROUP BY ALL HAVING count(*) > 1) ON text_id = hash(run, digest)
-    QUALIFY row_number() OVER (PARTITION BY run, digest ORDER BY at_ms, position, context, key) > 1
+    LEFT JOIN subagents USING (run, context)
+    QUALIFY row_number() OVER (PARTITION BY run, agent, digest ORDER BY at_ms, position, context, key) > 1
 ),
 
 results AS (

@@ -1,9 +1,11 @@
 -- Each row of `_replayed_slots`, priced, and placed at its first request.
 WITH placed AS (
     SELECT
-        slots.*, calls.run, calls.context, subagent, at_ms, model, provider, modifier, day, cache_age_s, calls.prompt, file, line
+        slots.*, calls.run, calls.context, subagent, at_ms, model, provider, modifier, day, cache_age_s, calls.prompt, file, line,
+        peak_prompt,
+        CASE scenario WHEN 'cache_5m' THEN windows.opened_warm WHEN 'cache_1h' THEN shrank_in_a_pause ELSE true END IS TRUE AS guessed
     FROM _replayed_slots AS slots
-    JOIN _replay_windows USING (window_id)
+    JOIN _replay_windows AS windows USING (window_id)
     -- Narrowed first, or DuckDB joins every request to its call before it drops most of them.
     JOIN (FROM _replay SEMI JOIN _replayed_slots USING (window_id, nth)) USING (window_id, nth)
     JOIN _calls AS calls ON call_id = event_id(calls.run, calls.key)
@@ -27,12 +29,13 @@ new_rates AS (
 parted AS (
     SELECT
         run, scenario, threshold_tokens, context, subagent, moment, nth, at_ms, placed.model, placed.provider, cheaper_model,
-        count, cache_age_s, prompt, file, line,
+        count, guessed, cache_age_s, prompt, file, line,
         parts_of(was, old.paid) AS was_parts,
         parts_of(would, new.paid) AS would_parts
     FROM placed
     JOIN _rates AS old ON rates_fit(old, placed, was.prompt)
     JOIN new_rates AS new ON new.other_model = (scenario = 'cheaper_subagents') AND rates_fit(new, placed, would.prompt)
+    WHERE (peak_prompt > new.window_tokens) IS NOT true
 ),
 
 priced AS (

@@ -8,8 +8,9 @@ SELECT
     min(threshold_tokens) AS threshold_tokens,
     sum(count)::BIGINT AS count,
     total(usd_saving) AS usd_saving,
-    scenario LIKE 'cache%' AND bool_and(at_ms IS NOT NULL AND in_doubt IS NOT true) AS exact,
+    bool_and(NOT guessed AND at_ms IS NOT NULL AND in_doubt IS NOT true) AS exact,
     arg_max({'model': model, 'provider': provider, 'cheaper': cheaper_model}, (usd, model, provider)) AS used,
+    list(DISTINCT {'provider': provider, 'model': model}) AS models,
     sum(usd) AS usd
 FROM _what_if_parts
 JOIN _runs USING (run)

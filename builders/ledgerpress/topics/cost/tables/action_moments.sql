@@ -15,7 +15,12 @@ WITH told AS (
         money(usd_saving) AS usd_saving,
         CASE action
             WHEN 'cache_1h' THEN format('resumed at {:,} tokens after {:.0f} minutes', first.prompt, first.age_s / 60)
-            WHEN 'fresh_start' THEN format('resumed at {:,} tokens after {:.1f} hours', first.prompt, first.age_s / 3600)
+            -- Dates may cut a session between its pause and the requests that carried the history on.
+            WHEN 'fresh_start' THEN if(
+                count = 0,
+                format('still carrying {:,} tokens, resumed before these dates', first.prompt),
+                format('resumed at {:,} tokens after {:.1f} hours', first.prompt, first.age_s / 3600)
+            )
             WHEN 'cache_5m' THEN 'one-hour writes from here on'
             WHEN 'cheaper_subagents' THEN 'sub-agents on ' || first.model || ' from here on'
             ELSE format('the window was {:,} tokens', first.prompt)

@@ -17,6 +17,7 @@
 -- * runs: the runs that it changes
 -- * runs_dearer: those of them that would have cost more
 -- * see_table: the table with the evidence
+-- * runs_since: the client's runs that began after the last one that it changes; null for proven breaks
 WITH netted AS (
     SELECT
         grade, client, action, scenario, setting, reserve_tokens,
@@ -27,10 +28,13 @@ WITH netted AS (
         count(*) AS runs,
         count(*) FILTER (each.usd_saving < 0) AS runs_dearer,
         arg_max(used, (each.usd, used)) AS used,
+        list_sort(list_distinct(flatten(list(models)))) AS models,
+        max(started_ms) AS last_started_ms,
         sum(bills.usd_priced) AS usd_billed,
         max(peak_prompt) AS peak_prompt
     FROM _action_runs AS each
     JOIN (SELECT run, usd_priced, peak_prompt FROM _run_bills) AS bills USING (run)
+    JOIN (SELECT run, started_ms FROM _runs) USING (run)
     GROUP BY grade, client, action, scenario, setting, reserve_tokens
 ),
 
@@ -47,6 +51,24 @@ worthwhile AS (
     QUALIFY row_number() OVER (
         PARTITION BY grade, client, if(action LIKE 'cache%', 'cache', action) ORDER BY usd_saving DESC, scenario
     ) = 1
+),
+
+filled AS (
+    SELECT
+        *,
+        -- One pass fills the blanks, so that a name from a log is never taken for one.
+        list_transform(if(contains(setting, '<model>'), models, models[:1]), lambda served: array_to_string(
+            list_transform(regexp_split_to_array(setting, '[<>]'), lambda part: CASE part
+                WHEN 'tokens' THEN greatest(threshold_tokens + reserve_tokens, if(client = 'claude-code', 100000, 0))::VARCHAR
+                WHEN 'share' THEN round(threshold_tokens / 1048576, 3)::VARCHAR
+                WHEN 'cheaper' THEN used.cheaper
+                WHEN 'route' THEN to_json(concat_ws('/', used.provider, used.cheaper))::VARCHAR
+                WHEN 'provider' THEN to_json(coalesce(served.provider, 'PROVIDER'))::VARCHAR
+                WHEN 'model' THEN to_json(served.model)::VARCHAR
+                ELSE part
+            END), ''
+        )) AS for_each_model
+    FROM worthwhile
 )
 
 SELECT
@@ -65,24 +87,21 @@ SELECT
     share(usd_saving, totals.usd_priced) AS share,
     if(exact, 'exact', 'estimate') AS basis,
     NOT exact AS estimated,
-    -- One pass fills the blanks, so that a name from a log is never taken for one.
-    array_to_string(list_transform(regexp_split_to_array(setting, '[<>]'), lambda part: CASE part
-        WHEN 'tokens' THEN greatest(threshold_tokens + reserve_tokens, if(client = 'claude-code', 100000, 0))::VARCHAR
-        WHEN 'share' THEN round(threshold_tokens / 1048576, 3)::VARCHAR
-        WHEN 'cheaper' THEN used.cheaper
-        WHEN 'route' THEN to_json(concat_ws('/', used.provider, used.cheaper))::VARCHAR
-        WHEN 'provider' THEN to_json(coalesce(used.provider, 'PROVIDER'))::VARCHAR
-        WHEN 'model' THEN to_json(used.model)::VARCHAR
-        ELSE part
-    END), '') AS setting,
+    -- A setting that names its model is some JSON, and then the file that it goes in.
+    list_reduce(for_each_model, lambda so_far, next:
+        json_merge_patch(regexp_extract(so_far, '.*\}'), regexp_extract(next, '.*\}'))::VARCHAR || regexp_extract(next, '[^}]*$')
+    ) AS setting,
     CASE action
         WHEN 'cache_1h' THEN format('Writes cost more, but the cache outlasts {}.', how_many(count, 'pause', 'pauses'))
         WHEN 'cache_5m' THEN 'Writes cost less' || if(count = 0, ', and no pause needed the hour.',
             format(', which outweighs the cache lost in {}.', how_many(count, 'pause', 'pauses')))
         WHEN 'cheaper_subagents' THEN format('{} repriced.', how_many(count, 'request is', 'requests are'))
-        WHEN 'fresh_start' THEN format(
-            'After over an hour away, {} paid to cache the whole history again, and then carried it. Do this when the next message begins new work.',
-            how_many(count, 'message', 'messages'))
+        WHEN 'fresh_start' THEN if(
+            count = 0,
+            'A history that was resumed before these dates was still being carried.',
+            format('After over an hour away, {} paid to cache the whole history again, and then carried it.',
+                how_many(count, 'message', 'messages'))
+        ) || ' Do this when the next message begins new work.'
         ELSE if(action = 'under_tier', 'Above the tier the whole request is repriced. ', '') || CASE
             WHEN count > 0 THEN format('Smaller prompts outweigh {} and the caches rebuilt.', how_many(count, 'more summary', 'more summaries'))
             WHEN count < 0 THEN format('Larger prompts cost less than {} and the caches rebuilt.', how_many(-count, 'summary', 'summaries'))
@@ -92,10 +111,12 @@ SELECT
     assumes,
     scenario,
     count,
-    worthwhile.runs,
+    filled.runs,
     runs_dearer,
-    if(action = 'compact', 'compaction_curve', 'what_if') AS see_table
-FROM worthwhile
+    if(action = 'compact', 'compaction_curve', 'what_if') AS see_table,
+    len(list_filter(starts_ms, lambda start_ms: start_ms > last_started_ms)) AS runs_since
+FROM filled
+JOIN (SELECT grade, client, list(started_ms) AS starts_ms FROM _runs WHERE itemised GROUP BY ALL) USING (grade, client)
 JOIN _assumptions USING (action)
 JOIN totals USING (grade)
 UNION ALL BY NAME

@@ -1,0 +1,94 @@
+"""What is said beside an action, so that it does not mislead."""
+
+from decimal import Decimal
+
+import lxml.html
+import pytest
+
+from ledgerpress.press.report_page.listings import anchor
+from support import report, run
+from support.pricing import MODEL, ledger, with_rates
+from support.reports import at
+
+CARD = f"""version = 1
+[[card]]
+model = "{MODEL}"
+input = 10
+cache_read = 1
+cache_write = 12.5
+cache_write_1h = 20
+output = 50
+cache_lifetime_s = 300
+"""
+MINUTE_MS = 60_000
+
+
+def ask(log, at_ms, read, written, **fields):
+    log.request(input_fresh=0, output=0, cache_read=read, cache_write=written, at_ms=at_ms, **fields)
+
+
+def printed(folder, *options):
+    return " ".join(run("report", *with_rates(folder, CARD), "--timezone", "UTC", *options).stdout.split())
+
+
+@pytest.mark.parametrize(("hour_from", "since"), [(2, 2), (4, 0)])
+def test_a_change_that_later_sessions_did_not_need_says_so(tmp_path, hour_from, since):
+    for day in (1, 2, 3):
+        start_ms, has_hour = at(f"03-0{day}T12:00"), day >= hour_from
+        with ledger(tmp_path, f"day-{day}", client="claude-code", started_ms=start_ms) as log:
+            for turn in range(3):
+                written = 0 if has_hour and turn else 40_000
+                when_ms = start_ms + 10 * turn * MINUTE_MS
+                ask(log, when_ms, 40_000 - written, written, cache_write_1h=written * has_hour)
+    with ledger(tmp_path, "elsewhere", client="codex", started_ms=at("03-09T12:00")) as log:
+        ask(log, at("03-09T12:00"), 0, 1_000)
+    [action] = report(*with_rates(tmp_path, CARD))["actions"]
+    assert (action["action"], action["runs_since"]) == ("cache_1h", since)
+    assert ("nothing in the 2 sessions begun since" in printed(tmp_path)) == bool(since)
+
+
+def test_dates_that_begin_after_a_cold_resume_invent_no_other(tmp_path):
+    with ledger(tmp_path, client="claude-code", started_ms=at("03-01T20:00")) as log:
+        ask(log, at("03-01T20:00"), 0, 10_000)
+        ask(log, at("03-01T20:01"), 10_000, 80_000)
+        ask(log, at("03-01T23:58"), 0, 95_000, preceded_by="user")
+        ask(log, at("03-02T00:01"), 95_000, 1_000)
+    days = ("--since", "2026-03-02")
+    [action] = report(*with_rates(tmp_path, CARD), *days, "--timezone", "UTC")["actions"]
+    # A new session would have had 30,000 tokens to read, in place of 95,000.
+    assert action["usd_saving"] == Decimal("0.065")
+    assert action["moments"][0]["what"] == "still carrying 96,000 tokens, resumed before these dates"
+    story = printed(tmp_path, *days, "--session", "a")
+    assert "0 messages" not in story and "counted only since 2026-03-02" in story
+    assert "resumed at 95,000 tokens after 4.0 hours" in printed(tmp_path)
+
+
+def test_more_compactions_come_with_what_the_real_ones_cost_in_reading_again(tmp_path):
+    text, start_ms = "retry_limit = 4821".ljust(4_000), at("03-01T12:00")
+    with ledger(tmp_path, client="claude-code") as log:
+        first = log.tool_result(log.tool_call("read"), text)
+        ask(log, start_ms, 0, 20_000)
+        log.rotation("compaction", [first], summary="A file was read.", trigger="manual")
+        log.tool_result(log.tool_call("read"), text)
+        ask(log, start_ms + MINUTE_MS, 0, 20_000)
+        ask(log, start_ms + 2 * MINUTE_MS, 20_000, 82_000)
+        for turn in range(3, 40):
+            ask(log, start_ms + turn * MINUTE_MS, 99_000 + 1_000 * turn, 1_000)
+    # Its 1,000 tokens were written once, and read 38 times.
+    assert "After the 1 compaction in these logs, reading again cost about $0.05." in printed(tmp_path)
+
+
+def test_a_saving_too_small_to_recommend_is_not_said_to_be_none(tmp_path):
+    with ledger(tmp_path, client="claude-code") as log:
+        ask(log, at("03-01T12:00"), 0, 1_000, cache_write_1h=1_000)
+    assert "saves enough to recommend" in printed(tmp_path)
+
+
+@pytest.mark.long
+def test_a_link_to_the_last_request_leads_to_its_break(tmp_path):
+    with ledger(tmp_path, client="claude-code") as log:
+        for minute, read in ((0, 0), (1, 40_000), (20, 0)):
+            ask(log, at("03-01T12:00") + minute * MINUTE_MS, read, 41_000 - read)
+    run("report", *with_rates(tmp_path, CARD), "--out", tmp_path / "out")
+    row = lxml.html.parse(tmp_path / "out/index.html").getroot().get_element_by_id(anchor("a", 3))
+    assert "Cache break" in row.text_content()
