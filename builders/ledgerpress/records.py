@@ -355,7 +355,7 @@ class Comparison(Event, kw_only=True, tag="comparison"):
 
 
 class SettingChange(Event, kw_only=True, tag="setting_change"):
-    """A change that can void the cache: `model`, `thinking`, `tools`, `system`, `service_tier`."""
+    """A change that can void the cache: `model`, `thinking`, `tools`, `system`, `service_tier`, `restart`."""
 
     setting: str
     value: str | None = None

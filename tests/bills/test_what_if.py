@@ -44,10 +44,10 @@ def growing(log, *thousands, start=0, **fields):
         turn(log, minute, before * 1000, (size - before) * 1000, **fields)
 
 
-def compacted(log, trigger, logged=True):
+def compacted(log, trigger, logged=True, **summary):
     growing(log, 20, 60, 90)
     if logged:
-        turn(log, 2.5, 90_000, 0, output=3_000, kind="compaction")
+        turn(log, 2.5, 90_000, 0, output=3_000, kind="compaction", **summary)
     log.rotation("compaction", trigger=trigger)
     turn(log, 3, 10_000, 20_000)
     turn(log, 4, 30_000, 5_000)
@@ -105,6 +105,8 @@ RUNS = {
     "no_hour": lambda log: [turn(log, at, 0, 0, input_fresh=9_000, model="no-hour") for at in (0, 10)],
     "grew": lambda log: growing(log, 20, 60, 110, 120),
     "crossed": lambda log: growing(log, 20, 60, 110, 120, model="tiered"),
+    "near": lambda log: growing(log, 20, 95, model="tiered"),
+    "summarised_elsewhere": lambda log: compacted(log, "auto", model="no-hour"),
     "automatic": lambda log: compacted(log, "auto"),
     "unlogged": lambda log: compacted(log, "auto", logged=False),
     "manual": lambda log: compacted(log, "manual"),
@@ -183,6 +185,8 @@ def test_a_higher_threshold_undoes_only_automatic_compactions(rows):
     assert savings(rows, "compact_100k", "twice") == [spared + summary]
     # A summary that is not in the bill cannot be saved from it.
     assert savings(rows, "compact_100k", "unlogged") == [spared]
+    # Nor is one by another model saved at this one's price.
+    assert savings(rows, "compact_100k", "summarised_elsewhere") == [spared]
 
 
 def test_staying_under_the_tier_is_priced_at_base_rates(rows):
@@ -190,6 +194,9 @@ def test_staying_under_the_tier_is_priced_at_base_rates(rows):
     was = 2 * (60_000 + 50_000 * D("12.5") + 110_000 + 10_000 * D("12.5"))
     would = 90_000 + 4_000 * 50 + 10_000 + 50_000 * D("12.5") + 60_000 + 10_000 * D("12.5")
     assert savings(rows, "under_tier", "crossed", "grew") == [was - would, None]
+    # The same setting compacts a window that would never have reached the tier, to 45,000.
+    would = 90_000 + 4_000 * 50 + 10_000 + 35_000 * D("12.5")
+    assert savings(rows, "under_tier", "near") == [20_000 + 75_000 * D("12.5") - would]
 
 
 def test_a_fresh_start_neither_rewrites_nor_carries_the_history(rows):
@@ -216,6 +223,16 @@ def test_a_subagent_is_moved_only_to_a_model_that_can_hold_it(tmp_path):
     moved = query("SELECT run, usd_saving FROM what_if WHERE scenario = 'cheaper_subagents'", tmp_path)
     # Opus writes for $6.25 a million, and Haiku for $1.25.
     assert moved == [{"run": "fits", "usd_saving": D("1.05")}]
+
+
+@pytest.mark.parametrize(("model", "saved"), [("gpt-5.6-luna", []), ("gpt-5.5", [D("1.21")])])
+def test_a_moved_subagent_keeps_its_service_tier(tmp_path, model, saved):
+    """In fast mode a million fresh tokens cost $12.50 on GPT-5.5, and $0.40 on Luna."""
+    with ledger(tmp_path, client="codex") as log:
+        log.write(Context(run="a", context="scout", kind="subagent"))
+        turn(log, 0, 0, 0, input_fresh=100_000, model=model, modifier="fast", context="scout")
+    moved = query("SELECT usd_saving FROM what_if WHERE scenario = 'cheaper_subagents'", tmp_path)
+    assert [row["usd_saving"] for row in moved] == saved
 
 
 def test_the_curve_is_the_bill_less_each_thresholds_saving(rows, logs):
@@ -294,6 +311,24 @@ def test_a_setting_that_names_its_model_names_each_one_that_the_saving_counts(tm
     assert {(name, model) for name in providers for model in providers[name]["models"]} == {*served.values()}
 
 
+def test_no_limit_is_set_above_what_a_model_was_seen_to_hold(tmp_path):
+    def often_cut(log):
+        for start in (0, 10, 20):
+            growing(log, 20, 25, start=start)
+            turn(log, start + 2, 25_000, 0, output=30_000, kind="compaction")
+            log.rotation("compaction")
+        growing(log, 20, start=30)
+
+    def switched(log):
+        long_session(log)
+        log.rotation("compaction")
+        growing(log, 20, 30, start=50, model="tiered")
+
+    found = actions_of(tmp_path, a=("codex", often_cut), b=("claude-code", often_cut), c=("pi", switched))
+    assert {client for client, action in found if action == "compact"} == {"claude-code", "pi"}
+    assert MODEL in found["pi", "compact"]["setting"] and "tiered" not in found["pi", "compact"]["setting"]
+
+
 def test_a_result_is_a_repeat_only_to_the_agent_that_was_given_it_before(tmp_path):
     with ledger(tmp_path) as log:
         for context in ("scout", "other"):
@@ -304,11 +339,13 @@ def test_a_result_is_a_repeat_only_to_the_agent_that_was_given_it_before(tmp_pat
     assert query("SELECT results, repeats FROM rereads", tmp_path) == [{"results": 4, "repeats": 1}]
 
 
-def test_a_silent_command_repeats_nothing(tmp_path):
+def test_silence_and_acknowledgements_repeat_nothing(tmp_path):
     with ledger(tmp_path) as log:
         for _ in range(3):
             log.tool_result(log.tool_call("bash"), "(no output)")
             log.tool_result(log.tool_call("Bash"), "(Bash completed with no output)")
+            log.tool_result(log.tool_call("Grep"), "No matches found")
+            log.tool_result(log.tool_call("Edit"), "The file has changed.")
             log.tool_result(log.tool_call("read"), "x" * 4_000)
             log.request(input_fresh=2_000, output=1)
     assert query("SELECT count FROM actions WHERE action = 'rereads'", *with_rates(tmp_path)) == [
@@ -325,5 +362,5 @@ def test_the_real_pi_session_gets_no_wrong_advice():
         real,
     )
     assert "keep the paths" not in found["advice"] and "cache_1h" not in found["savings"]
-    # Of forty identical results, 25 are "(no output)", four "done" and one "Command aborted".
-    assert found["repeats"] == 10
+    # Of forty identical results, 25 are "(no output)", four "done", one "Command aborted" and one of an edit.
+    assert found["repeats"] == 9

@@ -7,7 +7,7 @@ import pytest
 
 from ledgerpress.records import Note
 from ledgerpress.topics.memory.strings import exact_strings, kind_of
-from support import EVIDENCE, needs_evidence
+from support import EVIDENCE, needs_evidence, query
 from support.memory import ledger, loose_tables, pick, say, use
 from support.pi_logs import PiLog
 
@@ -205,3 +205,15 @@ def test_both_compactions_of_the_real_session_are_audited():
         for text, line in paths:
             assert text in json.dumps(entries[line])
             assert f"`{text}`" not in compaction["summary"]
+
+
+def test_a_second_copy_of_what_the_window_holds_is_no_refetch_for_its_footer(tmp_path):
+    body = " ".join(f"name_{number}" for number in range(100))
+    with ledger(tmp_path, "copied") as log:
+        gone = use(log, "read", {"file_path": "a"}, f"{body} [lines 1603 of 2377]")
+        log.rotation("compaction", [*gone], summary="A file was read.")
+        for text in (body, f"{body} [lines 1603 of 2377]"):
+            use(log, "read", {"file_path": "a"}, text)
+        say(log, "Done.")
+    audited = query("SELECT strings_refetched, refetches FROM compaction_audit", tmp_path)
+    assert audited == [{"strings_refetched": 102, "refetches": 1}]

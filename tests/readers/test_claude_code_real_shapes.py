@@ -299,6 +299,14 @@ def test_empty_files_are_ordinary(tmp_path):
     assert (found["totals"]["runs"], found["totals"]["is_floor"], found["notices"]) == (1, False, [])
 
 
+def test_a_command_that_sets_the_model_to_work_is_a_first_prompt(tmp_path):
+    log = ClaudeLog()
+    log.user("<command-name>/clear</command-name>")
+    log.user("<command-message>review</command-message>\n<command-name>/review</command-name>")
+    log.user("Now merge it")
+    assert only(read(log.save(tmp_path)), Description)[0].first_prompt == "/review"
+
+
 def test_a_session_goes_by_its_best_title_its_first_typed_prompt_its_folder_and_its_last_branch(tmp_path):
     def described():
         (found,) = only(read(log.save(tmp_path)), Description)

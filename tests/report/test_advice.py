@@ -40,8 +40,8 @@ def test_a_change_that_later_sessions_did_not_need_says_so(tmp_path, hour_from, 
                 written = 0 if has_hour and turn else 40_000
                 when_ms = start_ms + 10 * turn * MINUTE_MS
                 ask(log, when_ms, 40_000 - written, written, cache_write_1h=written * has_hour)
-    with ledger(tmp_path, "elsewhere", client="codex", started_ms=at("03-09T12:00")) as log:
-        ask(log, at("03-09T12:00"), 0, 1_000)
+    with ledger(tmp_path, "uncached", client="claude-code", started_ms=at("03-09T12:00")) as log:
+        log.request(input_fresh=1_000, output=1, at_ms=at("03-09T12:00"))
     [action] = report(*with_rates(tmp_path, CARD))["actions"]
     assert (action["action"], action["runs_since"]) == ("cache_1h", since)
     assert ("nothing in the 2 sessions begun since" in printed(tmp_path)) == bool(since)
@@ -84,11 +84,12 @@ def test_a_saving_too_small_to_recommend_is_not_said_to_be_none(tmp_path):
     assert "saves enough to recommend" in printed(tmp_path)
 
 
-@pytest.mark.long
-def test_a_link_to_the_last_request_leads_to_its_break(tmp_path):
+def test_the_page_links_to_a_last_break_and_doubts_what_claude_code_lost(tmp_path):
     with ledger(tmp_path, client="claude-code") as log:
+        log.rotation("compaction", [log.message("user", "Keep port 8443 open")], summary="A port.")
         for minute, read in ((0, 0), (1, 40_000), (20, 0)):
             ask(log, at("03-01T12:00") + minute * MINUTE_MS, read, 41_000 - read)
     run("report", *with_rates(tmp_path, CARD), "--out", tmp_path / "out")
-    row = lxml.html.parse(tmp_path / "out/index.html").getroot().get_element_by_id(anchor("a", 3))
-    assert "Cache break" in row.text_content()
+    page = lxml.html.parse(tmp_path / "out/index.html").getroot()
+    assert "Cache break" in page.get_element_by_id(anchor("a", 3)).text_content()
+    assert "may put recent files back" in page.get_element_by_id("audit").text_content()

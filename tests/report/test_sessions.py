@@ -102,6 +102,31 @@ def test_a_cache_that_a_slow_reply_outlasted_is_not_said_to_have_expired_in_a_sh
     assert "expired: the last request began 6 minutes before" in told and "The cache held nothing" in told
 
 
+def test_a_break_after_a_restart_or_an_unlogged_cut_says_so(tmp_path):
+    log = ClaudeLog()
+    before = {
+        "first": lambda: None,
+        "exited": lambda: log.user("<command-name>/exit</command-name>"),
+        "hooked": lambda: log.add("progress", data={"hookName": "SessionStart:resume"}),
+        "late": lambda: log.user("<command-name>/exit</command-name>") and setattr(log, "clock", 900),
+        "shrunk": lambda: log.add("progress", data={"hookName": "Stop"}),
+    }
+    for name, happen in before.items():
+        happen()
+        log.user("Go on")
+        log.reply(name, usage(read=2_000, write=20_000 if name == "shrunk" else 40_000, output=1))
+    path = log.save(tmp_path / "logs")
+    breaks = [event for event in report(path, "--session", "s1")["story"] if event["event"] == "break"]
+    assert [(event["cause"], event["basis"]) for event in breaks] == [
+        *[("restart", "inferred")] * 2,
+        ("idle", "inferred"),
+        ("unexplained", "unexplained"),
+    ]
+    printed = " ".join(run("report", path, "--session", "s1").stdout.split())
+    assert "Cache lost on resuming a closed session (2 times" in printed
+    assert printed.count("also shrank by") == printed.count("also shrank by 20,000 tokens") == 1
+
+
 def test_the_summary_imports_nothing_heavy(usual_logs):
     program = (
         "import sys, ledgerpress.cli as cli; cli.main(['report'], standalone_mode=False); print(*sys.modules)"

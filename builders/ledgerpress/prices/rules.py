@@ -16,9 +16,10 @@ _MODES = {
     "gemini": {"batch": _HALF, "flex": _HALF, "priority": Decimal("1.8")},
 }
 _REGIONS = {"claude": ("us",), "gpt": ("us", "eu", "regional")}
-_CHEAPER = {"claude": "claude-haiku-4-5", "gpt": "gpt-5.4-mini", "gemini": "gemini-3-flash-preview"}
-# As genai-prices lists them. A study's pinned cards do not say.
-WINDOW_TOKENS = {"claude-haiku-4-5": 200_000, "gpt-5.4-mini": 400_000, "gemini-3-flash-preview": 1_000_000}
+# Codex takes only a model in its own catalogue.
+_CHEAPER = {"claude": "claude-haiku-4-5", "gpt": "gpt-5.6-luna", "gemini": "gemini-3-flash-preview"}
+# The largest prompts, as Codex and genai-prices list them. A study's pinned cards do not say.
+WINDOW_TOKENS = {"claude-haiku-4-5": 200_000, "gpt-5.6-luna": 272_000, "gemini-3-flash-preview": 1_000_000}
 _DAY_S = 86_400
 
 # genai-prices cannot give a daily window a date or a weekday, and says these in its comments instead.
@@ -62,6 +63,12 @@ def web_search_usd(model: str) -> Decimal | None:
 def cheaper_model(model: str) -> str | None:
     """One for each maker, because a client has one setting for all its sub-agents."""
     return _CHEAPER.get(_family(model))
+
+
+def offered_part(modifier: str | None, model: str) -> str | None:
+    """The kinds of service and the regions in `modifier` that this model has too."""
+    offered = mode_factors(model) | region_multipliers(model)
+    return "+".join(part for part in (modifier or "").split("+") if part in offered) or None
 
 
 def cache_lifetime_s(model: str) -> int | None:

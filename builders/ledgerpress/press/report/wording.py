@@ -39,6 +39,7 @@ _CAUSES = {
     "unexplained": "no cause logged",
 }
 _SESSIONS_TO_TELL = 5
+_UNLOGGED_CUT_TOKENS = 10_000
 _LANDMARKS = {"start": "First request", "peak": "Largest window", "end": "Last request"}
 
 
@@ -272,7 +273,10 @@ def proof(event: Row, characters: int) -> list[str]:
 def happening(event: Row) -> str:
     if event["event"] == "break":
         whose = " in a sub-agent" if event["subagent"] else ""
-        return f"Cache break{whose}, {dollars(event['usd'])}: {cause(event)}"
+        # Within this, the prompt may only have lost some thinking.
+        is_cut = event["cause"] in ("idle", "unexplained") and event["tokens_shrunk"] >= _UNLOGGED_CUT_TOKENS
+        cut = f"; the window also shrank by {number(event['tokens_shrunk'])} tokens" if is_cut else ""
+        return f"Cache break{whose}, {dollars(event['usd'])}: {cause(event)}{cut}"
     if event["event"] == "rotation":
         trigger = f" ({event['trigger']})" if event["trigger"] else ""
         sizes = (event["prompt_before"], event["prompt_after"])

@@ -22,6 +22,7 @@ _STRING_CHARACTERS = 200
 class Audit:
     rotations: list[Row]
     left_out: int
+    may_be_restored: bool = False
 
     @property
     def unjudged(self) -> bool:
@@ -44,7 +45,9 @@ def audit(derived: Derived, report: ReportModel) -> Audit:
         row | {"number": report.stories[row["run"]].numbers.get(row["request"])} | _texts(quoted, row)
         for row in worst.head(_MOST_ROTATIONS).sort("order").to_dicts()
     ]
-    return Audit(rotations, audited.height - len(rotations))
+    compacted = {row["run"] for row in rotations if row["kind"] == "compaction"}
+    clients = {run["client"] for run in report.runs if run["run"] in compacted}
+    return Audit(rotations, audited.height - len(rotations), "claude-code" in clients)
 
 
 def _texts(quoted: pl.DataFrame | None, rotation: Row) -> Row:

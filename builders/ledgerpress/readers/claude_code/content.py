@@ -57,6 +57,11 @@ def _is_client_block(block: Block) -> bool:
     return (string(block.text) or "").startswith(CLIENT_OPENINGS)
 
 
+def is_exit(line: Line) -> bool:
+    content = line.message.content if line.message else None
+    return isinstance(content, str) and content.startswith("<command-name>/exit<")
+
+
 def is_queued_prompt(attachment: Attachment) -> bool:
     """A message typed while the agent was working arrives as an attachment."""
     return attachment.type == "queued_command" and string(attachment.command_mode) in (None, "prompt")

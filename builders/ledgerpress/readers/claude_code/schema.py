@@ -167,6 +167,7 @@ class AgentOutcome(Struct, rename="camel", gc=False):
 class Progress(Struct, rename="camel", gc=False):
     agent_id: str | None = None
     message: Line | str | None = None
+    hook_name: Raw = NO_JSON
 
 
 class Line(Struct, rename="camel", gc=False):

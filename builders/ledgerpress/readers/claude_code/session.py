@@ -6,9 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import takewhile
 
+from msgspec import Raw
+
 from ledgerpress.readers.claude_code.agents import AGENT_TOOLS, Agents
 from ledgerpress.readers.claude_code.compactions import Compactions
-from ledgerpress.readers.claude_code.content import Content, is_queued_prompt, speaker, tool_names
+from ledgerpress.readers.claude_code.content import Content, is_exit, is_queued_prompt, speaker, tool_names
 from ledgerpress.readers.claude_code.files import NAME
 from ledgerpress.readers.claude_code.forks import Lineage
 from ledgerpress.readers.claude_code.pieces import in_order, with_echoes
@@ -21,7 +23,7 @@ from ledgerpress.readers.claude_code.tree import AgentWindow, Tree
 from ledgerpress.readers.client_log import RunLog, Where, key_of, next_position
 from ledgerpress.readers.probe import NO_JSON, epoch_ms
 from ledgerpress.readers.source import Source
-from ledgerpress.records import MAIN_CONTEXT, Notice, OfferedTool, Record, Request, Run
+from ledgerpress.records import MAIN_CONTEXT, Notice, OfferedTool, Record, Request, Run, SettingChange
 
 _COPIED_BY_TIME = (
     "replies older than the prompt that opened this file are taken as history that a fork copied"
@@ -34,8 +36,9 @@ _STRAY = "a line of an unknown type records usage that no reply has, which is no
 _NO_MAIN = "only sub-agents of this session are in the evidence, so its own requests are not counted"
 _PIECE_ABSENT = "this file carries on from a piece of the session that is not in the evidence"
 _START_ABSENT = (
-    "this file carries on from lines that it does not hold, which are taken to be another session's"
+    "this file carries on from lines that it does not hold; if they were this session's, the bill lacks them"
 )
+_RESUME_HOOK = Raw(b'"SessionStart:resume"')
 _BOOKKEEPING_TYPES = frozenset({"api-request", "api-request-shape", "cost-state", "queue-operation"})
 
 
@@ -118,8 +121,11 @@ class Session:
                 window = self._add_input(line, window, after)
             elif is_conversation:
                 window = self._add_other(line, window, after)
-            elif kind == "progress" and isinstance(line.data, Progress) and line.data.message:
-                self._agents.add_progress(line, line.data, self._in_main(window), number, part)
+            elif kind == "progress" and isinstance(data := line.data, Progress):
+                if data.message:
+                    self._agents.add_progress(line, data, self._in_main(window), number, part)
+                elif data.hook_name == _RESUME_HOOK:
+                    self._note_restart(line, window)
             if uuid:
                 places[uuid] = window, position
             if agent == MAIN_CONTEXT:
@@ -224,6 +230,8 @@ class Session:
             window.remove(self._where(window), self._key(line), tuple(h.key for h in later)[::-1], "edit")
         if role == "user":
             window.prompted_at, self._lineage.is_copying = self._position, False
+        elif role == "injected" and is_exit(line):
+            self._note_restart(line, window)
         if role != "tool_result" and window.agent == MAIN_CONTEXT and not line.is_compact_summary:
             self._titles.turns.append((self._position, line, role == "user"))
         window.hear(role)
@@ -231,6 +239,10 @@ class Session:
         if self._content:
             self._content.add_input(window, self._where(window), self._key(line), role, line)
         return window
+
+    def _note_restart(self, line: Line, window: AgentWindow) -> None:
+        """Some versions rebuild the first message when a session is resumed."""
+        self.log.records.append(SettingChange(key=self._key(line), setting="restart", **self._where(window)))
 
     def _heard(self, window: AgentWindow) -> None:
         if self._at_ms and self._at_ms > (window.heard_ms or 0):

@@ -43,9 +43,10 @@ class Titles:
         return next(filter(None, map(string, reversed(rising))), None)
 
     def _prompt(self, copied_through: int) -> str | None:
-        """A fork's own prompt tells it from its parent. With nothing typed, a slash command will do."""
+        """A fork's own prompt tells it from its parent. With no prompt, any slash command will do."""
         for _, line, is_typed in sorted(
-            self.turns, key=lambda turn: (not turn[2], turn[0] <= copied_through)
+            self.turns,
+            key=lambda turn: (not (turn[2] or _calls_a_prompt(turn[1])), turn[0] <= copied_through),
         ):
             content = line.message.content if line.message else None
             texts = [text_of([block]) for block in content] if isinstance(content, list) else [content or ""]
@@ -56,3 +57,9 @@ class Titles:
             if words.strip():
                 return words
         return None
+
+
+def _calls_a_prompt(line: Line) -> bool:
+    """Commands that set the model to work open so. The client's own, such as `/clear`, do not."""
+    content = line.message.content if line.message else None
+    return isinstance(content, str) and content.startswith("<command-message>")

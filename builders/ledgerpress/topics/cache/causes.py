@@ -41,6 +41,9 @@ def break_cause(cause: str, basis: str) -> str:
     """The key in `BREAK_CAUSES` for a cause in `cache_breaks`, which may be any word of the provider's."""
     if cause in BREAK_CAUSES:
         return cause
+    # No further colour could be told from the rest.
+    if cause == "restart":
+        return "setting_change"
     if basis == "proven":
         return "prompt_change" if cause.endswith("_changed") else "provider"
     return "diagnosed"

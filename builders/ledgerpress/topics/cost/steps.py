@@ -13,7 +13,7 @@ from ledgerpress.prices.cards import TOKEN_RATES, Card, Peak, dump_card, load_ra
 from ledgerpress.prices.credit import credited, origin_of
 from ledgerpress.prices.formula import RATES_TYPE, per_token
 from ledgerpress.prices.published import MAKERS_PRICE, ROUTERS_PRICE
-from ledgerpress.prices.rules import WINDOW_TOKENS, cheaper_model
+from ledgerpress.prices.rules import WINDOW_TOKENS, cheaper_model, offered_part
 from ledgerpress.study import Reprice
 
 Row = dict[str, Any]
@@ -74,9 +74,9 @@ def cheaper_lookups(workspace: Workspace) -> Iterator[tuple[Row, Lookup]]:
     """The cards that a what-if needs to move sub-agents to a cheaper model."""
     if workspace.rows("SELECT 1 FROM log_contexts WHERE kind = 'subagent' LIMIT 1"):
         for key in workspace.rows("FROM _price_keys"):
-            model, provider, day, _ = lookup(key)
+            model, provider, day, modifier = lookup(key)
             if cheaper := model and cheaper_model(model):
-                yield key, (cheaper, provider, day, None)
+                yield key, (cheaper, provider, day, offered_part(modifier, cheaper))
 
 
 def _cheaper_quotes(workspace: Workspace) -> Iterator[tuple[Row, Lookup, Quote]]:

@@ -18,6 +18,8 @@ from ledgerpress.topics.memory.transcript import (
 )
 
 _RECALLS = ("peek", "transcript_read", "store_read")
+# A second copy of what the window holds may add only a few strings, such as those of its footer.
+_LEAST_LOST_SHARE = 0.04
 
 
 @dataclass
@@ -238,7 +240,8 @@ def _note_refetch(result: TranscriptItem, strings: set[str], window: _Window) ->
     recalls = result.counts_as in _RECALLS
     # Any source file shares a few names with an earlier one. A refetch is mostly what was lost, or is a
     # call whose only use is to recall.
-    if losers and (recalls or 2 * losers.total() > new):
+    is_mostly_lost = 2 * losers.total() > new and losers.total() >= _LEAST_LOST_SHARE * len(strings)
+    if losers and (recalls or is_mostly_lost):
         loser = max(losers, key=lambda audit: (losers[audit], audit.rotation.position, audit.rotation.key))
         loser.refetches.append(result.key)
     if recalls and window.lost_messages:

@@ -22,7 +22,7 @@ heard AS (
 
 SELECT
     broken.run, broken.request, at_ms, subagent, broken.cause, basis, after_rotation, rotation.kind AS after, idle_s,
-    cache_age_s, cache_lifetime_s, tokens_lost, usd, file, line,
+    cache_age_s, cache_lifetime_s, tokens_lost, previous_prompt - prompt AS tokens_shrunk, usd, file, line,
     heard.role AS before_role, heard.tool AS before_tool, heard.text AS before_text,
     kept, kept_to_request, broken.change, broken.block, proofs.tool, proofs.before AS text_before,
     proofs.after AS text_after, words.what, words.fix

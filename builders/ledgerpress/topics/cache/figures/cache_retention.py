@@ -148,9 +148,9 @@ def _break_lanes(breaks: pl.DataFrame, dearest: Decimal, most: int, headline_pla
         if (some := breaks.filter(causes == cause)).height:
             kept = some.sort("usd", descending=True, nulls_last=True, maintain_order=True).head(most)
             marks = [_break_mark(row, dearest) for row in kept.sort("request").to_dicts()]
-            lanes.append(
-                _Lane(swatch, f"Break: {swatch.label}", some.height, money(total(some["usd"]), places), marks)
-            )
+            names = {"restart" if each == "restart" else swatch.label for each in some["cause"]}
+            label = f"Break: {' or '.join(sorted(names))}"
+            lanes.append(_Lane(swatch, label, some.height, money(total(some["usd"]), places), marks))
     return lanes
 
 

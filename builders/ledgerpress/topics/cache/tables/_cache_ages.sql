@@ -6,6 +6,7 @@ SELECT
     (at_ms - greatest(previous_at_ms, warmed_ms)) / 1000 AS cache_age_s,
     rotated IS TRUE AS rotated,
     compacted IS TRUE AS compacted,
+    after_restart IS TRUE AS after_restart,
     on_request IS TRUE AS compacted_on_request,
     CASE
         WHEN withdrawal THEN 'withdrawal'

@@ -2,7 +2,7 @@
 /* per run */
 WITH explained AS (
     SELECT
-        run, key, logged.*, after_rotation, idle_s, cache_age_s, at_ms,
+        run, key, logged.*, after_rotation, after_restart, idle_s, cache_age_s, at_ms,
         if(for_an_hour, 3600, cache_lifetime_s) AS lifetime_s,
         CASE
             WHEN after_rotation THEN 'rotation'
@@ -22,12 +22,12 @@ SELECT
         WHEN miss_reason <> 'unavailable' THEN miss_reason
         WHEN proofs.cause = 'messages_changed' AND inferred = 'withdrawal' THEN inferred
         WHEN proofs.key IS NOT NULL THEN coalesce(proofs.cause, inferred, 'provider_miss')
-        ELSE coalesce(inferred, 'unexplained')
+        ELSE coalesce(inferred, if(after_restart, 'restart', 'unexplained'))
     END AS cause,
     CASE
         WHEN miss_reason <> 'unavailable' THEN 'diagnosed'
         WHEN proofs.key IS NOT NULL AND (proofs.cause IS NOT NULL OR coalesce(inferred, 'idle') = 'idle') THEN 'proven'
-        WHEN inferred IS NOT NULL THEN 'inferred'
+        WHEN inferred IS NOT NULL OR after_restart THEN 'inferred'
         ELSE 'unexplained'
     END AS basis,
     after_rotation, preceded_by, idle_s, lifetime_s AS cache_lifetime_s, prompt, previous_prompt, cache_read,

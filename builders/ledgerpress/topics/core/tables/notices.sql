@@ -53,7 +53,7 @@ WITH all_notices AS (
         format('the {} totals are a floor: ', grade) || if(
             unmetered > 0,
             how_many(unmetered, 'attempt or compaction is', 'attempts and compactions are') || ' unmetered, with neither tokens nor cost',
-            'some calls are not itemised, or some files or lines cannot be read or hold incomplete counts'
+            'the logs lack some calls or counts, as the other notices say'
         ) AS message
     FROM totals
     -- Unpriced requests and hidden spend have notices of their own.

@@ -19,8 +19,9 @@ SELECT
     (kind = 'compaction') IS TRUE AS summarises,
     is_turn AND NOT summed AS talk,
     rates.tier_tokens,
+    rates.model_id,
     rates.paid.cache_write_1h IS NOT NULL AND rates.paid.cache_write IS NOT NULL AS offers_an_hour,
-    previous_prompt, cache_age_s, rotated, compacted,
+    previous_prompt, cache_age_s, rotated, compacted, after_restart,
     coalesce(calls.cache_read > previous_prompt / 2, false) AS warm,
     coalesce(for_an_hour, false) AS cached_for_an_hour,
     -- Another session wrote what it read, and this log does not say how long before.
@@ -39,4 +40,5 @@ SELECT
     talk AND tokens_expired > 0 AND cache_age_s > 3600 AND calls.prompt >= 75000 AND NOT after_tool_result
         AS resumed_cold
 FROM calls
-JOIN _rates AS rates ON price_id = price_id(rates) AND band_fits(rates, calls, if(summed, 0, calls.prompt))
+JOIN (SELECT *, name_id(model) AS model_id FROM _rates) AS rates
+    ON price_id = price_id(rates) AND band_fits(rates, calls, if(summed, 0, calls.prompt))

@@ -11,16 +11,20 @@ WITH seen AS (
         coalesce(avg(cache_read) FILTER (compacted)::BIGINT, if(reads, opening_tokens // 2, 0)) AS kept_read_tokens,
         coalesce(avg(output) FILTER (summarises)::BIGINT, 4000) AS summary_tokens,
         -- Undoing a compaction spares only what its summary is known to have cost, or a saving could pass the bill.
+        -- It is priced with the next turn, which would be wrong if a model from outside the conversation wrote it.
+        list_has_all(list(model_id) FILTER (talk AND (compacted OR previous_prompt IS NULL)), list(model_id) FILTER (summarises))
+            AS own_summaries,
         coalesce(
             sum(COLUMNS('^(input_fresh|cache_read|cache_write|output)$')) FILTER (summarises)
-                // nullif(count(*) FILTER (compacted), 0), 0
+                // nullif(count(*) FILTER (compacted), 0) * own_summaries::INTEGER, 0
         )::BIGINT AS 'spared_\1',
-        min(tier_tokens) FILTER (talk AND prompt > tier_tokens) AS crossed_tier_tokens,
+        -- A client compacts only once a reply shows the size, so it needs room below the tier.
+        min(tier_tokens * 9 // 10) FILTER (talk AND prompt > tier_tokens * 9 // 10) AS under_tier_tokens,
         max(prompt) FILTER (talk) AS peak_prompt,
         bool_or(auto_compacted) AS was_compacted,
         bool_or(opened_warm) AS opened_warm,
-        -- Something left the window unlogged, so less of it may have been cached than is taken to be.
-        bool_or(tokens_expired > 0 AND cache_age_s <= 3600 AND prompt < previous_prompt) AS shrank_in_a_pause
+        -- Then a longer lifetime may have kept less than it is taken to.
+        bool_or(tokens_expired > 0 AND cache_age_s <= 3600 AND (prompt < previous_prompt OR after_restart)) AS changed_in_a_pause
     FROM _replay
     GROUP BY window_id
 )

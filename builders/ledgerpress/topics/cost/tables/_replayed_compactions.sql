@@ -9,8 +9,7 @@ WITH tried AS (
     FROM _replay_windows AS windows, LATERAL (
         FROM _thresholds
         UNION ALL
-        -- A client compacts only once a reply shows the size, so it needs room below the tier.
-        SELECT 'under_tier', crossed_tier_tokens * 9 // 10
+        SELECT 'under_tier', under_tier_tokens
     )
     WHERE threshold_tokens IS NOT NULL AND (was_compacted OR peak_prompt > limit_tokens)
 ),

@@ -92,8 +92,9 @@ results AS (
         result.* REPLACE (coalesce(result.tool, calls.tool) AS tool),
         CASE
             WHEN size_bytes = 0 THEN false
-            -- Clients put a few words in place of a command's silence, such as "(no output)".
-            WHEN size_bytes < 100 AND regexp_matches(coalesce(result.tool, calls.tool), '(?i)bash|shell|^exec') THEN false
+            -- Clients put a few words in place of silence, such as "(no output)", and acknowledge each change alike.
+            WHEN size_bytes < 100 AND regexp_matches(coalesce(result.tool, calls.tool), '(?i)bash|shell|^exec|grep|glob') THEN false
+            WHEN size_bytes < 1000 AND regexp_matches(coalesce(result.tool, calls.tool), '(?i)edit|write|patch|update') THEN false
             WHEN digest IS NOT NULL THEN repeats.key IS NOT NULL
         END AS repeat
     FROM returned AS result

@@ -25,7 +25,7 @@ WITH parts AS (
         grade,
         'breaks_' || CASE
             WHEN after_rotation THEN 'rotation'
-            WHEN cause IN ('idle', 'withdrawal') THEN cause
+            WHEN cause IN ('idle', 'withdrawal', 'restart') THEN cause
             WHEN cause IN ('model_change', 'setting_change', 'model_changed', 'system_changed', 'tools_changed') THEN 'setting'
             WHEN basis = 'diagnosed' THEN 'diagnosed'
             WHEN cause = 'messages_changed' THEN 'rewrite'
@@ -59,6 +59,7 @@ wording (action, title, advice, see_table) AS (
     ('refetches', 'Fetching again what a rotation dropped', 'Part of the price of compacting: a summary can name a file, but does not hold its contents.', 'compaction_audit'),
     ('breaks_rotation', 'Cache rebuilt after rotations', 'Part of the price of a smaller window.', 'cache_breaks'),
     ('breaks_idle', 'Cache expired while idle', 'The pause outlasted the cache, so the prompt was paid for again.', 'cache_breaks'),
+    ('breaks_restart', 'Cache lost on resuming a closed session', 'The cache had not expired. Some versions of a client rebuild the first message when they resume.', 'cache_breaks'),
     ('breaks_withdrawal', 'Cache lost to withdrawn reads', 'Withdrawing a result changes the prompt from that point on.', 'withdrawal_requests'),
     ('breaks_setting', 'Cache lost to a change of model, settings, tools or instructions', 'The larger the window at that moment, the more such a change costs.', 'cache_breaks'),
     ('breaks_diagnosed', 'Cache misses that the provider explains', 'The provider logged a cause for each.', 'cache_breaks'),

@@ -17,10 +17,13 @@
 -- * runs: the runs that it changes
 -- * runs_dearer: those of them that would have cost more
 -- * see_table: the table with the evidence
--- * runs_since: the client's runs that began after the last one that it changes; null for proven breaks
+-- * runs_since: the client's runs that began after the last one that it changes, and for a lifetime only those that
+--   already have it; null for proven breaks
 WITH netted AS (
     SELECT
-        grade, client, action, scenario, setting, reserve_tokens,
+        grade, client, action, scenario, setting, remark, reserve_tokens,
+        -- The others do not log why they compacted, or take any model.
+        if(client IN ('codex', 'gemini-cli', 'opencode', 'pi'), 0, 150000) AS roomy_tokens,
         min(threshold_tokens) AS threshold_tokens,
         total(each.usd_saving) AS usd_saving,
         bool_and(exact) AS exact,
@@ -31,19 +34,22 @@ WITH netted AS (
         list_sort(list_distinct(flatten(list(models)))) AS models,
         max(started_ms) AS last_started_ms,
         sum(bills.usd_priced) AS usd_billed,
-        max(peak_prompt) AS peak_prompt
+        max(peak_prompt) AS peak_prompt,
+        max(long_context_requests) > 0 AS crossed_tier
     FROM _action_runs AS each
-    JOIN (SELECT run, usd_priced, peak_prompt FROM _run_bills) AS bills USING (run)
+    JOIN (SELECT run, usd_priced, peak_prompt, long_context_requests FROM _run_bills) AS bills USING (run)
     JOIN (SELECT run, started_ms FROM _runs) USING (run)
-    GROUP BY grade, client, action, scenario, setting, reserve_tokens
+    GROUP BY grade, client, action, scenario, setting, remark, reserve_tokens
 ),
 
 worthwhile AS (
     FROM netted
     WHERE usd_saving >= 0.01
+        AND (action <> 'under_tier' OR crossed_tier)
+        AND (len(models) > 0 OR NOT contains(setting, '<model>'))
         AND (action <> 'compact' OR (
             -- Below this too little of the work fits, and above it the model may not hold the window.
-            threshold_tokens BETWEEN 100000 AND greatest(peak_prompt, 150000)
+            threshold_tokens BETWEEN 100000 AND greatest(peak_prompt - 1, roomy_tokens)
             -- A smaller saving may be the error of the estimate; see docs/advice.md.
             AND usd_saving >= 0.1 * usd_billed
         ))
@@ -57,9 +63,9 @@ filled AS (
     SELECT
         *,
         -- One pass fills the blanks, so that a name from a log is never taken for one.
-        list_transform(if(contains(setting, '<model>'), models, models[:1]), lambda served: array_to_string(
+        list_transform(if(contains(setting, '<model>'), models, [NULL]), lambda served: array_to_string(
             list_transform(regexp_split_to_array(setting, '[<>]'), lambda part: CASE part
-                WHEN 'tokens' THEN greatest(threshold_tokens + reserve_tokens, if(client = 'claude-code', 100000, 0))::VARCHAR
+                WHEN 'tokens' THEN greatest(coalesce(served.tokens, threshold_tokens) + reserve_tokens, if(client = 'claude-code', 100000, 0))::VARCHAR
                 WHEN 'share' THEN round(threshold_tokens / 1048576, 3)::VARCHAR
                 WHEN 'cheaper' THEN used.cheaper
                 WHEN 'route' THEN to_json(concat_ws('/', used.provider, used.cheaper))::VARCHAR
@@ -69,6 +75,14 @@ filled AS (
             END), ''
         )) AS for_each_model
     FROM worthwhile
+),
+
+begun AS (
+    SELECT grade, client, list(started_ms) AS starts_ms, list(started_ms) FILTER (has_lifetime) AS cached_starts_ms
+    FROM _runs
+    LEFT JOIN (SELECT DISTINCT run, true AS has_lifetime FROM _action_runs WHERE action LIKE 'cache%') USING (run)
+    WHERE itemised
+    GROUP BY ALL
 )
 
 SELECT
@@ -107,16 +121,16 @@ SELECT
             WHEN count < 0 THEN format('Larger prompts cost less than {} and the caches rebuilt.', how_many(-count, 'summary', 'summaries'))
             ELSE 'It takes as many summaries, at better moments.'
         END
-    END AS advice,
+    END || coalesce(' ' || remark, '') AS advice,
     assumes,
     scenario,
     count,
     filled.runs,
     runs_dearer,
     if(action = 'compact', 'compaction_curve', 'what_if') AS see_table,
-    len(list_filter(starts_ms, lambda start_ms: start_ms > last_started_ms)) AS runs_since
+    len(list_filter(if(action LIKE 'cache%', cached_starts_ms, starts_ms), lambda start_ms: start_ms > last_started_ms)) AS runs_since
 FROM filled
-JOIN (SELECT grade, client, list(started_ms) AS starts_ms FROM _runs WHERE itemised GROUP BY ALL) USING (grade, client)
+JOIN begun USING (grade, client)
 JOIN _assumptions USING (action)
 JOIN totals USING (grade)
 UNION ALL BY NAME

@@ -1,5 +1,6 @@
 -- One row for each run: the reread tax, paid on tool results identical to one that the same agent had already
--- been given by any tool. A command that printed next to nothing repeats nothing. Tokens and dollars are estimated as in
+-- been given by any tool. A command or a search that printed next to nothing repeats nothing, nor does the
+-- acknowledgement of an edit. Tokens and dollars are estimated as in
 -- `tool_costs`.
 -- Needs: logs with tool results.
 -- * results: all tool results
