@@ -10,6 +10,7 @@ from ledgerpress.evidence.redaction import Redactor, text_fields
 from ledgerpress.records import Answer, Message, Miss, Question, Run, SettingChange, ToolCall
 from ledgerpress.study import load_study
 from support import EVIDENCE, needs_evidence, query, run
+from support.claude_logs import ClaudeLog, usage
 from support.ledgers import records_in, write_ledger, writer
 from support.pi_logs import PiLog
 from support.studies import empty_study, snapshot
@@ -156,6 +157,16 @@ def test_redaction_leaves_the_bill_the_cache_and_the_window_as_they_were(tmp_pat
     whole, redacted = map(tables, whole_and_redacted(tmp_path, log.save(tmp_path / "s.jsonl")))
     assert whole["cache_breaks"]
     assert redacted == whole
+
+
+def test_a_restart_is_still_the_cause_of_its_break(tmp_path):
+    log = ClaudeLog()
+    for name in ("before", "after"):
+        log.user("Go on")
+        log.reply(name, usage(read=2_000, write=40_000, output=1))
+        log.user("<command-name>/exit</command-name>")
+    _, redacted = whole_and_redacted(tmp_path, log.save(tmp_path / "logs"))
+    assert [row["cause"] for row in tables(redacted)["cache_breaks"]] == ["restart"]
 
 
 @needs_evidence
