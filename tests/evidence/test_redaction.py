@@ -166,7 +166,7 @@ def test_a_restart_is_still_the_cause_of_its_break(tmp_path):
         log.reply(name, usage(read=2_000, write=40_000, output=1))
         log.user("<command-name>/exit</command-name>")
     _, redacted = whole_and_redacted(tmp_path, log.save(tmp_path / "logs"))
-    assert [row["cause"] for row in tables(redacted)["cache_breaks"]] == ["restart"]
+    assert query("SELECT cause FROM cache_breaks", "-C", redacted) == [{"cause": "restart"}]
 
 
 @needs_evidence

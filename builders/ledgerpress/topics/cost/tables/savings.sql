@@ -22,7 +22,7 @@
 WITH netted AS (
     SELECT
         grade, client, action, scenario, setting, remark, reserve_tokens,
-        -- The others do not log why they compacted, or take any model.
+        -- These clients may not log why they compacted, and their models may have small windows.
         if(client IN ('codex', 'gemini-cli', 'opencode', 'pi'), 0, 150000) AS roomy_tokens,
         min(threshold_tokens) AS threshold_tokens,
         total(each.usd_saving) AS usd_saving,
