@@ -57,9 +57,9 @@ def _is_client_block(block: Block) -> bool:
     return (string(block.text) or "").startswith(CLIENT_OPENINGS)
 
 
-def is_exit(line: Line) -> bool:
+def opens_with(line: Line, opening: str) -> bool:
     content = line.message.content if line.message else None
-    return isinstance(content, str) and content.startswith("<command-name>/exit<")
+    return isinstance(content, str) and content.startswith(opening)
 
 
 def is_queued_prompt(attachment: Attachment) -> bool:

@@ -10,7 +10,7 @@ from msgspec import Raw
 
 from ledgerpress.readers.claude_code.agents import AGENT_TOOLS, Agents
 from ledgerpress.readers.claude_code.compactions import Compactions
-from ledgerpress.readers.claude_code.content import Content, is_exit, is_queued_prompt, speaker, tool_names
+from ledgerpress.readers.claude_code.content import Content, is_queued_prompt, opens_with, speaker, tool_names
 from ledgerpress.readers.claude_code.files import NAME
 from ledgerpress.readers.claude_code.forks import Lineage
 from ledgerpress.readers.claude_code.pieces import in_order, with_echoes
@@ -38,6 +38,7 @@ _PIECE_ABSENT = "this file carries on from a piece of the session that is not in
 _START_ABSENT = (
     "this file carries on from lines that it does not hold; if they were this session's, the bill lacks them"
 )
+_EXIT = "<command-name>/exit<"
 _RESUME_HOOK = Raw(b'"SessionStart:resume"')
 _BOOKKEEPING_TYPES = frozenset({"api-request", "api-request-shape", "cost-state", "queue-operation"})
 
@@ -230,7 +231,7 @@ class Session:
             window.remove(self._where(window), self._key(line), tuple(h.key for h in later)[::-1], "edit")
         if role == "user":
             window.prompted_at, self._lineage.is_copying = self._position, False
-        elif role == "injected" and is_exit(line):
+        elif role == "injected" and opens_with(line, _EXIT):
             self._note_restart(line, window)
         if role != "tool_result" and window.agent == MAIN_CONTEXT and not line.is_compact_summary:
             self._titles.turns.append((self._position, line, role == "user"))

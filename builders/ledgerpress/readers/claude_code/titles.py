@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from ledgerpress.readers.claude_code.content import CLIENT_OPENINGS
+from ledgerpress.readers.claude_code.content import CLIENT_OPENINGS, opens_with
 from ledgerpress.readers.claude_code.schema import Line, text_of
 from ledgerpress.readers.claude_code.tree import Place
 from ledgerpress.readers.client_log import describe
@@ -15,6 +15,8 @@ from ledgerpress.records import Description
 TITLE_TYPES = frozenset({"custom-title", "ai-title", "summary"})
 
 _COMMAND = re.compile(r"<command-(?:name|args)>([^<]*)")
+# Commands that set the model to work open so. The client's own, such as `/clear`, do not.
+_PROMPT_COMMAND = "<command-message>"
 
 
 class Titles:
@@ -44,10 +46,12 @@ class Titles:
 
     def _prompt(self, copied_through: int) -> str | None:
         """A fork's own prompt tells it from its parent. With no prompt, any slash command will do."""
-        for _, line, is_typed in sorted(
-            self.turns,
-            key=lambda turn: (not (turn[2] or _calls_a_prompt(turn[1])), turn[0] <= copied_through),
-        ):
+
+        def rank(turn: tuple[int, Line, bool]) -> tuple[bool, bool]:
+            position, line, is_typed = turn
+            return not (is_typed or opens_with(line, _PROMPT_COMMAND)), position <= copied_through
+
+        for _, line, is_typed in sorted(self.turns, key=rank):
             content = line.message.content if line.message else None
             texts = [text_of([block]) for block in content] if isinstance(content, list) else [content or ""]
             if is_typed:
@@ -57,9 +61,3 @@ class Titles:
             if words.strip():
                 return words
         return None
-
-
-def _calls_a_prompt(line: Line) -> bool:
-    """Commands that set the model to work open so. The client's own, such as `/clear`, do not."""
-    content = line.message.content if line.message else None
-    return isinstance(content, str) and content.startswith("<command-message>")
