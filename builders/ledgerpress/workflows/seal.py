@@ -15,10 +15,7 @@ from ledgerpress.evidence.bag import PAYLOAD_DIR, Bag, open_bag, source_of
 from ledgerpress.evidence.inventory import EvidenceFile, Inventory, inventory
 from ledgerpress.evidence.lock import study_lock
 from ledgerpress.evidence.source_list import Damage, SealedSource
-from ledgerpress.evidence.staging import (
-    replace_bag,
-    staging_folder,
-)
+from ledgerpress.evidence.staging import replace_bag, staging_folder
 from ledgerpress.files import shown, write_whole
 from ledgerpress.formatting import counted
 from ledgerpress.progress import progress

@@ -1,7 +1,7 @@
 -- The scenarios that each client's user can bring about, run by run, with the setting that does it.
 /* per run */
 WITH usable AS (
-    SELECT runs.*, action_of(scenario) AS action, setting, remark, reserve_tokens
+    SELECT runs.*, action_of(scenario) AS action, setting, reserve_tokens
     FROM _what_if_runs AS runs
     JOIN _settings AS settings
         ON settings.action = replace(action_of(scenario), 'under_tier', 'compact')
@@ -11,7 +11,7 @@ WITH usable AS (
 )
 
 SELECT
-    grade, client, action, scenario, setting, remark, reserve_tokens, run,
+    grade, client, action, scenario, setting, reserve_tokens, run,
     min(threshold_tokens) AS threshold_tokens,
     sum(count) AS count,
     total(usd_saving) AS usd_saving,
@@ -21,4 +21,4 @@ SELECT
     sum(usd) AS usd,
     bool_or(subagent) AS with_subagents
 FROM usable
-GROUP BY grade, client, action, scenario, setting, remark, reserve_tokens, run
+GROUP BY grade, client, action, scenario, setting, reserve_tokens, run

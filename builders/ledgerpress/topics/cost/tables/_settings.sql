@@ -1,6 +1,5 @@
 -- How to take each action in each client, as docs/advice.md lists them. A client that is not
 -- named here is someone's own harness. `reserve_tokens` is how far below its setting the client compacts.
--- A `remark` says what the user must check, which the logs do not show.
 FROM (
     VALUES
     ('claude-code', 'cache_1h', 'CLAUDE_CODE_PROMPT_CACHE_TTL=1h', 0),
@@ -27,9 +26,3 @@ FROM (
     (NULL, 'cheaper_subagents', '"model": "<cheaper>" in the requests of sub-agents', 0),
     (NULL, 'fresh_start', 'begin a new conversation', 0)
 ) AS settings (client, action, setting, reserve_tokens)
-LEFT JOIN (
-    VALUES
-    ('codex', 'cheaper_subagents', 'It is for spawned agents; a review has a setting of its own.'),
-    ('opencode', 'compact', 'Keep a model''s own output limit if that is lower.'),
-    ('opencode', 'cheaper_subagents', 'Add any agents of your own, and spell the model as `opencode models` does.')
-) AS remarks (client, action, remark) USING (client, action)

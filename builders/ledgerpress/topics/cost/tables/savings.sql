@@ -21,7 +21,7 @@
 --   already have it; null for proven breaks
 WITH netted AS (
     SELECT
-        grade, client, action, scenario, setting, remark, reserve_tokens,
+        grade, client, action, scenario, setting, reserve_tokens,
         -- These clients may not log why they compacted, and their models may have small windows.
         if(client IN ('codex', 'gemini-cli', 'opencode', 'pi'), 0, 150000) AS roomy_tokens,
         min(threshold_tokens) AS threshold_tokens,
@@ -39,7 +39,7 @@ WITH netted AS (
     FROM _action_runs AS each
     JOIN (SELECT run, usd_priced, peak_prompt, long_context_requests FROM _run_bills) AS bills USING (run)
     JOIN (SELECT run, started_ms FROM _runs) USING (run)
-    GROUP BY grade, client, action, scenario, setting, remark, reserve_tokens
+    GROUP BY grade, client, action, scenario, setting, reserve_tokens
 ),
 
 worthwhile AS (
@@ -83,6 +83,14 @@ begun AS (
     LEFT JOIN (SELECT DISTINCT run, true AS has_lifetime FROM _action_runs WHERE action LIKE 'cache%') USING (run)
     WHERE itemised
     GROUP BY ALL
+),
+
+-- What the user must check in a setting, which the logs do not show.
+remarks (of_client, of_setting, remark) AS (
+    VALUES
+    ('codex', 'cheaper_subagents', 'It is for spawned agents; a review has a setting of its own.'),
+    ('opencode', 'compact', 'Keep a model''s own output limit if that is lower.'),
+    ('opencode', 'cheaper_subagents', 'Add any agents of your own, and spell the model as `opencode models` does.')
 )
 
 SELECT
@@ -131,6 +139,7 @@ SELECT
     len(list_filter(if(action LIKE 'cache%', cached_starts_ms, starts_ms), lambda start_ms: start_ms > last_started_ms)) AS runs_since
 FROM filled
 JOIN begun USING (grade, client)
+LEFT JOIN remarks ON of_client = client AND of_setting = replace(action, 'under_tier', 'compact')
 JOIN _assumptions USING (action)
 JOIN totals USING (grade)
 UNION ALL BY NAME
