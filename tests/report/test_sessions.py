@@ -10,6 +10,7 @@ import pytest
 from support import REPOSITORY, report, run
 from support.claude_logs import ClaudeLog, usage
 from support.pi_logs import PiLog
+from support.pricing import ledger, with_rates
 from support.reports import working_week
 
 
@@ -125,6 +126,14 @@ def test_a_break_after_a_restart_or_an_unlogged_cut_says_so(tmp_path):
     printed = " ".join(run("report", path, "--session", "s1").stdout.split())
     assert "Cache lost on resuming a closed session (2 times" in printed
     assert printed.count("also shrank by") == printed.count("also shrank by 20,000 tokens") == 1
+
+
+def test_a_floor_with_no_other_notice_explains_itself(tmp_path):
+    with ledger(tmp_path) as log:
+        log.request(input_fresh=1_000, output=1, output_is_floor=True)
+    assert report(*with_rates(tmp_path))["notices"] == [
+        "the recorded totals are a floor: some calls or counts are missing from the logs, or cannot be read"
+    ]
 
 
 def test_the_summary_imports_nothing_heavy(usual_logs):

@@ -53,7 +53,7 @@ WITH all_notices AS (
         format('the {} totals are a floor: ', grade) || if(
             unmetered > 0,
             how_many(unmetered, 'attempt or compaction is', 'attempts and compactions are') || ' unmetered, with neither tokens nor cost',
-            'the logs lack some calls or counts, as the other notices say'
+            'some calls or counts are missing from the logs, or cannot be read'
         ) AS message
     FROM totals
     -- Unpriced requests and hidden spend have notices of their own.
