@@ -48,6 +48,15 @@ def test_a_run_that_never_reads_a_cache_has_no_breaks(tmp_path):
     assert report(*with_rates(tmp_path))["totals"]["cache_breaks"] == 0
 
 
+def test_a_long_pause_is_told_though_no_lifetime_is_known(tmp_path):
+    with ledger(tmp_path) as log:
+        warm(log, model="gemini-3.1-pro-preview")
+        miss(log, model="gemini-3.1-pro-preview", at_ms=1_000 + 3 * 3_600_000, preceded_by="user")
+    assert query("SELECT cause FROM cache_breaks", tmp_path) == [{"cause": "unexplained"}]
+    assert query("SELECT action FROM actions", tmp_path) == [{"action": "breaks_pause"}]
+    assert "after a pause of 3 hours" in " ".join(run("report", tmp_path, "--session", "a").stdout.split())
+
+
 def test_each_break_has_a_cause_and_says_how_it_is_known(tmp_path):
     cases = {
         "diagnosed": lambda log: miss(log, miss_reason="tools_changed"),

@@ -4,6 +4,7 @@ millionths of a dollar; above 100,000, the tiered card doubles the prompt's rate
 import json
 from decimal import Decimal as D
 from functools import partial
+from itertools import pairwise
 
 import pytest
 
@@ -187,6 +188,75 @@ def test_a_higher_threshold_undoes_only_automatic_compactions(rows):
     assert savings(rows, "compact_100k", "unlogged") == [spared]
     # Nor is one by another model saved at this one's price.
     assert savings(rows, "compact_100k", "summarised_elsewhere") == [spared]
+
+
+def gemini_rows(folder, **runs):
+    actions = actions_of(folder, **{name: ("gemini-cli", write) for name, write in runs.items()})
+    replays = query("FROM what_if", *with_rates(folder, CARDS))
+    return {(row["run"], row["scenario"]): row for row in replays}, actions
+
+
+def prompts_and_steps(log, prompts, steps):
+    """The window's sizes in thousands: at each of the user's messages, then at each tool's result."""
+    sizes = [0, *prompts, *steps]
+    for at, (before, size) in enumerate(pairwise(sizes)):
+        after = "user" if at < len(prompts) else "tool_result"
+        turn(log, at, before * 1000, (size - before) * 1000, preceded_by=after)
+
+
+def test_gemini_keeps_three_tenths_of_the_history_and_has_its_summary_checked(tmp_path):
+    rows, _ = gemini_rows(tmp_path, chat=lambda log: prompts_and_steps(log, (20, 60, 110, 120), ()))
+    # It leaves the opening, the summary and 24,000 tokens, so 52,000 go.
+    was = 60_000 + 50_000 * D("12.5") + 110_000 + 10_000 * D("12.5")
+    summary, check = 56_000 * 10 + 4_000 * 50, 56_000 + 4_000 * 10 + 4_000 * 50
+    would = summary + check + 10_000 + 48_000 * D("12.5") + 58_000 + 10_000 * D("12.5")
+    assert savings(rows, "compact_100k", "chat") == [was - would]
+
+
+def test_gemini_cannot_cut_inside_a_turn(tmp_path):
+    rows, actions = gemini_rows(
+        tmp_path,
+        first=lambda log: prompts_and_steps(log, (20,), range(101, 140)),
+        second=lambda log: prompts_and_steps(log, (20, 21), (60, 110, 120, 130)),
+        then_asked=lambda log: [
+            prompts_and_steps(log, (20,), (110, 120)),
+            turn(log, 3, 120_000, 1_000, preceded_by="user"),
+        ],
+    )
+    assert savings(rows, "compact_100k", "first") == [None]
+    # Each of three requests pays for a summary of next to nothing, its check and the whole window.
+    was = 60_000 + 110_000 + 120_000 + 70_000 * D("12.5")
+    would = 3 * (8_000 * 10 + 4_000 + 8_000 * 50 + 10_000) + (100_000 + 110_000 + 120_000) * D("12.5")
+    assert savings(rows, "compact_100k", "second") == [was - would]
+    assert [rows[name, "compact_100k"]["count"] for name in ("second", "then_asked")] == [3, 1]
+    assert not actions
+
+
+def test_compactions_that_free_nothing_call_for_a_higher_threshold(tmp_path):
+    def in_vain(log):
+        prompts_and_steps(log, (20, 21), (101,))
+        for minute, size in enumerate((102_000, 103_000), 3):
+            log.rotation("compaction")
+            turn(log, minute, 10_000, size - 10_000, preceded_by="tool_result")
+
+    _, actions = gemini_rows(tmp_path, a=in_vain)
+    was, would = 20_000 + 185_000 * D("12.5"), 101_000 + 102_000 + 2_000 * D("12.5")
+    action = actions["gemini-cli", "compact"]
+    assert (action["scenario"], action["count"]) == ("compact_150k", -2)
+    assert action["usd_saving"] * 10**6 == was - would
+
+
+def test_gemini_is_told_how_to_move_its_subagents(tmp_path):
+    def delegates(log):
+        log.write(Context(run="a", context="scout", kind="subagent"))
+        turn(log, 0, 0, 0, input_fresh=100_000, model="gemini-3.1-pro-preview", context="scout")
+
+    _, actions = gemini_rows(tmp_path, a=delegates)
+    action = actions["gemini-cli", "cheaper_subagents"]
+    agents = json.loads(action["setting"].removesuffix(" in ~/.gemini/settings.json"))["agents"]
+    assert agents["overrides"]["generalist"] == {"modelConfig": {"model": "gemini-3-flash-preview"}}
+    # A million fresh tokens cost $2 on Pro, and $0.50 on Flash.
+    assert action["usd_saving"] == D("0.15")
 
 
 def test_staying_under_the_tier_is_priced_at_base_rates(rows):

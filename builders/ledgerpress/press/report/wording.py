@@ -39,6 +39,7 @@ _CAUSES = {
     "unexplained": "no cause logged",
 }
 _SESSIONS_TO_TELL = 5
+_COLD_AFTER_S = 3600
 _UNLOGGED_CUT_TOKENS = 10_000
 _LANDMARKS = {"start": "First request", "peak": "Largest window", "end": "Last request"}
 
@@ -241,6 +242,8 @@ def cause(event: Row) -> str:
         if event["cache_age_s"] and (event["idle_s"] or 0) < (event["cache_lifetime_s"] or 0):
             return f"expired: the last request began {pause(event['cache_age_s'])} before"
         return "expired while idle" + (f" for {pause(event['idle_s'])}" if event["idle_s"] else "")
+    if event["cause"] == "unexplained" and (event["cache_age_s"] or 0) > _COLD_AFTER_S:
+        return f"{_CAUSES['unexplained']}, after a pause of {pause(event['cache_age_s'])}"
     if event["cause"] == "rotation" and event["after"] == "compaction":
         return "rebuilt after a compaction"
     if event["cause"] not in ("rotation", "withdrawal") and event["what"]:

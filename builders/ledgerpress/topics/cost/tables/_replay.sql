@@ -21,7 +21,7 @@ SELECT
     rates.tier_tokens,
     rates.model_id,
     rates.paid.cache_write_1h IS NOT NULL AND rates.paid.cache_write IS NOT NULL AS offers_an_hour,
-    previous_prompt, cache_age_s, rotated, compacted, after_restart,
+    previous_prompt, cache_age_s, rotated, compacted, after_restart, after_tool_result,
     coalesce(calls.cache_read > previous_prompt / 2, false) AS warm,
     coalesce(for_an_hour, false) AS cached_for_an_hour,
     -- Another session wrote what it read, and this log does not say how long before.
@@ -34,7 +34,9 @@ SELECT
         WHEN expired AND NOT rotated AND changed IS NULL AND NOT said_to_have_changed
             THEN tokens_missed(calls)
     END AS tokens_expired,
-    (talk AND compacted AND NOT compacted_on_request AND calls.prompt < previous_prompt) IS TRUE AS auto_compacted,
+    -- Nobody asks for one between a tool's result and the reply, so there it is automatic even if it freed nothing.
+    (talk AND compacted AND NOT compacted_on_request AND previous_prompt > if(after_tool_result, 0, calls.prompt)) IS TRUE
+        AS auto_compacted,
     -- No threshold undoes a compaction that the user asked for, or a window that was cleared in another way.
     talk AND NOT auto_compacted AND (compacted OR calls.prompt < previous_prompt / 2) AS restarted,
     talk AND tokens_expired > 0 AND cache_age_s > 3600 AND calls.prompt >= 75000 AND NOT after_tool_result

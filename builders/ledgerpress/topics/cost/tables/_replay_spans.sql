@@ -5,7 +5,7 @@ SELECT
     nth AS from_nth,
     lead(nth, 1, 9223372036854775807) OVER so_far AS until_nth,
     count(*) FILTER (restarted) OVER so_far AS restarts,
-    sum(if(auto_compacted, previous_prompt - prompt, 0)) OVER so_far::BIGINT AS tokens_compacted,
+    sum(if(auto_compacted, greatest(previous_prompt - prompt, 0), 0)) OVER so_far::BIGINT AS tokens_compacted,
     last_value(CASE WHEN resumed_cold THEN prompt WHEN rotated OR restarted THEN 0 END IGNORE NULLS) OVER so_far
         AS resumed_prompt,
     last_value(CASE WHEN resumed_cold THEN position END IGNORE NULLS) OVER so_far AS resumed_at

@@ -35,7 +35,9 @@ SELECT
     seen.*,
     coalesce(agent, context) <> 'main' AS subagent,
     -- Other clients summarise under a prompt of their own, which no cache holds.
-    reads AND client IN ('claude-code', 'codex') AS summary_is_cached
+    reads AND client IN ('claude-code', 'codex') AS summary_is_cached,
+    -- It cuts only at a message of the user's, keeps up to three tenths of the history, and has each summary checked.
+    client = 'gemini-cli' AS is_gemini
 FROM seen
 JOIN (SELECT DISTINCT run, context FROM _call_counts) ON window_id = window_id(run, context)
 JOIN (SELECT run, client FROM log_runs) USING (run)

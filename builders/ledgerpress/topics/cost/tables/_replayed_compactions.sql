@@ -3,9 +3,11 @@
 /* view */
 WITH tried AS (
     SELECT
-        windows.* EXCLUDE (run, context), scenario, threshold_tokens, hash(window_id, name_id(scenario)) AS trial,
+        windows.* EXCLUDE (run, context, kept_tokens), scenario, threshold_tokens, hash(window_id, name_id(scenario)) AS trial,
+        opening_tokens + summary_tokens AS bare_tokens,
+        if(is_gemini, bare_tokens + (threshold_tokens - opening_tokens) * 3 // 10, kept_tokens) AS left_tokens,
         -- A threshold below what a compaction leaves would compact at every request.
-        greatest(threshold_tokens, kept_tokens + 10000) AS limit_tokens
+        greatest(threshold_tokens, left_tokens + 10000) AS limit_tokens
     FROM _replay_windows AS windows, LATERAL (
         FROM _thresholds
         UNION ALL
@@ -22,7 +24,11 @@ undone AS (
         prompt + tokens_compacted - before_restart AS grown,
         max(prompt + tokens_compacted) OVER so_far_but_one - before_restart AS grown_before,
         greatest(grown, grown_before) AS peak,
-        coalesce(grown_before, if(restarts = 0, previous_prompt, 0), 0) AS peak_before
+        coalesce(grown_before, if(restarts = 0, previous_prompt, 0), 0) AS peak_before,
+        -- How far the window had grown at the user's latest message, of those that have a history before them.
+        CASE WHEN NOT after_tool_result AND previous_prompt IS NOT NULL THEN prompt + tokens_compacted END AS if_asked,
+        max(if_asked) OVER so_far_but_one - before_restart AS asked_before,
+        coalesce(if_asked - before_restart, asked_before) AS asked_at
     FROM _uncompacted
     SEMI JOIN tried USING (window_id)
     WINDOW
@@ -34,18 +40,25 @@ undone AS (
 cut AS (
     SELECT
         undone.*, tried.* EXCLUDE (window_id),
-        compactions_by(peak, limit_tokens, kept_tokens) * (limit_tokens - kept_tokens) AS cut_tokens
+        compactions_by(peak, limit_tokens, left_tokens) * (limit_tokens - left_tokens) AS cut_tokens,
+        NOT is_gemini OR asked_at IS NOT NULL AS can_cut,
+        if(is_gemini, least(grown, bare_tokens + grown - asked_at), 0) AS uncuttable,
+        if(is_gemini, least(grown_before, bare_tokens + grown_before - asked_before), 0) AS uncuttable_before
     FROM undone
     JOIN tried USING (window_id)
-    WHERE peak > limit_tokens OR grown > prompt
+    WHERE (peak > limit_tokens AND can_cut) OR grown > prompt OR auto_compacted
 ),
 
 sized AS (
     SELECT
         *,
+        -- A turn that passes the threshold by itself is then compacted at every request, in vain.
+        uncuttable_before > limit_tokens AS overflowed,
         -- The latest cut was still to come at the request before.
-        cut_tokens > 0 AND peak_before <= cut_tokens + kept_tokens AS compacts,
-        greatest(grown - cut_tokens, least(prompt, kept_tokens)) AS size
+        can_cut AND (overflowed OR (cut_tokens > 0 AND peak_before <= cut_tokens + left_tokens)) IS TRUE AS compacts,
+        if(overflowed, greatest(uncuttable_before - uncuttable, 0), least(limit_tokens - left_tokens, grown - uncuttable))
+            + summary_tokens AS to_summarise,
+        greatest(grown - cut_tokens, least(prompt, left_tokens), uncuttable) AS size
     FROM cut
 ),
 
@@ -54,7 +67,7 @@ cached AS (
         *,
         CASE
             WHEN compacts THEN least(size, kept_read_tokens, if(warm OR auto_compacted, NULL, cache_read))
-            WHEN auto_compacted AND reads AND expired IS NOT true THEN size
+            WHEN auto_compacted AND reads AND expired IS NOT true THEN size - greatest(prompt - previous_prompt, 0)
             ELSE read_at(sized, size)
         END AS read
     FROM sized
@@ -65,7 +78,7 @@ turned AS (SELECT *, written_at(cached, size, read, writes) AS written FROM cach
 summed AS (
     SELECT
         trial, slot, size > tier_tokens AS over_tier, min(nth) AS nth,
-        count_if(compacts) AS added, count_if(auto_compacted) AS removed,
+        count_if(compacts) AS added, count_if(auto_compacted) AS removed, sum(if(compacts, to_summarise, 0)) AS summarised,
         sum(COLUMNS('^(input_fresh|cache_read|cache_write|cache_write_1h|output|web_searches|size|read|written)$')),
         sum(written * for_an_hour::BIGINT) AS written_1h, max(prompt) AS largest_prompt, max(size) AS largest_size
     FROM turned
@@ -78,11 +91,12 @@ SELECT
         input_fresh + removed * spared_input_fresh, cache_read + removed * spared_cache_read,
         cache_write + removed * spared_cache_write, cache_write_1h, output + removed * spared_output, web_searches, largest_prompt
     ) AS was,
-    -- The call that writes the summary is priced with the request after it.
+    -- The call that writes the summary is priced with the request after it. So is one that checks it, which is sent the
+    -- same prompt and the summary, and writes that again.
     usage(
-        size - read - written + if(summary_is_cached, 0, added * (limit_tokens - kept_tokens + summary_tokens)),
-        read + if(summary_is_cached, added * limit_tokens, 0),
-        written, written_1h, output + added * summary_tokens, web_searches, largest_size
+        size - read - written + if(summary_is_cached, 0, summarised) + if(is_gemini, added * summary_tokens, 0),
+        read + if(summary_is_cached, added * limit_tokens, 0) + if(is_gemini, summarised, 0),
+        written, written_1h, output + added * summary_tokens * if(is_gemini, 2, 1), web_searches, largest_size
     ) AS would
 FROM summed
 JOIN tried USING (trial)

@@ -11,6 +11,7 @@ FROM (
     ('codex', 'cheaper_subagents', 'agents.default_subagent_model = "<cheaper>" in ~/.codex/config.toml', 0),
     ('codex', 'fresh_start', '/new', 0),
     ('gemini-cli', 'compact', '{"model":{"compressionThreshold":<share>}} in ~/.gemini/settings.json', 0),
+    ('gemini-cli', 'cheaper_subagents', '{"agents":{"overrides":{"generalist":{"modelConfig":{"model":"<cheaper>"}},"codebase_investigator":{"modelConfig":{"model":"<cheaper>"}}}}} in ~/.gemini/settings.json', 0),
     ('gemini-cli', 'fresh_start', '/clear', 0),
     ('opencode', 'compact', '{"provider":{<provider>:{"models":{<model>:{"limit":{"context":<tokens>,"input":<tokens>,"output":32000}}}}}} in opencode.json', 20000),
     ('opencode', 'cheaper_subagents', '{"agent":{"general":{"model":<route>},"explore":{"model":<route>}}} in opencode.json', 0),

@@ -30,6 +30,7 @@ WITH parts AS (
             WHEN basis = 'diagnosed' THEN 'diagnosed'
             WHEN cause = 'messages_changed' THEN 'rewrite'
             WHEN basis = 'proven' THEN 'provider'
+            WHEN cache_age_s > 3600 THEN 'pause'
             WHEN preceded_by = 'user' THEN 'user_turn'
             ELSE 'unexplained'
         END,
@@ -59,6 +60,7 @@ wording (action, title, advice, see_table) AS (
     ('refetches', 'Fetching again what a rotation dropped', 'Part of the price of compacting: a summary can name a file, but does not hold its contents.', 'compaction_audit'),
     ('breaks_rotation', 'Cache rebuilt after rotations', 'Part of the price of a smaller window.', 'cache_breaks'),
     ('breaks_idle', 'Cache expired while idle', 'The pause outlasted the cache, so the prompt was paid for again.', 'cache_breaks'),
+    ('breaks_pause', 'Cache lost in a pause of over an hour', 'No cause is logged, and no known lifetime had run out. A provider may drop a cache that goes unused.', 'cache_breaks'),
     ('breaks_restart', 'Cache lost on resuming a closed session', 'The cache had not expired. Some versions of a client rebuild the first message when they resume.', 'cache_breaks'),
     ('breaks_withdrawal', 'Cache lost to withdrawn reads', 'Withdrawing a result changes the prompt from that point on.', 'withdrawal_requests'),
     ('breaks_setting', 'Cache lost to a change of model, settings, tools or instructions', 'The larger the window at that moment, the more such a change costs.', 'cache_breaks'),

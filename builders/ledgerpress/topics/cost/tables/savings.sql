@@ -22,8 +22,9 @@
 WITH netted AS (
     SELECT
         grade, client, action, scenario, setting, reserve_tokens,
-        -- These clients may not log why they compacted, and their models may have small windows.
-        if(client IN ('codex', 'gemini-cli', 'opencode', 'pi'), 0, 150000) AS roomy_tokens,
+        -- These three may not log why they compacted, and their models may have small windows. Gemini's hold a million.
+        CASE WHEN client IN ('codex', 'opencode', 'pi') THEN 0 WHEN client = 'gemini-cli' THEN 400000 ELSE 150000 END
+            AS roomy_tokens,
         min(threshold_tokens) AS threshold_tokens,
         total(each.usd_saving) AS usd_saving,
         bool_and(exact) AS exact,
@@ -89,6 +90,8 @@ begun AS (
 remarks (of_client, of_setting, remark) AS (
     VALUES
     ('codex', 'cheaper_subagents', 'It is for spawned agents; a review has a setting of its own.'),
+    ('gemini-cli', 'compact', 'A single task that outgrows it would be compacted at every step, at a loss.'),
+    ('gemini-cli', 'cheaper_subagents', 'Add any agents of your own.'),
     ('opencode', 'compact', 'Keep a model''s own output limit if that is lower.'),
     ('opencode', 'cheaper_subagents', 'Add any agents of your own, and spell the model as `opencode models` does.')
 )
