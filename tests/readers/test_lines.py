@@ -104,8 +104,8 @@ def test_compressed_data_that_is_cut_short_is_damage(cut, clean):
 @pytest.mark.parametrize(
     ("tail", "cause"),
     [
-        (b'{"type":"custom","data":' + b"[" * 100_000 + b"]" * 100_000 + b"}\n", "nested past the limit"),
-        (b"[" * 100_000 + b"\n", "nested past the limit"),
+        (b'{"type":"custom","data":' + b"[" * 500_000 + b"]" * 500_000 + b"}\n", "nested past the limit"),
+        (b"[" * 500_000 + b"\n", "nested past the limit"),
         (b"x" * 2**21, "line is over the limit"),
         (b"\n" * 2**20, "expands past the limit"),
         (b"?\n" * 200, "lines that cannot be read"),
