@@ -284,6 +284,13 @@ def test_only_dearer_subagents_are_moved_in_loose_logs_and_in_a_study(rows, logs
     assert rows["delegated", "cheaper_subagents"] in query("FROM what_if", "-C", study)
 
 
+def test_a_window_that_is_not_declared_is_a_subagents_whatever_other_logs_hold(tmp_path):
+    with ledger(tmp_path) as log:
+        turn(log, 0, 0, 200_000, model="claude-opus-4-6", context="scout")
+    moved = query("SELECT usd_saving FROM what_if WHERE scenario = 'cheaper_subagents'", tmp_path)
+    assert moved == [{"usd_saving": D("1")}]
+
+
 def test_a_subagent_is_moved_only_to_a_model_that_can_hold_it(tmp_path):
     for name, peak in (("fits", 200_000), ("overflows", 200_001)):
         with ledger(tmp_path, name, client="claude-code") as log:

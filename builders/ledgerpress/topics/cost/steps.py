@@ -35,6 +35,11 @@ _CARD_COLUMNS = {
     **dict.fromkeys(TOKEN_RATES, "DECIMAL(18, 6)"),
     **dict.fromkeys(("source", "hours", "origin", "alias_for"), "VARCHAR"),
 }
+# As `_replay_windows` tells them, or one run's savings would depend on what other logs hold.
+_ANY_SUBAGENT = """
+    SELECT 1 FROM _call_counts LEFT JOIN _stretches USING (run, context)
+    WHERE coalesce(agent, context) <> 'main' LIMIT 1
+"""
 _per_token = lru_cache(maxsize=1024)(per_token)
 
 
@@ -72,7 +77,7 @@ def scenario_lookup(scenario: Reprice, key: Row) -> Lookup:
 
 def cheaper_lookups(workspace: Workspace) -> Iterator[tuple[Row, Lookup]]:
     """The cards that a what-if needs to move sub-agents to a cheaper model."""
-    if workspace.rows("SELECT 1 FROM log_contexts WHERE kind = 'subagent' LIMIT 1"):
+    if workspace.rows(_ANY_SUBAGENT):
         for key in workspace.rows("FROM _price_keys"):
             model, provider, day, modifier = lookup(key)
             if cheaper := model and cheaper_model(model):
@@ -223,7 +228,7 @@ STEPS = (
     Step(
         "_cheaper_rates",
         "Dollars a token on the cheaper model that sub-agents could use.",
-        ("_price_keys", "log_contexts"),
+        ("_price_keys", "_call_counts", "_stretches"),
         {"cheaper_model": "VARCHAR", "window_tokens": "BIGINT", **RATE_COLUMNS},
         _cheaper_rates,
     ),
