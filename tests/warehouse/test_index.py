@@ -1,6 +1,7 @@
 """The private index is a cache: whatever happens to it or to the logs, no answer changes."""
 
 import copy
+import errno
 import json
 import os
 import shutil
@@ -18,8 +19,9 @@ from ledgerpress import fingerprint
 from ledgerpress.analysis.definitions import definitions
 from ledgerpress.analysis.narrowing import Narrowed
 from ledgerpress.analysis.tables import PER_RUN_MARK
+from ledgerpress.errors import ToolchainError
 from ledgerpress.readers import lines
-from ledgerpress.warehouse import index, ingest, packing
+from ledgerpress.warehouse import database, index, ingest, packing
 from ledgerpress.warehouse.database import Warehouse
 from ledgerpress.warehouse.packing import Depth
 from ledgerpress.warehouse.relations import RELATIONS
@@ -283,6 +285,42 @@ def test_it_is_private_holds_no_transcript_and_is_not_believed_when_damaged(logs
         path.write_bytes(content.replace(b"other1", b"other2"))
         assert path.read_bytes() != content
     assert run("report", logs).output == summary
+
+
+@pytest.mark.parametrize("can_link", [True, False])
+def test_deleting_it_during_a_run_changes_no_answer_then_or_later(logs, cache, monkeypatch, can_link):
+    def on_another_disk(*_):
+        raise OSError(errno.EXDEV, "another disk")
+
+    def then_deleted(*given):
+        packed = read(*given)
+        shutil.rmtree(cache, ignore_errors=True)
+        return packed
+
+    settled()
+    summary, read = run("report", logs).output, database.ingest
+    with monkeypatch.context() as patch:
+        patch.setattr(database, "ingest", then_deleted)
+        patch.setattr(os, "link", os.link if can_link else on_another_disk)
+        patch.setattr(ingest, "write_pack", lambda *_: pytest.fail("the logs were read again"))
+        assert run("report", logs).output == summary
+    assert run("report", logs).output == summary and "96 requests" in summary
+
+
+def test_a_pack_that_is_lost_from_the_temporary_folder_is_an_error(logs):
+    with pytest.raises(ToolchainError), loose.find_logs([logs]).open(True, Depth.SHAPE) as tables:
+        for file in tables._warehouse.scratch.rglob("requests.parquet"):
+            file.unlink()
+        tables.rows("FROM totals")
+
+
+def test_a_summary_and_a_bill_leave_each_others_rows(logs, redone):
+    growing = work(ClaudeLog("growing"))
+    growing.save(logs), settled()
+    run("report", logs), report(logs)
+    work(growing).save(logs)
+    run("report", logs), report(logs)
+    assert redone == [["growing"]] * 2
 
 
 def test_segments_do_not_pile_up(logs, cache, monkeypatch):

@@ -1,7 +1,8 @@
 """Packs: folders of files that are kept between runs, for their owner alone.
 
 A pack's folder is named by the hash of all that it holds and appears in one step, so one that is damaged is
-noticed and dropped, and a kill or a second run never meets half of one.
+noticed and dropped, and a kill or a second run never meets half of one. A run holds on to those that it
+uses, so the folder may be deleted at any time.
 """
 
 from __future__ import annotations
@@ -35,10 +36,10 @@ class PackCache:
                 else:
                     yield pack, (pack / _CONTENTS).read_bytes()
 
-    def use(self, pack: Path) -> bool:
-        """Whether the pack is whole. If it is, it stays for longer, and if not, it goes."""
+    def use(self, pack: Path, copy: Path | None = None) -> bool:
+        """Whether the pack, or its `copy`, is whole. If so, the pack stays longer, and if not, it goes."""
         with contextlib.suppress(OSError):
-            if pack.name == _pack_name(pack):
+            if pack.name == _pack_name(copy or pack):
                 os.utime(pack)
                 return True
         self.remove(pack)
@@ -62,19 +63,29 @@ class PackCache:
                 if not self.use(final):
                     staged.rename(final)
 
-    def find(self, wanted: Collection[int]) -> dict[Path, set[int]]:
-        """Packs of records that hold wanted sources, no source twice, with the sources that each covers."""
+    def borrow(self, wanted: Collection[int], scratch: Path) -> dict[Path, set[int]]:
+        """Copies in `scratch` of packs with wanted sources, none twice, and the sources that each covers."""
         held = {pack: _sources_in(contents).intersection(wanted) for pack, contents in self.listed()}
         found: dict[Path, set[int]] = {}
         covered: set[int] = set()
         for pack in sorted(held, key=lambda pack: -len(held[pack])):
-            if held[pack] and covered.isdisjoint(held[pack]) and self.use(pack):
-                found[pack] = held[pack]
-                covered |= held[pack]
+            if held[pack] and covered.isdisjoint(held[pack]):
+                with contextlib.suppress(OSError):
+                    copy = shutil.copytree(pack, scratch / pack.name, copy_function=_link_or_copy)
+                    if self.use(pack, copy):
+                        found[copy] = held[pack]
+                        covered |= held[pack]
         return found
 
     def keep_records(self, pack: Path, sources: Collection[int]) -> None:
         self.keep(pack, " ".join(map(str, sources)).encode())
+
+
+def _link_or_copy(file: str, to: str) -> None:
+    try:
+        os.link(file, to)
+    except OSError:
+        shutil.copyfile(file, to)
 
 
 def _sources_in(contents: bytes) -> set[int]:

@@ -116,11 +116,11 @@ class Warehouse:
         total_bytes = sum(self._sizes_bytes.values())
         self.is_small = total_bytes <= _SMALL_BYTES
         self.wide = "TABLE" if self.is_small else "VIEW"
-        self._bill_depth = reading.depth if reading.eager else Depth.BILL
+        self.bill_depth = reading.depth if reading.eager else Depth.BILL
         self._cursors: dict[tuple[str, int], duckdb.DuckDBPyConnection] = whole._cursors if whole else {}
         self._database: duckdb.DuckDBPyConnection
         if whole:
-            packed, self._database = self._ingest(self._bill_depth), whole._database
+            packed, self._database = self._ingest(self.bill_depth), whole._database
             whole.connection.execute(f"CREATE SCHEMA {self.schema}")
             self._made.add("log_runs")
         else:
@@ -129,7 +129,7 @@ class Warehouse:
         self.numbered = dict(zip(packed.numbers, self._sources, strict=True))
         self.sizes_bytes = {number: self._sizes_bytes[each.source] for number, each in self.numbered.items()}
         self.unsteady = packed.unsteady
-        self._add_files(self._bill_depth, packed)
+        self._add_files(self.bill_depth, packed)
 
     def _read_and_connect(self, logs_bytes: int, set_up: SetUp) -> tuple[Packed, duckdb.DuckDBPyConnection]:
         """DuckDB starts meanwhile, but not before any workers: a process with threads cannot fork."""
@@ -140,7 +140,7 @@ class Warehouse:
 
         started: list[Future[duckdb.DuckDBPyConnection]] = []
         with ThreadPoolExecutor(1) as thread:
-            packed = self._ingest(self._bill_depth, lambda slow: started.append(thread.submit(start, slow)))
+            packed = self._ingest(self.bill_depth, lambda slow: started.append(thread.submit(start, slow)))
             # Waited for here, since after an interrupted join Python would exit with DuckDB still running.
             return packed, started[0].result()
 
@@ -156,8 +156,8 @@ class Warehouse:
         """Whether several queries may run at once. One alone can spill to disk where several would fail."""
         if self.is_small or self.has_text:
             return self.is_small
-        packs = self._packed[self._bill_depth].packs
-        files = [file for relation in RELATIONS.values() for file in _files_of(relation, packs)]
+        packed = self._packed[self.bill_depth]
+        files = [file for relation in RELATIONS.values() for file in packed.files_of(relation.name)]
         count = f"SELECT sum(num_rows) FROM parquet_file_metadata([{', '.join(map(quoted_path, files))}])"
         return not files or self.connection.execute(count).fetchall()[0][0] <= _FEW_RECORDS
 
@@ -196,11 +196,10 @@ class Warehouse:
 
     def links(self, numbers: Collection[int]) -> str:
         """A query for the hashes of the runs and events in these sources."""
-        packs = [pack for pack, held in self._packed[self._bill_depth].packs.items() if held & {*numbers}]
         selects = [
             f"SELECT source, run, {'key' if relation.is_event else 'NULL'} AS key FROM {_parquet(files)}"
             for relation in RELATIONS.values()
-            if (files := _files_of(relation, packs))
+            if (files := self._packed[self.bill_depth].files_of(relation.name, numbers))
         ]
         nothing = "SELECT NULL::BIGINT AS source, NULL::VARCHAR AS run, NULL::VARCHAR AS key"
         return statement("index/links", rows=" UNION ALL ".join([nothing, *selects]), sources=listed(numbers))
@@ -245,10 +244,10 @@ class Warehouse:
         self._made.add(name)
 
     def _depth_of(self, relation: Relation) -> Depth:
-        return self._bill_depth if relation.in_bill else self._reading.depth
+        return self.bill_depth if relation.in_bill else self._reading.depth
 
     def _is_empty(self, relation: Relation) -> bool:
-        return not _files_of(relation, self._packed[self._depth_of(relation)].packs)
+        return not self._packed[self._depth_of(relation)].files_of(relation.name)
 
     def lacks(self, name: str) -> bool:
         """Whether a relation of the bill is known to have no rows, before it is made."""
@@ -291,7 +290,7 @@ class Warehouse:
             return
         if relation.is_event and not self.is_small:
             self.connection.execute("RESET threads")
-        rows = _parquet(_files_of(relation, self._packed[depth].packs))
+        rows = _parquet(self._packed[depth].files_of(relation.name))
         wide = self.wide if relation.is_event else "TABLE"
         columns = ", ".join(f'{_shown(relation, name)} AS "{name}"' for name in stored)
         self.connection.execute(
@@ -313,7 +312,7 @@ class Warehouse:
         number_of = dict(zip(self._sources, packed.numbers, strict=True))
         numbers = [number_of[each] for each in sources]
         packs = {pack: held for pack, held in packed.packs.items() if not held.isdisjoint(numbers)}
-        return Packed(packs, numbers, packed.unsteady)
+        return replace(packed, packs=packs, numbers=numbers)
 
     def _add_files(self, depth: Depth, packed: Packed) -> None:
         self._packed[depth] = packed
@@ -367,16 +366,12 @@ def _connect(scratch: Path, reading: Reading, logs_bytes: int) -> duckdb.DuckDBP
     needed_mb = max(_THREAD_MB * max(os.cpu_count() or 1, 2), round(_MEMORY_SHARE * logs_bytes / 1e6))
     memory_mb = _MOST_MB if reading.depth is Depth.TEXT else min(needed_mb, _MOST_MB)
     # DuckDB checks a file's name both as the pattern that it is given and as the path that this matches.
-    allowed = filter(None, (scratch, reading.cache, reading.index))
+    allowed = filter(None, (scratch, reading.index))
     folders = ", ".join(f"{quoted(folder)}, {quoted_path(folder)}" for folder in allowed)
     connection.execute(
         statement("connect", memory_mb=str(memory_mb), spill=quoted(scratch / "spill"), folders=folders)
     )
     return connection
-
-
-def _files_of(relation: Relation, packs: Iterable[Path]) -> list[Path]:
-    return [file for pack in packs if (file := pack / f"{relation.name}.parquet").exists()]
 
 
 def _parquet(files: Iterable[Path]) -> str:

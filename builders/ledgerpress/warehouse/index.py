@@ -60,8 +60,8 @@ class Index:
     def __init__(self, warehouse: Warehouse, folder: Path, settings: bytes) -> None:
         self._warehouse = warehouse
         self._cache = PackCache(folder)
-        # A source's number already stands for the code.
-        self._key = fingerprint(settings)
+        # A source's number already stands for the code. At another depth, the same source has another.
+        self._key = fingerprint(settings, warehouse.bill_depth.value)
         self._links: dict[frozenset[int], str] = {}
         self._families: dict[frozenset[int], list[Family]] = {}
         # By the schema that it is made from, a segment that is being written, with the tables that it has.

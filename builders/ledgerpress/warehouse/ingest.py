@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -32,12 +32,18 @@ _WORKERS_FROM_BYTES = 48 * 2**20
 class Packed:
     """Each pack with the numbers of its sources. `numbers` are in the order that the sources were given.
 
-    The `unsteady` ones changed while they were read.
+    The `unsteady` ones changed while they were read. `files` are listed at once, so that one which is later
+    lost is an error, and is not taken for a relation with no rows.
     """
 
     packs: dict[Path, set[int]]
     numbers: list[int]
     unsteady: set[int]
+    files: set[Path]
+
+    def files_of(self, name: str, among: Collection[int] | None = None) -> list[Path]:
+        packs = (pack for pack, held in self.packs.items() if among is None or not held.isdisjoint(among))
+        return [file for pack in packs if (file := pack / f"{name}.parquet") in self.files]
 
 
 def ingest(
@@ -49,7 +55,7 @@ def ingest(
     on_start: Callable[[bool], object] = lambda _: None,
     in_any_order: bool = False,
 ) -> Packed:
-    """`sources` come with their sizes in bytes. New packs go in `scratch`.
+    """`sources` come with their sizes in bytes. Their packs go in `scratch`.
 
     Below `Depth.TEXT`, one that holds text stays out of the cache. `on_start` is called once no more workers
     will be forked, so that it may start threads, and is told whether there are any. `in_any_order` lets
@@ -58,7 +64,7 @@ def ingest(
     states = {source: _state(source) for source in sources}
     numbers = _content_numbers(list(sources), depth) if cache else list(range(len(sources)))
     by_number = dict(zip(numbers, sources, strict=True))
-    packs = cache.find(by_number) if cache else {}
+    packs = cache.borrow(by_number, scratch) if cache else {}
     covered = set[int]().union(*packs.values())
     unread = [item for item in by_number.items() if item[0] not in covered]
     unread_bytes = sum(sources[source] for _, source in unread)
@@ -85,7 +91,7 @@ def ingest(
             if cache and not changed and (text_free or depth is Depth.TEXT):
                 cache.keep_records(folder, sorted(taken))
             advance(sum(sources[by_number[number]] for number in taken))
-    return Packed(packs, numbers, unsteady)
+    return Packed(packs, numbers, unsteady, {file for pack in packs for file in pack.iterdir()})
 
 
 def _read(batch: Batch, depth: Depth, folder: Path) -> tuple[list[int], bool]:

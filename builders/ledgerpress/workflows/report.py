@@ -51,7 +51,8 @@ def open_report(
             raise InputError(cause, "Name other logs", logs.paths[0])
         if depth is Depth.SHAPE:
             unread = (
-                "these logs are large, so only --session and --out audit compactions and name re-read files"
+                "these logs are large, so only --session and --out name re-read files, and count what was "
+                "fetched again after compactions"
             )
             remarks.append(Notice(unread))
         read = [(client, shown(path)) for client, path in logs.usual]
