@@ -27,8 +27,9 @@ from ledgerpress.lab.chat import (
 )
 from ledgerpress.lab.policy import Result, Retention, Rotation
 from ledgerpress.lab.recorder import Recorder
-from ledgerpress.lab.window import Entry, Window, flatten, keys_of, shared_chars
+from ledgerpress.lab.window import Entry, Window, flatten, keys_of
 from ledgerpress.records import MAIN_CONTEXT, Preceding, RequestKind, RotationKind
+from ledgerpress.wire.blocks import shared_start
 
 Handler = Callable[[Call], Result]
 NoteKind = Literal["summary", "brief", "notes"]
@@ -325,7 +326,7 @@ class Session:
             change="rewrite",
             chars=len(prompt.rendered),
             previous_chars=len(previous.rendered),
-            identical_chars=shared_chars(previous.rendered, prompt.rendered),
+            identical_chars=shared_start(previous.rendered, prompt.rendered),
             allowed_chars=self.window.chars_unchanged_since(previous, entries),
         )
 

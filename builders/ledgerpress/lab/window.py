@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from os.path import commonprefix
 
 from ledgerpress.lab.chat import CHARS_PER_TOKEN, ChatMessage, Prompt, Tool, estimate_tokens
+from ledgerpress.wire.blocks import shared_start
 
 
 @dataclass(eq=False)
@@ -53,7 +53,7 @@ class Window:
         chars = sum(len(tool.rendered) for tool in self.tools)
         for message, old, new in zip(sent.messages, entries, self.entries(), strict=False):
             if old is not new:
-                return chars + shared_chars(message.rendered, new.message.rendered)
+                return chars + shared_start(message.rendered, new.message.rendered)
             chars += len(message.rendered)
         return chars
 
@@ -72,10 +72,6 @@ def transcript(entries: Iterable[Entry]) -> str:
 
 def keys_of(entries: Iterable[Entry]) -> tuple[str, ...]:
     return tuple(entry.key for entry in entries if entry.key)
-
-
-def shared_chars(first: str, second: str) -> int:
-    return len(commonprefix([first, second]))  # noqa: RUF071 (characters are meant, not path parts)
 
 
 def last_lines(text: str, tokens: float) -> str:

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, starmap
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from ledgerpress.errors import InputError
 from ledgerpress.formatting import counted, escaped, usd
 from ledgerpress.press.report.calendar import Period, Zone, find_period, find_zone
 from ledgerpress.press.report.notices import Notice
+from ledgerpress.wire.blocks import shared_start
 
 Row = dict[str, Any]
 Part = Tables | Narrowed
@@ -64,7 +65,7 @@ def known_sessions(tables: Tables) -> dict[str, Row]:
     rows = tables.rows(sql("sessions"))
     ids = sorted(row["run"] for row in rows)
     # Of sorted ids, a neighbour shares most.
-    common = [len(os.path.commonprefix(pair)) for pair in pairwise(["", *ids, ""])]  # noqa: RUF071
+    common = list(starmap(shared_start, pairwise(["", *ids, ""])))
     shared_chars = dict(zip(ids, map(max, pairwise(common)), strict=True))
     for row in rows:
         # A label is a UUID cut short, with its end as well if that is needed, or else a name.
