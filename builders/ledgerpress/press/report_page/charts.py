@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import polars as pl
 from markupsafe import Markup
 
 from ledgerpress.analysis.derived import Derived
-from ledgerpress.charts import registry
+from ledgerpress.charts import registry, renderer
 from ledgerpress.charts.figure import Figure
 from ledgerpress.press.report import wording
 from ledgerpress.press.report.model import ReportModel
@@ -40,33 +41,42 @@ class Charts:
     faults: list[str]
 
 
-def draw_charts(report: ReportModel, derived: Derived) -> Charts:
+def derive_and_draw(report: ReportModel) -> tuple[Derived, Charts]:
+    """The page's own charts need none of the tables, so the renderer draws them while those are derived."""
+    renderer.warm_up()
     study = report.tables.study
-    known = registry.figure_names(study)
-    derived = replace(derived, frames=derived.frames | {"runs": _titled(report, derived.frames["runs"])})
-
     faults: list[str] = []
+    painter = ThreadPoolExecutor(1)
 
-    def registered(names: tuple[str, ...], tables: Derived) -> list[Markup]:
-        scenes = Scenes(study, tables, embed_data=True, most_runs=MOST_DRAWN, faults=faults)
-        drawn = (scenes.optional(name) for name in names if name in known and report.runs)
-        return [Markup(scene.html) for scene in drawn if scene]
-
-    def own(define: Callable[[ReportModel], Figure | None], name: str) -> Markup:
+    def own(define: Callable[[ReportModel], Figure | None], name: str) -> Future[Markup]:
         try:
             figure = define(report)
         except Exception as error:
             figure = registry.blame(study, name, error)
-        scenes = Scenes(study, derived, embed_data=True, faults=faults)
-        return Markup(scenes.show(figure, name).html if figure else "")
+        scenes = Scenes(study, Derived({}, {}), embed_data=True, faults=faults)
+        return painter.submit(lambda: Markup(scenes.show(figure, name).html if figure else ""))
+
+    try:
+        spend, line = own(spend_over_time, "spend"), own(time_line, "time_line")
+        derived = report.part.derive(private=True)
+        drawn = spend.result(), line.result()
+    finally:
+        painter.shutdown(wait=False, cancel_futures=True)
+
+    known = registry.figure_names(study)
+    titled = replace(derived, frames=derived.frames | {"runs": _titled(report, derived.frames["runs"])})
+
+    def registered(names: tuple[str, ...], tables: Derived) -> list[Markup]:
+        scenes = Scenes(study, tables, embed_data=True, most_runs=MOST_DRAWN, faults=faults)
+        found = (scenes.optional(name) for name in names if name in known and report.runs)
+        return [Markup(scene.html) for scene in found if scene]
 
     all_fit = len(report.runs) <= MOST_DRAWN
-    return Charts(
-        own(spend_over_time, "spend"),
-        own(time_line, "time_line"),
-        registered(_OF_ADVICE, derived),
-        registered(_OF_EACH_SESSION, _renumbered(report, derived)) if all_fit else [],
-        registered(_OF_EXPERIMENTS, derived),
+    return derived, Charts(
+        *drawn,
+        registered(_OF_ADVICE, titled),
+        registered(_OF_EACH_SESSION, _renumbered(report, titled)) if all_fit else [],
+        registered(_OF_EXPERIMENTS, titled),
         faults,
     )
 

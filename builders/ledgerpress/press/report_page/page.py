@@ -17,7 +17,7 @@ from ledgerpress.press.report.notices import summarised
 from ledgerpress.press.report.scope import Row
 from ledgerpress.press.report_page import listings
 from ledgerpress.press.report_page.audit import audit
-from ledgerpress.press.report_page.charts import MOST_DRAWN, draw_charts
+from ledgerpress.press.report_page.charts import MOST_DRAWN, derive_and_draw
 from ledgerpress.press.scenes import rendering
 
 _PACKAGE = "ledgerpress.press.report_page"
@@ -40,8 +40,7 @@ _MARK_AS_LIVE = 'document.documentElement.classList.add("live");'
 
 def render_report(report: ReportModel) -> tuple[bytes, list[str]]:
     """The page, and a sentence for each of its charts that could not be drawn."""
-    derived = report.part.derive(private=True)
-    charts = draw_charts(report, derived)
+    derived, charts = derive_and_draw(report)
     templates = rendering.environment(_PACKAGE)
     body = templates.get_template("report.html").render(
         report=report,

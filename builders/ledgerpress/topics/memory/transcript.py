@@ -14,7 +14,7 @@ NOTE_ROLES = ("summary", "brief", "notes")
 END = 2**63 - 1
 
 # Runs are loaded together up to this much text, so that neither queries nor memory grow with the study.
-_BATCH_BYTES = 128 * 2**20
+_BATCH_BYTES = 32 * 2**20
 # The range lets DuckDB pass over the files that hold other runs.
 _AMONG = "run BETWEEN $first AND $last AND run IN (SELECT unnest($runs))"
 
