@@ -203,6 +203,8 @@ class Request(Event, kw_only=True, tag="request"):
     output_is_floor: bool = False
     output_missing: Count | None = None
     output_is_share: bool = False
+    # What the user chose, such as an alias or a router, where the provider answered as another `model`.
+    selected_model: str | None = None
 
 
 class Message(Event, kw_only=True, tag="message"):

@@ -10,6 +10,7 @@ import pytest
 
 from ledgerpress.records import Context, SettingChange
 from support import EVIDENCE, needs_evidence, query, run
+from support.pi_logs import PiLog
 from support.pricing import MODEL, TIERED, ledger, noon_ms, with_rates
 from support.studies import empty_study
 
@@ -356,17 +357,93 @@ def long_session(log, **fields):
     growing(log, 20, *range(101, 140), **fields)
 
 
+def files_of(action):
+    """The JSON of a setting, by the file that it goes in."""
+    places = (place.rpartition(" in ") for place in action["setting"].split(", and "))
+    return {file: json.loads(content) for content, _, file in places}
+
+
 def test_each_client_is_told_how_to_compact_earlier(tmp_path):
-    long = partial(long_session, provider='a "<tokens>" b')
+    long = partial(long_session, provider='a "<tokens>"; b')
     clients = ("claude-code", "codex", "gemini-cli", "opencode", "pi")
     found = actions_of(tmp_path, **{name: (name, long) for name in clients})
-    claude, codex, *in_json = (found[name, "compact"]["setting"].rpartition(" in ") for name in clients)
-    assert claude[2] == "CLAUDE_CODE_AUTO_COMPACT_WINDOW=133000"
-    assert codex[0] == "model_auto_compact_token_limit = 100000"
-    gemini, opencode, pi = (json.loads(setting[0]) for setting in in_json)
-    assert gemini == {"model": {"compressionThreshold": 0.095}}
-    assert opencode["provider"]['a "<tokens>" b']["models"][MODEL]["limit"]["input"] == 120_000
-    assert pi["providers"]['a "<tokens>" b']["modelOverrides"] == {MODEL: {"contextWindow": 116_384}}
+    claude, codex, gemini, opencode, pi = (found[name, "compact"] for name in clients)
+    assert claude["setting"] == "CLAUDE_CODE_AUTO_COMPACT_WINDOW=133000"
+    assert codex["setting"] == "model_auto_compact_token_limit = 100000 in ~/.codex/config.toml"
+    assert files_of(gemini) == {"~/.gemini/settings.json": {"model": {"compressionThreshold": 0.095}}}
+    models = files_of(opencode)["opencode.json"]["provider"]['a "<tokens>"; b']["models"]
+    assert models[MODEL]["limit"]["input"] == 120_000
+    window, reserve = {"contextWindow": 132_000}, {"reserveTokens": 32_000}
+    assert files_of(pi) == {
+        "~/.pi/agent/models.json": {"providers": {'a "<tokens>"; b': {"modelOverrides": {MODEL: window}}}},
+        "~/.pi/agent/settings.json": {
+            "compaction": {"modelOverrides": {f'a "<tokens>"; b/{MODEL}': reserve}}
+        },
+    }
+
+
+def test_pis_threshold_names_the_model_that_was_selected(tmp_path):
+    log = PiLog()
+    for before, size in pairwise((0, 20, *range(101, 140))):
+        log.reply(read=before * 1000, write=(size - before) * 1000, responseModel="claude-opus-4-5-20251101")
+    [action] = query("FROM savings WHERE action = 'compact'", log.save(tmp_path))
+    models = files_of(action)["~/.pi/agent/models.json"]["providers"]["anthropic"]["modelOverrides"]
+    assert list(models) == ["claude-opus-4-5"]
+
+
+def test_pi_stops_warming_a_cache_that_lasts_an_hour(tmp_path):
+    def warmed(log, minutes):
+        turn(log, 0, 0, 40_000)
+        for minute in (4.5, 9):
+            turn(log, minute, 40_000, 0, kind="cache_warm")
+        turn(log, minutes, 0, 42_000)
+
+    runs = {"soon": ("pi", 60), "late": ("pi", 65), "own": ("own", 65)}
+    actions_of(tmp_path, **{name: (who, partial(warmed, minutes=at)) for name, (who, at) in runs.items()})
+    rows = {(row["run"], row["scenario"]): row for row in query("FROM what_if", *with_rates(tmp_path, CARDS))}
+    regained = 40_000 * D("11.5") - 42_000 * D("7.5")
+    # With no warming, the hour runs from the last turn.
+    assert savings(rows, "cache_1h", *runs) == [regained + 80_000, 80_000 - 82_000 * D("7.5"), regained]
+
+
+def test_pi_is_told_not_to_warm_a_shorter_cache(tmp_path):
+    found = actions_of(tmp_path, a=("pi", RUNS["long_busy"]))
+    assert '{"cacheWarming":"off"} in ~/.pi/agent/settings.json' in found["pi", "cache_5m"]["setting"]
+
+
+def test_a_logged_summary_shows_how_much_of_the_history_a_client_sends(tmp_path):
+    def summarised(log, sent):
+        """A compaction on request takes out 60,000 tokens and leaves 30,000. The window then grows."""
+        growing(log, 20, 90)
+        turn(log, 1.5, 0, 0, input_fresh=sent, output=3_000, kind="compaction")
+        log.rotation("compaction", trigger="manual")
+        growing(log, 30, 110, start=2)
+
+    runs = {"all": ("pi", 60_000), "a_quarter": ("pi", 15_000), "own": ("own", 15_000)}
+    actions_of(
+        tmp_path, **{name: (who, partial(summarised, sent=sent)) for name, (who, sent) in runs.items()}
+    )
+    rows = {(row["run"], row["scenario"]): row for row in query("FROM what_if", *with_rates(tmp_path, CARDS))}
+    whole, quarter, own = savings(rows, "compact_100k", *runs)
+    # The replay's compaction takes out 70,000 tokens and the last summary.
+    assert (quarter - whole, own) == (73_000 * 10 * D("0.75"), whole)
+
+
+@pytest.mark.parametrize(
+    ("provider", "model", "route"),
+    [
+        ("anthropic", "claude-opus-4-6", "anthropic/claude-haiku-4-5"),
+        ("openrouter", "anthropic/claude-opus-4.6", "openrouter/anthropic/claude-haiku-4.5"),
+        ("openrouter", "openai/gpt-5.5", "openrouter/openai/gpt-5.6-luna"),
+    ],
+)
+def test_opencode_is_given_the_cheaper_model_as_its_provider_spells_it(tmp_path, provider, model, route):
+    def delegates(log):
+        log.write(Context(run="a", context="scout", kind="subagent"))
+        turn(log, 0, 0, 0, input_fresh=100_000, model=model, provider=provider, context="scout")
+
+    action = actions_of(tmp_path, a=("opencode", delegates))["opencode", "cheaper_subagents"]
+    assert files_of(action)["opencode.json"]["agent"]["general"] == {"model": route}
 
 
 def test_a_setting_that_names_its_model_names_each_one_that_the_saving_counts(tmp_path):
@@ -377,14 +454,15 @@ def test_a_setting_that_names_its_model_names_each_one_that_the_saving_counts(tm
         for name, (provider, model) in served.items()
     }
     found = actions_of(tmp_path, **runs, short=("pi", lambda log: growing(log, 20, model="no-hour")))
-    pi, opencode = (found[client, "compact"]["setting"].rpartition(" in ") for client in ("pi", "opencode"))
-    assert (pi[2], opencode[2]) == ("~/.pi/agent/models.json", "opencode.json")
-    window = {"contextWindow": 116_384}
-    assert json.loads(pi[0])["providers"] == {
+    pi, opencode = (files_of(found[client, "compact"]) for client in ("pi", "opencode"))
+    reserved = pi["~/.pi/agent/settings.json"]["compaction"]["modelOverrides"]
+    assert set(reserved) == set(map("/".join, served.values()))
+    window = {"contextWindow": 132_000}
+    assert pi["~/.pi/agent/models.json"]["providers"] == {
         "a": {"modelOverrides": {MODEL: window, "tiered": window}},
         "b} in c": {"modelOverrides": {MODEL: window}},
     }
-    providers = json.loads(opencode[0])["provider"]
+    providers = opencode["opencode.json"]["provider"]
     assert {(name, model) for name in providers for model in providers[name]["models"]} == {*served.values()}
 
 

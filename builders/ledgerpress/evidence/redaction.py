@@ -34,7 +34,7 @@ RULES = {
         "label": ("arm", "question", "channel", "moment", "event", "holds"),
         "block": ("block",),
         "agent": ("context", "parent"),
-        "model": ("model",),
+        "model": ("model", "selected_model"),
         "provider": ("provider",),
         "tool": ("tool",),
         "action": ("action",),

@@ -263,6 +263,8 @@ class Session:
             preceded_by=step.preceding,
             response=message.response_id,
         )
+        if request.model != message.model:
+            request.selected_model = message.model
         if message.response_id and usage:
             # Local servers draw their ids from a small range, so the id alone would merge distinct calls.
             prompt = usage.input + usage.cache_read + usage.cache_write

@@ -17,10 +17,12 @@ SELECT
     -- Calls that were added together have no one prompt, and are priced at base rates.
     if(summed, 0, calls.prompt) AS prompt,
     (kind = 'compaction') IS TRUE AS summarises,
+    (kind = 'cache_warm') IS TRUE AS warms,
     is_turn AND NOT summed AS talk,
     rates.tier_tokens,
     rates.model_id,
     rates.paid.cache_write_1h IS NOT NULL AND rates.paid.cache_write IS NOT NULL AS offers_an_hour,
+    (calls.at_ms - previous_at_ms) / 1000 AS unwarmed_age_s,
     previous_prompt, cache_age_s, rotated, compacted, after_restart, after_tool_result,
     coalesce(calls.cache_read > previous_prompt / 2, false) AS warm,
     coalesce(for_an_hour, false) AS cached_for_an_hour,

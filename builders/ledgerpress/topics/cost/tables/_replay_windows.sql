@@ -10,6 +10,8 @@ WITH seen AS (
         coalesce(avg(prompt) FILTER (compacted)::BIGINT, fresh_tokens) AS kept_tokens,
         coalesce(avg(cache_read) FILTER (compacted)::BIGINT, if(reads, opening_tokens // 2, 0)) AS kept_read_tokens,
         coalesce(avg(output) FILTER (summarises)::BIGINT, 4000) AS summary_tokens,
+        avg(input_fresh + cache_read + cache_write) FILTER (summarises)
+            / avg(previous_prompt - prompt) FILTER (compacted AND prompt < previous_prompt) AS summarised_share,
         -- Undoing a compaction spares only what its summary is known to have cost, or a saving could pass the bill.
         -- It is priced with the next turn, which would be wrong if a model from outside the conversation wrote it.
         list_has_all(list(model_id) FILTER (talk AND (compacted OR previous_prompt IS NULL)), list(model_id) FILTER (summarises))
@@ -22,6 +24,7 @@ WITH seen AS (
         min(tier_tokens * 9 // 10) FILTER (talk AND prompt > tier_tokens * 9 // 10) AS under_tier_tokens,
         max(prompt) FILTER (talk) AS peak_prompt,
         bool_or(auto_compacted) AS was_compacted,
+        bool_or(warms) AND NOT bool_or(cache_write_1h > 0) AS warms_for_minutes,
         bool_or(opened_warm) AS opened_warm,
         -- Then a longer lifetime may have kept less than it is taken to.
         bool_or(tokens_expired > 0 AND cache_age_s <= 3600 AND (prompt < previous_prompt OR after_restart)) AS changed_in_a_pause
@@ -32,7 +35,11 @@ WITH seen AS (
 SELECT
     run,
     context,
-    seen.*,
+    seen.* EXCLUDE (summarised_share, warms_for_minutes),
+    -- These shorten each tool result before they summarise, and only a logged summary shows what that spares.
+    if(client IN ('opencode', 'pi'), least(summarised_share, 1), 1) AS summarised_share,
+    -- Pi does not warm a cache that lasts an hour.
+    client = 'pi' AND warms_for_minutes AS stops_warming,
     coalesce(agent, context) <> 'main' AS subagent,
     -- Other clients summarise under a prompt of their own, which no cache holds.
     reads AND client IN ('claude-code', 'codex') AS summary_is_cached,

@@ -78,7 +78,7 @@ turned AS (SELECT *, written_at(cached, size, read, writes) AS written FROM cach
 summed AS (
     SELECT
         trial, slot, size > tier_tokens AS over_tier, min(nth) AS nth,
-        count_if(compacts) AS added, count_if(auto_compacted) AS removed, sum(if(compacts, to_summarise, 0)) AS summarised,
+        count_if(compacts) AS added, count_if(auto_compacted) AS removed, sum(if(compacts, to_summarise, 0)) AS leaving,
         sum(COLUMNS('^(input_fresh|cache_read|cache_write|cache_write_1h|output|web_searches|size|read|written)$')),
         sum(written * for_an_hour::BIGINT) AS written_1h, max(prompt) AS largest_prompt, max(size) AS largest_size
     FROM turned
@@ -94,8 +94,8 @@ SELECT
     -- The call that writes the summary is priced with the request after it. So is one that checks it, which is sent the
     -- same prompt and the summary, and writes that again.
     usage(
-        size - read - written + if(summary_is_cached, 0, summarised) + if(is_gemini, added * summary_tokens, 0),
-        read + if(summary_is_cached, added * limit_tokens, 0) + if(is_gemini, summarised, 0),
+        size - read - written + if(summary_is_cached, 0, leaving * summarised_share) + if(is_gemini, added * summary_tokens, 0),
+        read + if(summary_is_cached, added * limit_tokens, 0) + if(is_gemini, leaving, 0),
         written, written_1h, output + added * summary_tokens * if(is_gemini, 2, 1), web_searches, largest_size
     ) AS would
 FROM summed

@@ -1,5 +1,6 @@
 -- How to take each action in each client, as docs/advice.md lists them. A client that is not
--- named here is someone's own harness. `reserve_tokens` is how far below its setting the client compacts.
+-- named here is someone's own harness. `reserve_tokens` is how far below its setting the client compacts. A semicolon
+-- parts what goes in different places.
 FROM (
     VALUES
     ('claude-code', 'cache_1h', 'CLAUDE_CODE_PROMPT_CACHE_TTL=1h', 0),
@@ -17,8 +18,11 @@ FROM (
     ('opencode', 'cheaper_subagents', '{"agent":{"general":{"model":<route>},"explore":{"model":<route>}}} in opencode.json', 0),
     ('opencode', 'fresh_start', '/new', 0),
     ('pi', 'cache_1h', 'PI_CACHE_RETENTION=long', 0),
-    ('pi', 'cache_5m', 'unset PI_CACHE_RETENTION', 0),
-    ('pi', 'compact', '{"providers":{<provider>:{"modelOverrides":{<model>:{"contextWindow":<tokens>}}}}} in ~/.pi/agent/models.json', 16384),
+    -- Or it would begin to warm the shorter cache, which the replay does not pay for.
+    ('pi', 'cache_5m', 'unset PI_CACHE_RETENTION; {"cacheWarming":"off"} in ~/.pi/agent/settings.json', 0),
+    -- It fits each reply into the window. With its usual reserve, that would shorten the thinking budget at every request, and
+    -- so break the cache. The reserve alone would do, but for that the model's window must be known.
+    ('pi', 'compact', '{"providers":{<provider>:{"modelOverrides":{<model>:{"contextWindow":<tokens>}}}}} in ~/.pi/agent/models.json; {"compaction":{"modelOverrides":{<model_route>:{"reserveTokens":<reserve>}}}} in ~/.pi/agent/settings.json', 32000),
     ('pi', 'fresh_start', '/new', 0),
     ('ledgerpress-lab', 'compact', 'rotation = "compact" with budget_tokens = <tokens> in the campaign', 0),
     (NULL, 'cache_1h', '"cache_control": {"type": "ephemeral", "ttl": "1h"} in each request', 0),

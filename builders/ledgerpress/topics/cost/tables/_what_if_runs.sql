@@ -11,7 +11,7 @@ SELECT
     bool_and(NOT guessed AND at_ms IS NOT NULL AND in_doubt IS NOT true) AS exact,
     arg_max({'model': model, 'provider': provider, 'cheaper': cheaper_model}, (usd, model, provider)) AS used,
     -- A limit is set only for a model that was seen to hold more.
-    list(DISTINCT {'provider': provider, 'model': model, 'tokens': threshold_tokens}) FILTER (passed_threshold) AS models,
+    list(DISTINCT {'provider': provider, 'model': selected_model, 'tokens': threshold_tokens}) FILTER (passed_threshold) AS models,
     sum(usd) AS usd
 FROM _what_if_parts
 JOIN _runs USING (run)

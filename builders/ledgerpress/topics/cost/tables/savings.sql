@@ -63,18 +63,25 @@ worthwhile AS (
 filled AS (
     SELECT
         *,
+        -- A reseller puts the maker before the model, and these write its version with a point.
+        regexp_extract(used.model, '.*/') || if(
+            used.provider IN ('openrouter', 'vercel', 'github-copilot'), regexp_replace(used.cheaper, '(\d)-(\d)$', '\1.\2'), used.cheaper
+        ) AS cheaper_as_sold,
         -- One pass fills the blanks, so that a name from a log is never taken for one.
-        list_transform(if(contains(setting, '<model>'), models, [NULL]), lambda served: array_to_string(
-            list_transform(regexp_split_to_array(setting, '[<>]'), lambda part: CASE part
+        list_transform(string_split(setting, '; '), lambda place: list_transform(
+            if(contains(place, '<model'), models, [NULL]),
+            lambda served: array_to_string(list_transform(regexp_split_to_array(place, '[<>]'), lambda part: CASE part
                 WHEN 'tokens' THEN greatest(coalesce(served.tokens, threshold_tokens) + reserve_tokens, if(client = 'claude-code', 100000, 0))::VARCHAR
+                WHEN 'reserve' THEN reserve_tokens::VARCHAR
                 WHEN 'share' THEN round(threshold_tokens / 1048576, 3)::VARCHAR
                 WHEN 'cheaper' THEN used.cheaper
-                WHEN 'route' THEN to_json(concat_ws('/', used.provider, used.cheaper))::VARCHAR
+                WHEN 'route' THEN to_json(concat_ws('/', used.provider, cheaper_as_sold))::VARCHAR
                 WHEN 'provider' THEN to_json(coalesce(served.provider, 'PROVIDER'))::VARCHAR
                 WHEN 'model' THEN to_json(served.model)::VARCHAR
+                WHEN 'model_route' THEN to_json(coalesce(served.provider, 'PROVIDER') || '/' || served.model)::VARCHAR
                 ELSE part
-            END), ''
-        )) AS for_each_model
+            END), '')
+        )) AS for_each_place
     FROM worthwhile
 ),
 
@@ -92,6 +99,7 @@ remarks (of_client, of_setting, remark) AS (
     ('codex', 'cheaper_subagents', 'It is for spawned agents; a review has a setting of its own.'),
     ('gemini-cli', 'compact', 'A single task that outgrows it would be compacted at every step, at a loss.'),
     ('gemini-cli', 'cheaper_subagents', 'Add any agents of your own.'),
+    ('pi', 'compact', 'Near the threshold, a reply has room for about 28,000 tokens.'),
     ('opencode', 'compact', 'Keep a model''s own output limit if that is lower.'),
     ('opencode', 'cheaper_subagents', 'Add any agents of your own, and spell the model as `opencode models` does.')
 )
@@ -113,9 +121,9 @@ SELECT
     if(exact, 'exact', 'estimate') AS basis,
     NOT exact AS estimated,
     -- A setting that names its model is some JSON, and then the file that it goes in.
-    list_reduce(for_each_model, lambda so_far, next:
+    array_to_string(list_transform(for_each_place, lambda for_each_model: list_reduce(for_each_model, lambda so_far, next:
         json_merge_patch(regexp_extract(so_far, '.*\}'), regexp_extract(next, '.*\}'))::VARCHAR || regexp_extract(next, '[^}]*$')
-    ) AS setting,
+    )), ', and ') AS setting,
     CASE action
         WHEN 'cache_1h' THEN format('Writes cost more, but the cache outlasts {}.', how_many(count, 'pause', 'pauses'))
         WHEN 'cache_5m' THEN 'Writes cost less' || if(count = 0, ', and no pause needed the hour.',
