@@ -85,8 +85,11 @@ def test_another_models_card_is_stated(sealed):
     )
     assert (card["model"], card["input"], card["alias_for"]) == ("gpt-5.6-sol", D("1.75"), "gpt-5.3-codex")
     assert card["source"].startswith("priced as gpt-5.3-codex by the author's alias")
-    renamed = card_after(sealed, lambda _: FIRST_RELEASE.replace('"gpt-5.3-codex"', '"gpt-5.6-sol"'))
-    assert renamed["origin"] == "edited"
+    renamed = FIRST_RELEASE.replace('"gpt-5.3-codex"', '"gpt-5.6-sol"')
+    assert card_after(sealed, lambda _: renamed)["origin"] == "unchecked"
+    assert (
+        card_after(sealed, lambda _: renamed.replace("0.4.0", genai_prices.__version__))["origin"] == "edited"
+    )
 
 
 def test_a_card_from_the_first_release_prices_and_keeps_its_credit(tmp_path):
