@@ -191,10 +191,14 @@ def test_a_higher_threshold_undoes_only_automatic_compactions(rows):
     assert savings(rows, "compact_100k", "summarised_elsewhere") == [spared]
 
 
-def gemini_rows(folder, **runs):
-    actions = actions_of(folder, **{name: ("gemini-cli", write) for name, write in runs.items()})
+def replays_of(folder, **runs):
+    actions = actions_of(folder, **runs)
     replays = query("FROM what_if", *with_rates(folder, CARDS))
     return {(row["run"], row["scenario"]): row for row in replays}, actions
+
+
+def gemini_rows(folder, **runs):
+    return replays_of(folder, **{name: ("gemini-cli", write) for name, write in runs.items()})
 
 
 def prompts_and_steps(log, prompts, steps):
@@ -258,6 +262,64 @@ def test_gemini_is_told_how_to_move_its_subagents(tmp_path):
     assert agents["overrides"]["generalist"] == {"modelConfig": {"model": "gemini-3-flash-preview"}}
     # A million fresh tokens cost $2 on Pro, and $0.50 on Flash.
     assert action["usd_saving"] == D("0.15")
+
+
+def test_no_compaction_takes_out_a_large_opening(tmp_path):
+    rows, actions = replays_of(
+        tmp_path,
+        no_room=("claude-code", lambda log: growing(log, 98, 101, 102)),
+        little_room=("claude-code", lambda log: growing(log, 75, 110)),
+    )
+    # The opening and a summary pass the threshold, so both requests above it compact and keep their size.
+    was = 98_000 + 101_000 + 4_000 * D("12.5")
+    summaries = 2 * (128_000 + 4_000 * 50)
+    would = summaries + 2 * 25_000 + (76_000 + 77_000) * D("12.5")
+    assert savings(rows, "compact_100k", "no_room") == [was - would]
+    # It leaves 95,000 tokens, so the threshold is raised to 105,000, and 10,000 go.
+    was, would = 75_000 + 35_000 * D("12.5"), 105_000 + 4_000 * 50 + 25_000 + 75_000 * D("12.5")
+    assert savings(rows, "compact_100k", "little_room") == [was - would]
+    assert not actions
+
+
+def test_codex_keeps_the_users_messages_through_a_compaction(tmp_path):
+    chat = partial(prompts_and_steps, prompts=(20, 60), steps=(110, 120))
+    rows, _ = replays_of(tmp_path, codex=("codex", chat), claude=("claude-code", chat))
+    codex, claude = savings(rows, "compact_100k", "codex", "claude")
+    # It keeps 40,000 and the summary in place of 20,000. That is written once and read once.
+    assert claude - codex == 24_000 * D("13.5")
+
+
+def test_one_threshold_for_a_tier_is_net_of_the_windows_that_have_none(tmp_path):
+    def crossed(log):
+        growing(log, 20, *range(101, 110), model="tiered")
+
+    def ends_soon_after(log):
+        growing(log, 20, 99, 101)
+
+    runs = {
+        f"{who}-{write.__name__}": (who, write)
+        for who in ("codex", "pi")
+        for write in (crossed, ends_soon_after)
+    }
+    rows, actions = replays_of(tmp_path, **runs)
+    # Its last prompt is cut to 41,000 tokens, too late to pay for that.
+    lost = (100_000 + 4_000 * 50 + 10_000 + 31_000 * D("12.5")) - (99_000 + 2_000 * D("12.5"))
+    codex, pi = savings(rows, "under_tier", "codex-crossed", "pi-crossed")
+    assert actions["codex", "under_tier"]["usd_saving"] * 10**6 == codex - lost
+    assert actions["pi", "under_tier"]["usd_saving"] * 10**6 == pi
+
+
+def test_one_setting_moves_every_subagent_but_a_fork(tmp_path):
+    def delegates(model, tokens, log):
+        log.write(Context(run=model, context="scout", kind="subagent"))
+        turn(log, 0, 0, 0, input_fresh=tokens, model=model, context="scout")
+
+    sizes = {"claude-opus-4-6": 50_000, "claude-haiku-5-5": 10_000, "claude-opus-4-5": 50_001}
+    runs = {model: ("claude-code", partial(delegates, model, size)) for model, size in sizes.items()}
+    action = actions_of(tmp_path, **runs)["claude-code", "cheaper_subagents"]
+    # A million fresh tokens cost $5 on Opus, $1 on Haiku 4.5 and $0.10 on Haiku 5.5.
+    assert (action["usd_saving"], action["runs"], action["runs_dearer"]) == (D("0.2") - D("0.009"), 2, 1)
+    assert "CLAUDE_CODE_SUBAGENT_MODEL_FORCE=1" in action["setting"]
 
 
 def test_staying_under_the_tier_is_priced_at_base_rates(rows):
@@ -399,8 +461,9 @@ def test_pi_stops_warming_a_cache_that_lasts_an_hour(tmp_path):
         turn(log, minutes, 0, 42_000)
 
     runs = {"soon": ("pi", 60), "late": ("pi", 65), "own": ("own", 65)}
-    actions_of(tmp_path, **{name: (who, partial(warmed, minutes=at)) for name, (who, at) in runs.items()})
-    rows = {(row["run"], row["scenario"]): row for row in query("FROM what_if", *with_rates(tmp_path, CARDS))}
+    rows, _ = replays_of(
+        tmp_path, **{name: (who, partial(warmed, minutes=at)) for name, (who, at) in runs.items()}
+    )
     regained = 40_000 * D("11.5") - 42_000 * D("7.5")
     # With no warming, the hour runs from the last turn.
     assert savings(rows, "cache_1h", *runs) == [regained + 80_000, 80_000 - 82_000 * D("7.5"), regained]
@@ -420,10 +483,9 @@ def test_a_logged_summary_shows_how_much_of_the_history_a_client_sends(tmp_path)
         growing(log, 30, 110, start=2)
 
     runs = {"all": ("pi", 60_000), "a_quarter": ("pi", 15_000), "own": ("own", 15_000)}
-    actions_of(
+    rows, _ = replays_of(
         tmp_path, **{name: (who, partial(summarised, sent=sent)) for name, (who, sent) in runs.items()}
     )
-    rows = {(row["run"], row["scenario"]): row for row in query("FROM what_if", *with_rates(tmp_path, CARDS))}
     whole, quarter, own = savings(rows, "compact_100k", *runs)
     # The replay's compaction takes out 70,000 tokens and the last summary.
     assert (quarter - whole, own) == (73_000 * 10 * D("0.75"), whole)

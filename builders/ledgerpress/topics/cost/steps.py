@@ -88,9 +88,11 @@ def _cheaper_quotes(workspace: Workspace) -> Iterator[tuple[Row, Lookup, Quote]]
     for key, asked in cheaper_lookups(workspace):
         own = workspace.prices.quote(*lookup(key))
         quote = workspace.prices.quote(*asked)
-        # Another spelling of the cheaper model, or a cheaper one still, would not be moved.
-        if own and quote and (quote.rates.output or 0) * 5 < (own.rates.output or 0) * 4:
-            yield key, asked, quote
+        if own and quote:
+            low, high = sorted(each.rates.output or 0 for each in (own, quote))
+            # So near a price is another spelling of one model. A cheaper model still is moved, at a loss.
+            if low * 5 < high * 4:
+                yield key, asked, quote
 
 
 def _cheaper_rates(workspace: Workspace) -> list[Row]:

@@ -8,6 +8,7 @@ WITH talk AS NOT MATERIALIZED (
         CASE WHEN model IS NOT NULL THEN name_id(model) END AS model_id,
         name_id(coalesce(modifier, '')) AS modifier_id,
         (preceded_by = 'tool_result') IS TRUE AS after_tool_result,
+        (preceded_by = 'user') IS TRUE AS after_user,
         (miss_reason LIKE '%changed') IS TRUE AS said_to_have_changed,
         input_fresh, cache_read, cache_write, cache_write_1h, output, web_searches, prompt,
         inherited OR copied AS from_parent, copied, run

@@ -15,6 +15,7 @@ SELECT
     min(threshold_tokens) AS threshold_tokens,
     sum(count) AS count,
     total(usd_saving) AS usd_saving,
+    sum(usd_far_from_tier) AS usd_far_from_tier,
     bool_and(exact) AS exact,
     arg_max(used, (usd, used)) AS used,
     flatten(list(models)) AS models,

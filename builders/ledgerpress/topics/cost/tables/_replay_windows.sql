@@ -5,10 +5,11 @@ WITH seen AS (
         window_id,
         bool_or(cache_read > 0) AS reads,
         bool_or(cache_write > 0) AS writes,
-        least(min(prompt) FILTER (talk), 50000) AS opening_tokens,
-        opening_tokens + 20000 AS fresh_tokens,
-        coalesce(avg(prompt) FILTER (compacted)::BIGINT, fresh_tokens) AS kept_tokens,
-        coalesce(avg(cache_read) FILTER (compacted)::BIGINT, if(reads, opening_tokens // 2, 0)) AS kept_read_tokens,
+        min(prompt) FILTER (talk) AS least_prompt,
+        bool_or(talk AND previous_prompt IS NULL) AS begins_here,
+        coalesce(sum(greatest(prompt - previous_prompt, 0)) FILTER (after_user), 0)::BIGINT AS typed_tokens,
+        avg(prompt) FILTER (compacted)::BIGINT AS own_kept_tokens,
+        coalesce(avg(cache_read) FILTER (compacted)::BIGINT, if(reads, least(least_prompt, 50000) // 2, 0)) AS kept_read_tokens,
         coalesce(avg(output) FILTER (summarises)::BIGINT, 4000) AS summary_tokens,
         avg(input_fresh + cache_read + cache_write) FILTER (summarises)
             / avg(previous_prompt - prompt) FILTER (compacted AND prompt < previous_prompt) AS summarised_share,
@@ -22,6 +23,7 @@ WITH seen AS (
         )::BIGINT AS 'spared_\1',
         -- A client compacts only once a reply shows the size, so it needs room below the tier.
         min(tier_tokens * 9 // 10) FILTER (talk AND prompt > tier_tokens * 9 // 10) AS under_tier_tokens,
+        min(tier_tokens) AS least_tier_tokens,
         max(prompt) FILTER (talk) AS peak_prompt,
         bool_or(auto_compacted) AS was_compacted,
         bool_or(warms) AND NOT bool_or(cache_write_1h > 0) AS warms_for_minutes,
@@ -35,17 +37,27 @@ WITH seen AS (
 SELECT
     run,
     context,
-    seen.* EXCLUDE (summarised_share, warms_for_minutes),
+    seen.* EXCLUDE (least_prompt, begins_here, typed_tokens, own_kept_tokens, summarised_share, warms_for_minutes),
+    coalesce(agent, context) <> 'main' AS subagent,
+    -- Any other window may begin with another's history.
+    begins_here AND NOT subagent AND parent_run IS NULL AS shows_opening,
+    if(shows_opening, least_prompt, least(least_prompt, 50000)) AS opening_tokens,
+    opening_tokens + 20000 AS fresh_tokens,
+    -- Codex keeps the user's latest messages beside the summary.
+    coalesce(
+        own_kept_tokens, greatest(fresh_tokens, if(client = 'codex', opening_tokens + summary_tokens + least(typed_tokens, 64000), 0))
+    ) AS kept_tokens,
+    -- One that began so large is taken for a fork, which no setting takes off its parent's model.
+    subagent AND NOT (client = 'claude-code' AND least_prompt > 50000) AS can_be_moved,
     -- These shorten each tool result before they summarise, and only a logged summary shows what that spares.
     if(client IN ('opencode', 'pi'), least(summarised_share, 1), 1) AS summarised_share,
     -- Pi does not warm a cache that lasts an hour.
     client = 'pi' AND warms_for_minutes AS stops_warming,
-    coalesce(agent, context) <> 'main' AS subagent,
     -- Other clients summarise under a prompt of their own, which no cache holds.
     reads AND client IN ('claude-code', 'codex') AS summary_is_cached,
     -- It cuts only at a message of the user's, keeps up to three tenths of the history, and has each summary checked.
     client = 'gemini-cli' AS is_gemini
 FROM seen
 JOIN (SELECT DISTINCT run, context FROM _call_counts) ON window_id = window_id(run, context)
-JOIN (SELECT run, client FROM log_runs) USING (run)
+JOIN (SELECT run, client, parent_run FROM log_runs) USING (run)
 LEFT JOIN (SELECT run, context, agent FROM _stretches WHERE from_position = 0) USING (run, context)

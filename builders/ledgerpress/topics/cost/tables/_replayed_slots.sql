@@ -30,7 +30,7 @@ changes AS (
         -- What a sub-agent finds cached at its start may be its parent's, and another model cannot read that.
         if(talk AND previous_prompt IS NULL, resized(request, prompt, 0, writes, cache_write_1h > 0), was) AS would
     FROM _replay AS request
-    JOIN (SELECT window_id, writes FROM _replay_windows WHERE subagent) USING (window_id)
+    JOIN (SELECT window_id, writes FROM _replay_windows WHERE can_be_moved) USING (window_id)
 )
 
 SELECT

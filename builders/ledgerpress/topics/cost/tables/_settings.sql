@@ -6,7 +6,7 @@ FROM (
     ('claude-code', 'cache_1h', 'CLAUDE_CODE_PROMPT_CACHE_TTL=1h', 0),
     ('claude-code', 'cache_5m', 'CLAUDE_CODE_PROMPT_CACHE_TTL=5m', 0),
     ('claude-code', 'compact', 'CLAUDE_CODE_AUTO_COMPACT_WINDOW=<tokens>', 33000),
-    ('claude-code', 'cheaper_subagents', 'CLAUDE_CODE_SUBAGENT_MODEL=<cheaper>', 0),
+    ('claude-code', 'cheaper_subagents', 'CLAUDE_CODE_SUBAGENT_MODEL=<cheaper>; CLAUDE_CODE_SUBAGENT_MODEL_FORCE=1', 0),
     ('claude-code', 'fresh_start', '/clear', 0),
     ('codex', 'compact', 'model_auto_compact_token_limit = <tokens> in ~/.codex/config.toml', 0),
     ('codex', 'cheaper_subagents', 'agents.default_subagent_model = "<cheaper>" in ~/.codex/config.toml', 0),

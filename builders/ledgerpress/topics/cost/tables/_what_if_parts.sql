@@ -2,7 +2,7 @@
 WITH placed AS (
     SELECT
         slots.*, calls.run, calls.context, subagent, at_ms, model, provider, modifier, day, cache_age_s, calls.prompt, file, line,
-        peak_prompt, coalesce(selected_model, model) AS selected_model,
+        peak_prompt, coalesce(least_tier_tokens >= 2 * threshold_tokens, true) AS far_from_tier, coalesce(selected_model, model) AS selected_model,
         CASE scenario WHEN 'cache_5m' THEN windows.opened_warm WHEN 'cache_1h' THEN changed_in_a_pause ELSE true END IS TRUE AS guessed
     FROM _replayed_slots AS slots
     JOIN _replay_windows AS windows USING (window_id)
@@ -29,7 +29,7 @@ new_rates AS (
 parted AS (
     SELECT
         run, scenario, threshold_tokens, context, subagent, moment, nth, at_ms, placed.model, placed.provider, cheaper_model,
-        selected_model, count, guessed, was.prompt > threshold_tokens AS passed_threshold, cache_age_s, prompt, file, line,
+        selected_model, far_from_tier, count, guessed, was.prompt > threshold_tokens AS passed_threshold, cache_age_s, prompt, file, line,
         parts_of(was, old.paid) AS was_parts,
         parts_of(would, new.paid) AS would_parts
     FROM placed

@@ -8,6 +8,7 @@ SELECT
     min(threshold_tokens) AS threshold_tokens,
     sum(count)::BIGINT AS count,
     total(usd_saving) AS usd_saving,
+    sum(_what_if_parts.usd_saving) FILTER (far_from_tier) AS usd_far_from_tier,
     bool_and(NOT guessed AND at_ms IS NOT NULL AND in_doubt IS NOT true) AS exact,
     arg_max({'model': model, 'provider': provider, 'cheaper': cheaper_model}, (usd, model, provider)) AS used,
     -- A limit is set only for a model that was seen to hold more.

@@ -27,6 +27,7 @@ WITH netted AS (
             AS roomy_tokens,
         min(threshold_tokens) AS threshold_tokens,
         total(each.usd_saving) AS usd_saving,
+        sum(usd_far_from_tier) AS usd_far_from_tier,
         bool_and(exact) AS exact,
         sum(count)::BIGINT AS count,
         count(*) AS runs,
@@ -43,8 +44,21 @@ WITH netted AS (
     GROUP BY grade, client, action, scenario, setting, reserve_tokens
 ),
 
+-- A setting that names no model also compacts the windows that have no such tier. The nearest threshold shows what they lose.
+widened AS (
+    SELECT own.* REPLACE (own.usd_saving + least(other.usd_far_from_tier, 0) AS usd_saving)
+    FROM netted AS own
+    LEFT JOIN netted AS other
+        ON own.action = 'under_tier' AND NOT contains(own.setting, '<model>')
+        AND other.action = 'compact' AND other.grade = own.grade AND other.client = own.client
+    QUALIFY row_number() OVER (
+        PARTITION BY own.grade, own.client, own.scenario
+        ORDER BY abs(other.threshold_tokens - own.threshold_tokens), other.scenario
+    ) = 1
+),
+
 worthwhile AS (
-    FROM netted
+    FROM widened
     WHERE usd_saving >= 0.01
         AND (action <> 'under_tier' OR crossed_tier)
         AND (len(models) > 0 OR NOT contains(setting, '<model>'))
@@ -96,7 +110,8 @@ begun AS (
 -- What the user must check in a setting, which the logs do not show.
 remarks (of_client, of_setting, remark) AS (
     VALUES
-    ('codex', 'cheaper_subagents', 'It is for spawned agents; a review has a setting of its own.'),
+    ('claude-code', 'cheaper_subagents', 'The second variable also moves Explore, Plan and agents that name a model.'),
+    ('codex', 'cheaper_subagents', 'An agent that is spawned with a model named keeps that one, and a review has a setting of its own.'),
     ('gemini-cli', 'compact', 'A single task that outgrows it would be compacted at every step, at a loss.'),
     ('gemini-cli', 'cheaper_subagents', 'Add any agents of your own.'),
     ('pi', 'compact', 'Near the threshold, a reply has room for about 28,000 tokens.'),
