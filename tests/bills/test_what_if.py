@@ -247,7 +247,7 @@ def test_compactions_that_free_nothing_call_for_a_higher_threshold(tmp_path):
     _, actions = gemini_rows(tmp_path, a=in_vain)
     was, would = 20_000 + 185_000 * D("12.5"), 101_000 + 102_000 + 2_000 * D("12.5")
     action = actions["gemini-cli", "compact"]
-    assert (action["scenario"], action["count"]) == ("compact_150k", -2)
+    assert (action["scenario"], action["count"]) == ("compact_400k", -2)
     assert action["usd_saving"] * 10**6 == was - would
 
 
@@ -267,26 +267,43 @@ def test_gemini_is_told_how_to_move_its_subagents(tmp_path):
 def test_no_compaction_takes_out_a_large_opening(tmp_path):
     rows, actions = replays_of(
         tmp_path,
-        no_room=("claude-code", lambda log: growing(log, 98, 101, 102)),
+        no_room=("claude-code", lambda log: growing(log, 98, *range(101, 140))),
         little_room=("claude-code", lambda log: growing(log, 75, 110)),
     )
-    # The opening and a summary pass the threshold, so both requests above it compact and keep their size.
-    was = 98_000 + 101_000 + 4_000 * D("12.5")
-    summaries = 2 * (128_000 + 4_000 * 50)
-    would = summaries + 2 * 25_000 + (76_000 + 77_000) * D("12.5")
-    assert savings(rows, "compact_100k", "no_room") == [was - would]
     # It leaves 95,000 tokens, so the threshold is raised to 105,000, and 10,000 go.
     was, would = 75_000 + 35_000 * D("12.5"), 105_000 + 4_000 * 50 + 25_000 + 75_000 * D("12.5")
-    assert savings(rows, "compact_100k", "little_room") == [was - would]
+    assert savings(rows, "compact_100k", "no_room", "little_room") == [None, was - would]
     assert not actions
 
 
+def test_a_log_that_begins_with_a_history_can_be_compacted(tmp_path):
+    def midway(log, read, after):
+        turn(log, 0, read, 98_000 - read, preceded_by=after)
+        turn(log, 1, 98_000, 12_000)
+
+    starts = {"warm": (97_000, "user"), "in_a_turn": (0, "tool_result")}
+    runs = {
+        name: ("claude-code", partial(midway, read=read, after=by)) for name, (read, by) in starts.items()
+    }
+    rows, _ = replays_of(tmp_path, **runs)
+    # The opening is taken for 50,000 tokens, so 30,000 go.
+    was, would = 98_000 + 12_000 * D("12.5"), 100_000 + 4_000 * 50 + 25_000 + 55_000 * D("12.5")
+    assert savings(rows, "compact_100k", *starts) == [was - would] * 2
+
+
 def test_codex_keeps_the_users_messages_through_a_compaction(tmp_path):
-    chat = partial(prompts_and_steps, prompts=(20, 60), steps=(110, 120))
-    rows, _ = replays_of(tmp_path, codex=("codex", chat), claude=("claude-code", chat))
-    codex, claude = savings(rows, "compact_100k", "codex", "claude")
+    def chat(log, answered):
+        turn(log, 0, 0, 20_000, output=answered, preceded_by="user")
+        for minute, (read, written) in enumerate(((20_000, 40_000), (60_000, 50_000), (110_000, 10_000)), 1):
+            turn(log, minute, read, written, preceded_by="user" if minute == 1 else "tool_result")
+
+    runs = {"asked": ("codex", 0), "answered": ("codex", 39_000), "claude": ("claude-code", 0)}
+    rows, _ = replays_of(
+        tmp_path, **{name: (who, partial(chat, answered=by)) for name, (who, by) in runs.items()}
+    )
+    asked, answered, claude = savings(rows, "compact_100k", *runs)
     # It keeps 40,000 and the summary in place of 20,000. That is written once and read once.
-    assert claude - codex == 24_000 * D("13.5")
+    assert (claude - asked, answered) == (24_000 * D("13.5"), claude)
 
 
 def test_one_threshold_for_a_tier_is_net_of_the_windows_that_have_none(tmp_path):
@@ -301,25 +318,40 @@ def test_one_threshold_for_a_tier_is_net_of_the_windows_that_have_none(tmp_path)
         for who in ("codex", "pi")
         for write in (crossed, ends_soon_after)
     }
-    rows, actions = replays_of(tmp_path, **runs)
+    rows, actions = replays_of(tmp_path, **runs, short=("codex", lambda log: growing(log, 20, 89)))
     # Its last prompt is cut to 41,000 tokens, too late to pay for that.
     lost = (100_000 + 4_000 * 50 + 10_000 + 31_000 * D("12.5")) - (99_000 + 2_000 * D("12.5"))
     codex, pi = savings(rows, "under_tier", "codex-crossed", "pi-crossed")
     assert actions["codex", "under_tier"]["usd_saving"] * 10**6 == codex - lost
+    assert "net of $0.57" in actions["codex", "under_tier"]["advice"]
     assert actions["pi", "under_tier"]["usd_saving"] * 10**6 == pi
 
 
-def test_one_setting_moves_every_subagent_but_a_fork(tmp_path):
-    def delegates(model, tokens, log):
+def test_claude_codes_setting_moves_every_subagent_but_a_fork(tmp_path):
+    def delegates(model, read, log):
         log.write(Context(run=model, context="scout", kind="subagent"))
-        turn(log, 0, 0, 0, input_fresh=tokens, model=model, context="scout")
+        turn(log, 0, read, 0, input_fresh=60_000, model=model, context="scout")
 
-    sizes = {"claude-opus-4-6": 50_000, "claude-haiku-5-5": 10_000, "claude-opus-4-5": 50_001}
-    runs = {model: ("claude-code", partial(delegates, model, size)) for model, size in sizes.items()}
+    found = {"claude-opus-4-6": 0, "claude-haiku-5-5": 0, "claude-opus-4-5": 50_001}
+    runs = {model: ("claude-code", partial(delegates, model, read)) for model, read in found.items()}
     action = actions_of(tmp_path, **runs)["claude-code", "cheaper_subagents"]
     # A million fresh tokens cost $5 on Opus, $1 on Haiku 4.5 and $0.10 on Haiku 5.5.
-    assert (action["usd_saving"], action["runs"], action["runs_dearer"]) == (D("0.2") - D("0.009"), 2, 1)
-    assert "CLAUDE_CODE_SUBAGENT_MODEL_FORCE=1" in action["setting"]
+    assert (action["usd_saving"], action["runs"], action["runs_dearer"]) == (D("0.24") - D("0.054"), 2, 1)
+    assert (
+        action["setting"] == "CLAUDE_CODE_SUBAGENT_MODEL=claude-haiku-4-5 CLAUDE_CODE_SUBAGENT_MODEL_FORCE=1"
+    )
+
+
+def test_codexs_setting_moves_only_subagents_that_took_their_parents_model(tmp_path):
+    def delegates(log):
+        turn(log, 0, 0, 0, input_fresh=1_000, model="gpt-5.5")
+        for model in ("gpt-5.5", "gpt-5.4", "gpt-5-nano"):
+            log.write(Context(run="a", context=model, kind="subagent"))
+            turn(log, 1, 0, 0, input_fresh=100_000, model=model, context=model)
+
+    action = actions_of(tmp_path, a=("codex", delegates))["codex", "cheaper_subagents"]
+    # A million fresh tokens cost $5 on GPT-5.5, and $0.20 on Luna.
+    assert (action["count"], action["usd_saving"]) == (1, D("0.48"))
 
 
 def test_staying_under_the_tier_is_priced_at_base_rates(rows):
@@ -467,6 +499,23 @@ def test_pi_stops_warming_a_cache_that_lasts_an_hour(tmp_path):
     regained = 40_000 * D("11.5") - 42_000 * D("7.5")
     # With no warming, the hour runs from the last turn.
     assert savings(rows, "cache_1h", *runs) == [regained + 80_000, 80_000 - 82_000 * D("7.5"), regained]
+
+
+def test_a_cache_that_only_warming_kept_is_lost_without_it(tmp_path):
+    def warmed(log, minutes):
+        turn(log, 0, 0, 40_000)
+        for call in range(1, 14):
+            turn(log, 4.5 * call, 40_000, 0, kind="cache_warm")
+        turn(log, minutes, 40_000, 2_000)
+
+    rows, _ = replays_of(tmp_path, late=("pi", partial(warmed, minutes=62)))
+    spared = 13 * 40_000 - 42_000 * D("7.5")
+    assert savings(rows, "cache_1h", "late") == [spared - 40_000 * 19]
+    (folder := tmp_path / "soon").mkdir()
+    action = actions_of(folder, soon=("pi", partial(warmed, minutes=60)))["pi", "cache_1h"]
+    assert action["usd_saving"] * 10**6 == spared and "no longer needs warming" in action["advice"]
+    moments = query("SELECT DISTINCT what FROM action_moments", *with_rates(folder, CARDS))
+    assert moments == [{"what": "paid to keep 40,000 tokens warm"}]
 
 
 def test_pi_is_told_not_to_warm_a_shorter_cache(tmp_path):

@@ -23,7 +23,7 @@ SELECT
     rates.model_id,
     rates.paid.cache_write_1h IS NOT NULL AND rates.paid.cache_write IS NOT NULL AS offers_an_hour,
     (calls.at_ms - previous_at_ms) / 1000 AS unwarmed_age_s,
-    previous_prompt, cache_age_s, rotated, compacted, after_restart, after_tool_result, after_user,
+    previous_prompt, cache_age_s, rotated, compacted, after_restart, after_tool_result, typed_tokens,
     coalesce(calls.cache_read > previous_prompt / 2, false) AS warm,
     coalesce(for_an_hour, false) AS cached_for_an_hour,
     -- Another session wrote what it read, and this log does not say how long before.

@@ -6,8 +6,10 @@ WITH seen AS (
         bool_or(cache_read > 0) AS reads,
         bool_or(cache_write > 0) AS writes,
         min(prompt) FILTER (talk) AS least_prompt,
-        bool_or(talk AND previous_prompt IS NULL) AS begins_here,
-        coalesce(sum(greatest(prompt - previous_prompt, 0)) FILTER (after_user), 0)::BIGINT AS typed_tokens,
+        bool_or(talk AND previous_prompt IS NULL AND NOT after_tool_result) AS begins_here,
+        bool_or(talk AND previous_prompt IS NULL AND cache_read > 50000) AS found_history,
+        coalesce(sum(typed_tokens), 0)::BIGINT AS typed_tokens,
+        list(DISTINCT model_id) AS model_ids,
         avg(prompt) FILTER (compacted)::BIGINT AS own_kept_tokens,
         coalesce(avg(cache_read) FILTER (compacted)::BIGINT, if(reads, least(least_prompt, 50000) // 2, 0)) AS kept_read_tokens,
         coalesce(avg(output) FILTER (summarises)::BIGINT, 4000) AS summary_tokens,
@@ -37,18 +39,21 @@ WITH seen AS (
 SELECT
     run,
     context,
-    seen.* EXCLUDE (least_prompt, begins_here, typed_tokens, own_kept_tokens, summarised_share, warms_for_minutes),
+    seen.* EXCLUDE (least_prompt, begins_here, found_history, typed_tokens, model_ids, own_kept_tokens, summarised_share, warms_for_minutes),
     coalesce(agent, context) <> 'main' AS subagent,
     -- Any other window may begin with another's history.
-    begins_here AND NOT subagent AND parent_run IS NULL AS shows_opening,
+    begins_here AND NOT found_history AND NOT subagent AND parent_run IS NULL AS shows_opening,
     if(shows_opening, least_prompt, least(least_prompt, 50000)) AS opening_tokens,
     opening_tokens + 20000 AS fresh_tokens,
     -- Codex keeps the user's latest messages beside the summary.
     coalesce(
         own_kept_tokens, greatest(fresh_tokens, if(client = 'codex', opening_tokens + summary_tokens + least(typed_tokens, 64000), 0))
     ) AS kept_tokens,
-    -- One that began so large is taken for a fork, which no setting takes off its parent's model.
-    subagent AND NOT (client = 'claude-code' AND least_prompt > 50000) AS can_be_moved,
+    -- No setting moves a fork in Claude Code, or in Codex an agent that was spawned with a model of its own.
+    subagent AND CASE client
+        WHEN 'claude-code' THEN NOT found_history
+        WHEN 'codex' THEN list_has_any(model_ids, any_value(if(context = 'main', model_ids, NULL)) OVER (PARTITION BY run))
+    END IS NOT false AS can_be_moved,
     -- These shorten each tool result before they summarise, and only a logged summary shows what that spares.
     if(client IN ('opencode', 'pi'), least(summarised_share, 1), 1) AS summarised_share,
     -- Pi does not warm a cache that lasts an hour.

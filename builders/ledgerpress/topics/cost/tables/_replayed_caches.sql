@@ -10,8 +10,10 @@ longer AS (
     SELECT
         *,
         if(if(unwarmed, unwarmed_age_s, cache_age_s) <= 3600 AND cache_write > 0, coalesce(tokens_expired, 0), 0) AS regained,
+        if(unwarmed AND unwarmed_age_s > 3600, cache_read, 0) AS lapsed,
+        warms AND unwarmed AS spared,
         -- What was lost had been written again; only past that had it been sent as fresh input.
-        greatest(cache_write - regained, 0) AS written
+        greatest(cache_write - regained, 0) + lapsed AS written
     FROM offered
     LEFT JOIN (SELECT window_id, true AS unwarmed FROM _replay_windows WHERE stops_warming) USING (window_id)
 ),
@@ -21,15 +23,15 @@ shorter AS (
 )
 
 SELECT
-    'cache_1h' AS scenario, window_id, slot, nth, if(regained > 0, nth, NULL) AS moment, (regained > 0)::INTEGER AS count,
-    was,
+    'cache_1h' AS scenario, window_id, slot, nth, if(regained > 0 OR spared, nth, NULL) AS moment,
+    (regained > 0)::INTEGER AS count, was,
     if(
-        warms AND unwarmed,
+        spared,
         usage(0, 0, 0, 0, 0, 0, prompt),
-        usage(input_fresh - greatest(regained - cache_write, 0), cache_read + regained, written, written, output, web_searches, prompt)
+        usage(input_fresh - greatest(regained - cache_write, 0), cache_read + regained - lapsed, written, written, output, web_searches, prompt)
     ) AS would
 FROM longer
-WHERE regained > 0 OR (warms AND unwarmed) OR cache_write > cache_write_1h
+WHERE regained > 0 OR lapsed > 0 OR spared OR cache_write > cache_write_1h
 UNION ALL
 SELECT
     'cache_5m', window_id, slot, nth, NULL, (lost > 0 AND NOT opened_warm)::INTEGER, was,

@@ -6,7 +6,6 @@ WITH tried AS (
         windows.* EXCLUDE (run, context, kept_tokens), scenario, threshold_tokens, hash(window_id, name_id(scenario)) AS trial,
         opening_tokens + summary_tokens AS bare_tokens,
         if(is_gemini, bare_tokens + (threshold_tokens - opening_tokens) * 3 // 10, kept_tokens) AS left_tokens,
-        shows_opening AND NOT is_gemini AND bare_tokens > threshold_tokens AS has_no_room,
         -- What a compaction leaves is a guess, so a threshold below that is not taken to compact at every request.
         greatest(threshold_tokens, left_tokens + 10000) AS limit_tokens
     FROM _replay_windows AS windows, LATERAL (
@@ -14,7 +13,9 @@ WITH tried AS (
         UNION ALL
         SELECT 'under_tier', under_tier_tokens
     )
-    WHERE threshold_tokens IS NOT NULL AND (was_compacted OR peak_prompt > if(has_no_room, threshold_tokens, limit_tokens))
+    WHERE threshold_tokens IS NOT NULL AND (was_compacted OR peak_prompt > limit_tokens)
+        -- The log does not say whether such an opening is instructions, which no compaction takes out, or a long message.
+        AND NOT (shows_opening AND bare_tokens > threshold_tokens)
 ),
 
 undone AS (
@@ -48,14 +49,13 @@ cut AS (
     FROM undone
     JOIN tried USING (window_id)
     WHERE (peak > limit_tokens AND can_cut) OR grown > prompt OR auto_compacted
-        OR (has_no_room AND peak > threshold_tokens)
 ),
 
 sized AS (
     SELECT
         *,
-        -- If what cannot be cut passes the threshold by itself, the window is compacted at every request, in vain.
-        has_no_room OR uncuttable_before > limit_tokens AS overflowed,
+        -- A turn that passes the threshold by itself is then compacted at every request, in vain.
+        uncuttable_before > limit_tokens AS overflowed,
         -- The latest cut was still to come at the request before.
         can_cut AND (overflowed OR (cut_tokens > 0 AND peak_before <= cut_tokens + left_tokens)) IS TRUE AS compacts,
         if(overflowed, greatest(uncuttable_before - uncuttable, 0), least(limit_tokens - left_tokens, grown - uncuttable))

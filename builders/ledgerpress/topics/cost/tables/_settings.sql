@@ -6,7 +6,7 @@ FROM (
     ('claude-code', 'cache_1h', 'CLAUDE_CODE_PROMPT_CACHE_TTL=1h', 0),
     ('claude-code', 'cache_5m', 'CLAUDE_CODE_PROMPT_CACHE_TTL=5m', 0),
     ('claude-code', 'compact', 'CLAUDE_CODE_AUTO_COMPACT_WINDOW=<tokens>', 33000),
-    ('claude-code', 'cheaper_subagents', 'CLAUDE_CODE_SUBAGENT_MODEL=<cheaper>; CLAUDE_CODE_SUBAGENT_MODEL_FORCE=1', 0),
+    ('claude-code', 'cheaper_subagents', 'CLAUDE_CODE_SUBAGENT_MODEL=<cheaper> CLAUDE_CODE_SUBAGENT_MODEL_FORCE=1', 0),
     ('claude-code', 'fresh_start', '/clear', 0),
     ('codex', 'compact', 'model_auto_compact_token_limit = <tokens> in ~/.codex/config.toml', 0),
     ('codex', 'cheaper_subagents', 'agents.default_subagent_model = "<cheaper>" in ~/.codex/config.toml', 0),
@@ -19,7 +19,7 @@ FROM (
     ('opencode', 'fresh_start', '/new', 0),
     ('pi', 'cache_1h', 'PI_CACHE_RETENTION=long', 0),
     -- Or it would begin to warm the shorter cache, which the replay does not pay for.
-    ('pi', 'cache_5m', 'unset PI_CACHE_RETENTION; {"cacheWarming":"off"} in ~/.pi/agent/settings.json', 0),
+    ('pi', 'cache_5m', '{"cacheWarming":"off"} in ~/.pi/agent/settings.json; unset PI_CACHE_RETENTION', 0),
     -- It fits each reply into the window. With its usual reserve, that would shorten the thinking budget at every request, and
     -- so break the cache. The reserve alone would do, but for that the model's window must be known.
     ('pi', 'compact', '{"providers":{<provider>:{"modelOverrides":{<model>:{"contextWindow":<tokens>}}}}} in ~/.pi/agent/models.json; {"compaction":{"modelOverrides":{<model_route>:{"reserveTokens":<reserve>}}}} in ~/.pi/agent/settings.json', 32000),

@@ -14,7 +14,11 @@ WITH told AS (
         money(usd) AS usd,
         money(usd_saving) AS usd_saving,
         CASE action
-            WHEN 'cache_1h' THEN format('resumed at {:,} tokens after {:.0f} minutes', first.prompt, first.age_s / 60)
+            WHEN 'cache_1h' THEN if(
+                count = 0,
+                format('paid to keep {:,} tokens warm', first.prompt),
+                format('resumed at {:,} tokens after {:.0f} minutes', first.prompt, first.age_s / 60)
+            )
             -- Dates may cut a session between its pause and the requests that carried the history on.
             WHEN 'fresh_start' THEN if(
                 count = 0,

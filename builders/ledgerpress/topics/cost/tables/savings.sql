@@ -27,7 +27,7 @@ WITH netted AS (
             AS roomy_tokens,
         min(threshold_tokens) AS threshold_tokens,
         total(each.usd_saving) AS usd_saving,
-        sum(usd_far_from_tier) AS usd_far_from_tier,
+        list({'peak': peak_prompt, 'usd': usd_far_from_tier}) FILTER (action = 'compact') AS far_from_tier,
         bool_and(exact) AS exact,
         sum(count)::BIGINT AS count,
         count(*) AS runs,
@@ -46,7 +46,9 @@ WITH netted AS (
 
 -- A setting that names no model also compacts the windows that have no such tier. The nearest threshold shows what they lose.
 widened AS (
-    SELECT own.* REPLACE (own.usd_saving + least(other.usd_far_from_tier, 0) AS usd_saving)
+    SELECT
+        -least(list_sum([run.usd FOR run IN other.far_from_tier IF run.peak > own.threshold_tokens]), 0) AS usd_lost_elsewhere,
+        own.* REPLACE (own.usd_saving - usd_lost_elsewhere AS usd_saving)
     FROM netted AS own
     LEFT JOIN netted AS other
         ON own.action = 'under_tier' AND NOT contains(own.setting, '<model>')
@@ -68,9 +70,10 @@ worthwhile AS (
             -- A smaller saving may be the error of the estimate; see docs/advice.md.
             AND usd_saving >= 0.1 * usd_billed
         ))
-    -- A client has one lifetime and one threshold.
+    -- A client has one lifetime and one threshold. Of equals that spare compactions, the lowest may be the one in use.
     QUALIFY row_number() OVER (
-        PARTITION BY grade, client, if(action LIKE 'cache%', 'cache', action) ORDER BY usd_saving DESC, scenario
+        PARTITION BY grade, client, if(action LIKE 'cache%', 'cache', action)
+        ORDER BY usd_saving DESC, if(count < 0, threshold_tokens, 0) DESC, scenario
     ) = 1
 ),
 
@@ -140,7 +143,8 @@ SELECT
         json_merge_patch(regexp_extract(so_far, '.*\}'), regexp_extract(next, '.*\}'))::VARCHAR || regexp_extract(next, '[^}]*$')
     )), ', and ') AS setting,
     CASE action
-        WHEN 'cache_1h' THEN format('Writes cost more, but the cache outlasts {}.', how_many(count, 'pause', 'pauses'))
+        WHEN 'cache_1h' THEN 'Writes cost more, but the cache ' || if(count = 0, 'no longer needs warming.',
+            format('outlasts {}.', how_many(count, 'pause', 'pauses')))
         WHEN 'cache_5m' THEN 'Writes cost less' || if(count = 0, ', and no pause needed the hour.',
             format(', which outweighs the cache lost in {}.', how_many(count, 'pause', 'pauses')))
         WHEN 'cheaper_subagents' THEN format('{} repriced.', how_many(count, 'request is', 'requests are'))
@@ -155,7 +159,9 @@ SELECT
             WHEN count < 0 THEN format('Larger prompts cost less than {} and the caches rebuilt.', how_many(-count, 'summary', 'summaries'))
             ELSE 'It takes as many summaries, at better moments.'
         END
-    END || coalesce(' ' || remark, '') AS advice,
+    END
+        || if(usd_lost_elsewhere >= 0.005, format(' It is net of ${:.2f} that other models would lose.', usd_lost_elsewhere::DOUBLE), '')
+        || coalesce(' ' || remark, '') AS advice,
     assumes,
     scenario,
     count,
