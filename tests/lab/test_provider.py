@@ -167,6 +167,25 @@ def test_a_summary_keeps_facts_at_its_fidelity_and_the_broken_turn_goes_on(form,
         assert client.say(LIMIT) == answer
 
 
+@pytest.mark.parametrize(
+    ("between", "left"),
+    [
+        ("[User]: Go on, if anything is left.", ["[[run echo c]]"]),
+        ("[User]: Instead, [[run echo b]] [[run echo d]]", ["[[run echo d]]"]),
+        ("[Assistant]: I will stop here.\n[User]: Look around.", []),
+    ],
+)
+def test_a_turn_outlasts_a_second_summary_unless_it_ended_or_was_replaced(between, left):
+    def did(word):
+        return f'[Assistant tool call]: bash(command="echo {word}")\n[Tool result]: {word}'
+
+    task = "[User]: [[run echo a]] [[run echo b]] [[run echo c]]"
+    with provider(1) as address:
+        first = Client(address, tools={}, system="You summarise.").say(f"{task}\n{did('a')}")
+        second = Client(address, tools={}, system="You summarise.").say(f"{first}\n{between}\n{did('b')}")
+    assert [line for line in second.splitlines() if line.startswith("[[")] == left
+
+
 def test_about_the_stated_share_of_facts_survives_and_each_summary_is_a_new_draw():
     with provider(0.5) as address:
         client = Client(address)

@@ -62,14 +62,19 @@ def last_turn_of(transcript: str) -> list[ChatMessage] | None:
     if not parts:
         return None
     turn = [ChatMessage("user", to_do_in(transcript) or "")]
+    is_resuming = bool(turn[0].text)
     for speaker, doing, text in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
         if speaker == "User":
-            turn = [ChatMessage("user", unquoted(text.rstrip()))]
+            # After a compaction in mid-turn, a client may tell the model, in the user's name, to go on.
+            said = unquoted(text.rstrip())
+            is_resuming = is_resuming and not has_work(said)
+            turn = turn if is_resuming else [ChatMessage("user", said)]
         elif speaker == "Tool":
             turn.append(ChatMessage("tool", text))
         elif "call" in doing:
             turn.append(ChatMessage("assistant", "", (Call("", text),)))
         elif not doing:
+            is_resuming = False
             turn.append(ChatMessage("assistant", text))
     return turn
 
