@@ -134,6 +134,34 @@ def test_a_summarising_call_makes_no_compaction_unless_messages_then_go(tape):
     assert not rows_of(tape.folder, "rotation")
 
 
+@pytest.mark.parametrize("told_by", ["its call", "its call, then another session's", "its words"])
+def test_a_compaction_that_keeps_only_the_task_is_no_return_to_the_first_request(tape, told_by):
+    talk = Talk("messages")
+    tape.say(talk, session="s")
+    for summary in ("Pears.", "Plums."):
+        tape.say(talk.step(), session="s"), tape.say(talk.step(), session="s")
+        if told_by == "its words":
+            summary = f"Summary of the conversation: {summary}"
+        else:
+            tape.say(talk.fork().turn(), session="s", headers={"x-claude-code-request-class": "compaction"})
+        if "another" in told_by:
+            tape.say(Talk("chat"), session="other", api="chat")
+        talk.history[1:] = [("user", summary)]
+        assert tape.say(talk, session="s").change == "history_replaced"
+    assert len(rows_of(tape.folder, "rotation")) == 2 and not rows_of(tape.folder, "context")
+
+
+@pytest.mark.parametrize("kept", [1, 4])
+def test_going_back_after_a_summarising_call_is_still_a_branch(tape, kept):
+    talk = Talk("messages")
+    tape.say(talk, session="s"), tape.say(talk.step(), session="s"), tape.say(talk.step(), session="s")
+    tape.say(talk.fork().turn(), session="s", headers={"x-claude-code-request-class": "compaction"})
+    del talk.history[kept:]
+    assert tape.say(talk, session="s").level is None
+    assert [row["kind"] for row in rows_of(tape.folder, "context")] == ["branch"]
+    assert not rows_of(tape.folder, "rotation")
+
+
 def test_history_that_the_provider_holds_is_not_taken_for_a_change(tape):
     talk, sent = Talk("responses"), {"api": "responses", "session": "s"}
     tape.say(talk, **sent)

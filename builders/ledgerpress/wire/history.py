@@ -134,7 +134,8 @@ class History:
             Candidate(prompt, shared, one.order, None if sent.agent is None else one.agent == sent.agent)
             for one, prompt, shared in earlier
         ]
-        after_summary = bool(self._tips) and self._tips[-1].sent.request.kind == "compaction"
+        own = [tip for tip in self._tips if tip.sent.agent == sent.agent and tip.sent.request.kind != "other"]
+        after_summary = any(tip.sent.request.kind == "compaction" for tip in (*self._tips[-1:], *own[-1:]))
         best = likeliest(
             now.prompt, candidates, sent.request.kind == "conversation", after_summary or goes_on
         )

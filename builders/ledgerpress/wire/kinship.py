@@ -41,16 +41,20 @@ def likeliest(
     candidates = [each for each in candidates if each.is_own] or candidates
     answered = max((i for i, block in enumerate(new.blocks) if block.role in ("assistant", None)), default=0)
     said = Counter(_identity(b) for i, b in enumerate(new.blocks) if i <= answered or b.sort == "result")
+    is_fresh = not has_replies(new.blocks)
+    # A task and a summary begin as the first request did, but are no return to it.
+    is_cut_to_task = is_fresh and (after_summary or holds_summary(new.blocks))
 
     def rank(each: Candidate) -> tuple[int, bool, int, bool, int]:
         is_same = (each.prompt.model, each.prompt.settings) == (new.model, new.settings)
         is_start = each.shared == len(each.prompt.blocks)
+        is_start &= not is_cut_to_task or each.shared == len(new.blocks)
         return _carried(each, new, said), is_start, each.shared, is_same, each.order
 
     best = max(candidates, key=rank, default=None)
     if best is None:
         return None
-    old, is_fresh = best.prompt.blocks, not has_replies(new.blocks)
+    old = best.prompt.blocks
     # Another session may be given the same task, and a new sub-agent the same reminders as its parent.
     if is_fresh and best.is_own is False:
         return None
