@@ -1,6 +1,6 @@
 """Take a real client through everyday events, behind `ledgerpress record` and the scripted provider.
 
-usage: jailed.py SCENARIO FOLDER CLIENTS. It refuses to run anywhere but in a loopback-only network namespace.
+usage: jailed.py FOLDER CLIENTS SCENARIO. It refuses to run anywhere but in a loopback-only network namespace.
 Each client finds the provider in its own settings, as a user's gateway would be found.
 """
 
@@ -232,7 +232,7 @@ def start_loopback():
         fcntl.ioctl(handle, _SET_FLAGS, struct.pack("16sH14x", b"lo", _UP_AND_RUNNING))
 
 
-def main(scenario, folder, clients):
+def main(folder, clients, scenario):
     start_loopback()
     client, _, model = scenario.partition(" ")
     with scripted_provider() as provider:

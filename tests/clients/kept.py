@@ -1,6 +1,6 @@
 """A real client under `record --policy keeper`: one long turn, a question and a last turn, each a new relay.
 
-usage: kept.py CLIENT FOLDER CLIENTS, in a loopback-only network namespace.
+usage: kept.py FOLDER CLIENTS CLIENT, in a loopback-only network namespace.
 """
 
 import json
@@ -50,7 +50,7 @@ def notes(asked):
     return is_upkeep(asked.body) and Said(f"Rules:\n+ {RULE}")
 
 
-def main(client, folder, clients):
+def main(folder, clients, client):
     start_loopback()
     with provider(notes) as (address, bodies):
         rig = Rig(Path(folder), Path(clients), address, ["--policy", "keeper", "--budget", "30000"])

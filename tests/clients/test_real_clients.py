@@ -1,14 +1,11 @@
 """Each real client, through the relay to the scripted provider, meets everyday events."""
 
 import json
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 from support import query
-from support.clients import CLIENTS, JAIL, needs_clients
+from support.clients import LOGS, jailed_script, needs_clients
 from support.wire import rows_of
 
 pytestmark = needs_clients
@@ -25,20 +22,12 @@ EXPECTED = {
     "pi openai/gpt-5.6-sol": ("- - - - - settings model", False, "input[2]"),
     "pi anthropic/claude-sonnet-4-6": ("- system - - tools settings model", False, "messages[0]"),
 }
-LOGS = {
-    "claude": ".claude/projects",
-    "codex": ".codex/sessions",
-    "opencode": ".local/share/opencode/opencode.db",
-}
 SUMS = "SELECT run, input_fresh, cache_read, cache_write, output, rotations, is_floor FROM runs ORDER BY run"
 
 
 @pytest.mark.parametrize("scenario", EXPECTED)
 def test_every_event_gets_its_verdict_and_the_log_joins_the_recording(scenario, tmp_path):
-    script = [sys.executable, Path(__file__).with_name("jailed.py"), scenario, tmp_path, CLIENTS]
-    empty = {"PATH": "/usr/bin:/bin", "HOME": str(tmp_path / "home")}
-    ran = subprocess.run([*JAIL, *script], env=empty, capture_output=True, text=True, timeout=900)
-    assert ran.returncode == 0, ran.stderr[-4000:]
+    jailed_script("jailed.py", tmp_path, scenario)
 
     recorded, (levels, shares_prefix, first_block) = tmp_path / "recorded", EXPECTED[scenario]
     steps = json.loads((tmp_path / "steps.json").read_text())
@@ -57,7 +46,7 @@ def test_every_event_gets_its_verdict_and_the_log_joins_the_recording(scenario, 
     assert b"dummy-key" not in b"".join(path.read_bytes() for path in recorded.iterdir())
 
     client = scenario.split()[0]
-    log = tmp_path / "home" / LOGS.get(client, ".pi/agent/sessions")
+    log = tmp_path / "home" / LOGS[client]
     together = query(SUMS, recorded, log)
     assert together == query(SUMS, recorded)
     # After compacting, Claude Code sends back thinking from before. The provider refuses that, with no usage.

@@ -1,36 +1,23 @@
 """The keeper under each real client, and before a real model server."""
 
 import json
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 from support import query
-from support.clients import CLIENTS, JAIL, llama_server, needs_clients
+from support.clients import LOGS, jailed_script, llama_server, needs_clients
 from support.managed import RULE, Client, behind, check_pairs, has, is_upkeep, prompt_of, rewrites
 from support.wire import PATHS, rows_of, send
 
 pytestmark = needs_clients
 
-LOGS = {
-    "claude": ".claude/projects",
-    "codex": ".codex/sessions",
-    "opencode": ".local/share/opencode/opencode.db",
-    "pi": ".pi/agent/sessions",
-}
 SUMS = "SELECT requests, input_fresh, cache_read, cache_write, output, rotations, is_floor FROM totals"
 VALUES = {"gate": "4172", "barn": "9035", "cellar": "2861"}
 
 
 @pytest.mark.parametrize("client", LOGS)
 def test_a_real_client_is_answered_from_the_archive_and_never_knows(client, tmp_path):
-    here = Path(__file__).parent
-    script = [sys.executable, here / "kept.py", client, tmp_path, CLIENTS]
-    empty = {"PATH": "/usr/bin:/bin", "HOME": str(tmp_path / "home"), "PYTHONPATH": str(here.parent)}
-    ran = subprocess.run([*JAIL, *script], env=empty, capture_output=True, text=True, timeout=900)
-    assert ran.returncode == 0, ran.stderr[-4000:]
+    jailed_script("kept.py", tmp_path, client)
 
     recorded, log = tmp_path / "recorded", tmp_path / "home" / LOGS[client]
     steps, bodies = (json.loads((tmp_path / f"{name}.json").read_text()) for name in ("steps", "bodies"))

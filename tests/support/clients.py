@@ -13,10 +13,24 @@ from support import REPOSITORY
 CLIENTS = Path(os.environ.get("LEDGERPRESS_TEST_CLIENTS", "not set"))
 # The namespace has only loopback, and whatever is still running in it ends with its first process.
 JAIL = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+LOGS = {
+    "claude": ".claude/projects",
+    "codex": ".codex/sessions",
+    "opencode": ".local/share/opencode/opencode.db",
+    "pi": ".pi/agent/sessions",
+}
 
 needs_clients = pytest.mark.skipif(
     not CLIENTS.is_dir(), reason="the real clients and the local model are large: run `make test-clients`"
 )
+
+
+def jailed_script(name, folder, *arguments):
+    """Run a script of tests/clients with only loopback and an empty environment."""
+    script = [sys.executable, REPOSITORY / "tests/clients" / name, folder, CLIENTS, *arguments]
+    empty = {"PATH": "/usr/bin:/bin", "HOME": str(folder / "home"), "PYTHONPATH": str(REPOSITORY / "tests")}
+    ran = subprocess.run([*JAIL, *script], env=empty, capture_output=True, text=True, timeout=900)
+    assert ran.returncode == 0, ran.stderr[-4000:]
 
 
 def jailed_lab(campaign, out):

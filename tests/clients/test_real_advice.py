@@ -1,0 +1,99 @@
+"""A real client does a task, follows the report's advice to the letter, and does the task again.
+
+The advice comes from the client's own log, and both bills from the relay, which sees every call.
+"""
+
+import json
+from decimal import Decimal
+
+import pytest
+
+from support import query, report
+from support.clients import LOGS, jailed_script, needs_clients
+
+pytestmark = needs_clients
+
+
+def steps(count):
+    """Each prints about 2,700 tokens."""
+    lines = (f"'Crate {number} of lot %g holds some pears, all ripe.' 220" for number in range(count))
+    return "Count. " + " ".join(f"[[run seq -f {line}]]" for line in lines)
+
+
+def call(tool, **arguments):
+    # The sub-agent's directives must not be taken for its parent's.
+    escaped = json.dumps(arguments).replace("[", r"\u005b").replace("]", r"\u005d")
+    return f"[[call {tool} {escaped}]]"
+
+
+HOUR = {"claude": "CLAUDE_CODE_PROMPT_CACHE_TTL=1h", "pi": "PI_CACHE_RETENTION=long"}
+DELEGATIONS = {
+    # Plan is among those that take their parent's model unless they are forced not to.
+    "claude": call(
+        "Agent", description="Count", prompt=steps(8), subagent_type="Plan", run_in_background=False
+    ),
+    "codex": call("collaboration.spawn_agent", task_name="count", message="Count.", fork_turns="none")
+    + call("collaboration.wait_agent", timeout_ms=600_000),
+    "opencode": call("task", description="Count", prompt=steps(8), subagent_type="general"),
+}
+
+
+class Trial:
+    def __init__(self, folder, client, task, *settings):
+        folder.mkdir()
+        jailed_script("advised.py", folder, client, task, *settings)
+        self.log, self.recorded = folder / "home" / LOGS[client], folder / "recorded"
+        self.usd = report(self.recorded)["totals"]["usd"]
+        self.actions = {action["action"]: action for action in report(self.log)["actions"]}
+
+    def total(self, expression):
+        sql = f"SELECT {expression} AS total FROM requests WHERE kind = 'conversation'"
+        return query(sql, self.recorded)[0]["total"]
+
+
+def follow(folder, client, task, action, *settings):
+    before = Trial(folder / "old", client, task, *settings)
+    advice = before.actions[action]
+    after = Trial(folder / "new", client, task, *settings, advice["setting"])
+    promised_usd, saved_usd = advice["usd_saving"], before.usd - after.usd
+    print(
+        f"| `{advice['scenario']}` | {client} | ${before.usd:.2f} | ${promised_usd:.3f} | ${saved_usd:.3f} |"
+    )
+    assert after.total("count(*)") == before.total("count(*)"), "it did other work"
+    assert action not in after.actions
+    return before, after, saved_usd / promised_usd
+
+
+@pytest.mark.parametrize("client", LOGS)
+def test_a_client_compacts_where_the_advice_says_and_saves_no_less(client, tmp_path):
+    before, after, saved_over_promised = follow(tmp_path, client, steps(75), "compact")
+    assert before.actions["compact"]["scenario"] == "compact_100k"
+    assert after.total("max(prompt)") == pytest.approx(100_000, abs=2 * 2_700)
+    # Some 215,000 tokens pass the threshold twice, and the setting must not break the cache in between.
+    for source in (after.log, after.recorded):
+        assert query("SELECT rotations FROM runs", source) == [{"rotations": 2}]
+    assert not query("FROM cache_breaks WHERE NOT after_rotation AND tokens_lost > 2700", after.recorded)
+    # The scripted summary is shorter than the replay allows for, and nothing is read again.
+    assert saved_over_promised >= 1
+    # Undoing compactions guesses no size, so that way round the replay must be close.
+    [undone] = query("SELECT usd_saving FROM what_if WHERE scenario = 'compact_300k'", after.recorded)
+    print(f"undone: {(after.usd - undone['usd_saving']) / before.usd - 1:+.1%}")
+    assert after.usd - undone["usd_saving"] == pytest.approx(before.usd, rel=Decimal("0.05"))
+
+
+@pytest.mark.parametrize("client", HOUR)
+def test_a_client_takes_either_lifetime_and_saves_what_was_promised(client, tmp_path):
+    before, after, saved_over_promised = follow(tmp_path, client, steps(8), "cache_5m", HOUR[client])
+    assert before.total("sum(cache_write_1h)") == before.total("sum(cache_write)") > 0
+    assert not after.total("sum(cache_write_1h)")
+    # A client's prompt differs by a few tokens from one start to the next.
+    assert float(saved_over_promised) == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("client", DELEGATIONS)
+def test_a_client_moves_its_sub_agent_and_saves_about_what_was_promised(client, tmp_path):
+    task = f"Delegate. {DELEGATIONS[client]}"
+    before, after, saved_over_promised = follow(tmp_path, client, task, "cheaper_subagents")
+    assert (before.total("count(DISTINCT model)"), after.total("count(DISTINCT model)")) == (1, 2)
+    # A client may give another model other instructions and tools.
+    assert float(saved_over_promised) == pytest.approx(1, abs=0.1)
