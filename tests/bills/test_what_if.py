@@ -1,49 +1,14 @@
-"""Replays, worked out by hand. A token costs 10 fresh, 1 read, 12.5 written (20 for an hour) and 50 output
-millionths of a dollar; above 100,000, the tiered card doubles the prompt's rates."""
+"""Replays, worked out by hand at the rates in `support.replays`."""
 
-import json
 from decimal import Decimal as D
-from functools import partial
-from itertools import pairwise
 
 import pytest
 
 from ledgerpress.records import Context, SettingChange
 from support import EVIDENCE, needs_evidence, query, run
-from support.pi_logs import PiLog
-from support.pricing import MODEL, TIERED, ledger, noon_ms, with_rates
+from support.pricing import ledger, with_rates
+from support.replays import CARDS, actions_of, growing, paused, savings, turn
 from support.studies import empty_study
-
-FLAT = TIERED[: TIERED.index("[[card.tier]]")]
-CARDS = f"""{FLAT}
-{TIERED.replace("version = 1", "").replace(MODEL, "tiered")}
-[[card]]
-model = "no-hour"
-input = 10
-cache_read = 1
-output = 50
-"""
-NOON = noon_ms("2026-09-10")
-
-
-def turn(log, minute, read, written, hour=False, **fields):
-    tokens = {"input_fresh": 0, "output": 0, "cache_read": read, "cache_write": written}
-    log.request(**tokens | fields, cache_write_1h=written * hour, at_ms=NOON + int(minute * 60_000))
-
-
-def paused(log, minutes, hour=False, between=None, **fields):
-    """40,000 tokens, a pause, and 2,000 more."""
-    turn(log, 0, 0, 40_000, hour)
-    if between:
-        between()
-    kept = 40_000 if minutes <= (60 if hour else 5) else 0
-    turn(log, minutes, kept, 42_000 - kept, hour, **fields)
-
-
-def growing(log, *thousands, start=0, **fields):
-    """A warm window, with a request a minute at each size."""
-    for minute, (before, size) in enumerate(zip((0, *thousands), thousands, strict=False), start):
-        turn(log, minute, before * 1000, (size - before) * 1000, **fields)
 
 
 def compacted(log, trigger, logged=True, **summary):
@@ -135,11 +100,6 @@ def rows(logs):
     return {(row["run"], row["scenario"]): row for row in query("FROM what_if", *logs)}
 
 
-def savings(rows, scenario, *runs):
-    """In millionths of a dollar."""
-    return [row and row["usd_saving"] * 10**6 for row in (rows.get((name, scenario)) for name in runs)]
-
-
 def test_an_hour_saves_only_the_expiries_within_it_and_makes_every_write_dearer(rows):
     regained = 40_000 * D("11.5") - 42_000 * D("7.5")
     assert savings(rows, "cache_1h", "coffee", "hour") == [regained] * 2
@@ -189,169 +149,6 @@ def test_a_higher_threshold_undoes_only_automatic_compactions(rows):
     assert savings(rows, "compact_100k", "unlogged") == [spared]
     # Nor is one by another model saved at this one's price.
     assert savings(rows, "compact_100k", "summarised_elsewhere") == [spared]
-
-
-def replays_of(folder, **runs):
-    actions = actions_of(folder, **runs)
-    replays = query("FROM what_if", *with_rates(folder, CARDS))
-    return {(row["run"], row["scenario"]): row for row in replays}, actions
-
-
-def gemini_rows(folder, **runs):
-    return replays_of(folder, **{name: ("gemini-cli", write) for name, write in runs.items()})
-
-
-def prompts_and_steps(log, prompts, steps):
-    """The window's sizes in thousands: at each of the user's messages, then at each tool's result."""
-    sizes = [0, *prompts, *steps]
-    for at, (before, size) in enumerate(pairwise(sizes)):
-        after = "user" if at < len(prompts) else "tool_result"
-        turn(log, at, before * 1000, (size - before) * 1000, preceded_by=after)
-
-
-def test_gemini_keeps_three_tenths_of_the_history_and_has_its_summary_checked(tmp_path):
-    rows, _ = gemini_rows(tmp_path, chat=lambda log: prompts_and_steps(log, (20, 60, 110, 120), ()))
-    # It leaves the opening, the summary and 24,000 tokens, so 52,000 go.
-    was = 60_000 + 50_000 * D("12.5") + 110_000 + 10_000 * D("12.5")
-    summary, check = 56_000 * 10 + 4_000 * 50, 56_000 + 4_000 * 10 + 4_000 * 50
-    would = summary + check + 10_000 + 48_000 * D("12.5") + 58_000 + 10_000 * D("12.5")
-    assert savings(rows, "compact_100k", "chat") == [was - would]
-
-
-def test_gemini_cannot_cut_inside_a_turn(tmp_path):
-    rows, actions = gemini_rows(
-        tmp_path,
-        first=lambda log: prompts_and_steps(log, (20,), range(101, 140)),
-        second=lambda log: prompts_and_steps(log, (20, 21), (60, 110, 120, 130)),
-        then_asked=lambda log: [
-            prompts_and_steps(log, (20,), (110, 120)),
-            turn(log, 3, 120_000, 1_000, preceded_by="user"),
-        ],
-    )
-    assert savings(rows, "compact_100k", "first") == [None]
-    # Each of three requests pays for a summary of next to nothing, its check and the whole window.
-    was = 60_000 + 110_000 + 120_000 + 70_000 * D("12.5")
-    would = 3 * (8_000 * 10 + 4_000 + 8_000 * 50 + 10_000) + (100_000 + 110_000 + 120_000) * D("12.5")
-    assert savings(rows, "compact_100k", "second") == [was - would]
-    assert [rows[name, "compact_100k"]["count"] for name in ("second", "then_asked")] == [3, 1]
-    assert not actions
-
-
-def test_compactions_that_free_nothing_call_for_a_higher_threshold(tmp_path):
-    def in_vain(log):
-        prompts_and_steps(log, (20, 21), (101,))
-        for minute, size in enumerate((102_000, 103_000), 3):
-            log.rotation("compaction")
-            turn(log, minute, 10_000, size - 10_000, preceded_by="tool_result")
-
-    _, actions = gemini_rows(tmp_path, a=in_vain)
-    was, would = 20_000 + 185_000 * D("12.5"), 101_000 + 102_000 + 2_000 * D("12.5")
-    action = actions["gemini-cli", "compact"]
-    assert (action["scenario"], action["count"]) == ("compact_400k", -2)
-    assert action["usd_saving"] * 10**6 == was - would
-
-
-def test_gemini_is_told_how_to_move_its_subagents(tmp_path):
-    def delegates(log):
-        log.write(Context(run="a", context="scout", kind="subagent"))
-        turn(log, 0, 0, 0, input_fresh=100_000, model="gemini-3.1-pro-preview", context="scout")
-
-    _, actions = gemini_rows(tmp_path, a=delegates)
-    action = actions["gemini-cli", "cheaper_subagents"]
-    agents = json.loads(action["setting"].removesuffix(" in ~/.gemini/settings.json"))["agents"]
-    assert agents["overrides"]["generalist"] == {"modelConfig": {"model": "gemini-3-flash-preview"}}
-    # A million fresh tokens cost $2 on Pro, and $0.50 on Flash.
-    assert action["usd_saving"] == D("0.15")
-
-
-def test_no_compaction_takes_out_a_large_opening(tmp_path):
-    rows, actions = replays_of(
-        tmp_path,
-        no_room=("claude-code", lambda log: growing(log, 98, *range(101, 140))),
-        little_room=("claude-code", lambda log: growing(log, 75, 110)),
-    )
-    # It leaves 95,000 tokens, so the threshold is raised to 105,000, and 10,000 go.
-    was, would = 75_000 + 35_000 * D("12.5"), 105_000 + 4_000 * 50 + 25_000 + 75_000 * D("12.5")
-    assert savings(rows, "compact_100k", "no_room", "little_room") == [None, was - would]
-    assert not actions
-
-
-def test_a_log_that_begins_with_a_history_can_be_compacted(tmp_path):
-    def midway(log, read, after):
-        turn(log, 0, read, 98_000 - read, preceded_by=after)
-        turn(log, 1, 98_000, 12_000)
-
-    starts = {"warm": (97_000, "user"), "in_a_turn": (0, "tool_result")}
-    runs = {
-        name: ("claude-code", partial(midway, read=read, after=by)) for name, (read, by) in starts.items()
-    }
-    rows, _ = replays_of(tmp_path, **runs)
-    # The opening is taken for 50,000 tokens, so 30,000 go.
-    was, would = 98_000 + 12_000 * D("12.5"), 100_000 + 4_000 * 50 + 25_000 + 55_000 * D("12.5")
-    assert savings(rows, "compact_100k", *starts) == [was - would] * 2
-
-
-def test_codex_keeps_the_users_messages_through_a_compaction(tmp_path):
-    def chat(log, answered):
-        turn(log, 0, 0, 20_000, output=answered, preceded_by="user")
-        for minute, (read, written) in enumerate(((20_000, 40_000), (60_000, 50_000), (110_000, 10_000)), 1):
-            turn(log, minute, read, written, preceded_by="user" if minute == 1 else "tool_result")
-
-    runs = {"asked": ("codex", 0), "answered": ("codex", 39_000), "claude": ("claude-code", 0)}
-    rows, _ = replays_of(
-        tmp_path, **{name: (who, partial(chat, answered=by)) for name, (who, by) in runs.items()}
-    )
-    asked, answered, claude = savings(rows, "compact_100k", *runs)
-    # It keeps 40,000 and the summary in place of 20,000. That is written once and read once.
-    assert (claude - asked, answered) == (24_000 * D("13.5"), claude)
-
-
-def test_one_threshold_for_a_tier_is_net_of_the_windows_that_have_none(tmp_path):
-    def crossed(log):
-        growing(log, 20, *range(101, 110), model="tiered")
-
-    def ends_soon_after(log):
-        growing(log, 20, 99, 101)
-
-    runs = {
-        f"{who}-{write.__name__}": (who, write)
-        for who in ("codex", "pi")
-        for write in (crossed, ends_soon_after)
-    }
-    rows, actions = replays_of(tmp_path, **runs, short=("codex", lambda log: growing(log, 20, 89)))
-    # Its last prompt is cut to 41,000 tokens, too late to pay for that.
-    lost = (100_000 + 4_000 * 50 + 10_000 + 31_000 * D("12.5")) - (99_000 + 2_000 * D("12.5"))
-    codex, pi = savings(rows, "under_tier", "codex-crossed", "pi-crossed")
-    assert actions["codex", "under_tier"]["usd_saving"] * 10**6 == codex - lost
-    assert "net of $0.57" in actions["codex", "under_tier"]["advice"]
-    assert actions["pi", "under_tier"]["usd_saving"] * 10**6 == pi
-
-
-def test_claude_codes_setting_moves_every_subagent_but_a_fork(tmp_path):
-    def delegates(model, read, log):
-        log.write(Context(run=model, context="scout", kind="subagent"))
-        turn(log, 0, read, 0, input_fresh=60_000, model=model, context="scout")
-
-    found = {"claude-opus-4-6": 0, "claude-haiku-5-5": 0, "claude-opus-4-5": 50_001}
-    runs = {model: ("claude-code", partial(delegates, model, read)) for model, read in found.items()}
-    action = actions_of(tmp_path, **runs)["claude-code", "cheaper_subagents"]
-    # A million fresh tokens cost $5 on Opus, $1 on Haiku 4.5 and $0.10 on Haiku 5.5.
-    assert (action["usd_saving"], action["runs"], action["runs_dearer"]) == (D("0.24") - D("0.054"), 2, 1)
-    assert (
-        action["setting"] == "CLAUDE_CODE_SUBAGENT_MODEL=claude-haiku-4-5 CLAUDE_CODE_SUBAGENT_MODEL_FORCE=1"
-    )
-
-
-def test_codexs_setting_moves_only_subagents_that_took_their_parents_model(tmp_path):
-    def delegates(log):
-        turn(log, 0, 0, 0, input_fresh=1_000, model="gpt-5.5")
-        for model in ("gpt-5.5", "gpt-5.4", "gpt-5-nano"):
-            log.write(Context(run="a", context=model, kind="subagent"))
-            turn(log, 1, 0, 0, input_fresh=100_000, model=model, context=model)
-
-    action = actions_of(tmp_path, a=("codex", delegates))["codex", "cheaper_subagents"]
-    # A million fresh tokens cost $5 on GPT-5.5, and $0.20 on Luna.
-    assert (action["count"], action["usd_saving"]) == (1, D("0.48"))
 
 
 def test_staying_under_the_tier_is_priced_at_base_rates(rows):
@@ -414,13 +211,6 @@ def test_the_curve_is_the_bill_less_each_thresholds_saving(rows, logs):
     assert curve[2]["usd_estimated"] == query("SELECT usd FROM totals", *logs)[0]["usd"] - saved
 
 
-def actions_of(folder, **runs):
-    for name, (client, write) in runs.items():
-        with ledger(folder, name, client=client) as log:
-            write(log)
-    return {(row["client"], row["action"]): row for row in query("FROM savings", *with_rates(folder, CARDS))}
-
-
 def test_an_action_is_net_of_the_runs_that_lose_and_has_its_clients_setting(tmp_path):
     def often(log):
         for minute in (0, 10, 20):
@@ -445,154 +235,6 @@ def test_an_action_is_net_of_the_runs_that_lose_and_has_its_clients_setting(tmp_
     assert [(m["run"], m["line"], m["usd"], m["usd_saving"], m["when_utc"][11:16]) for m in moments] == [
         ("pi", line, D("0.5"), D("0.46"), time) for line, time in ((4, "12:10"), (5, "12:20"))
     ]
-
-
-def long_session(log, **fields):
-    growing(log, 20, *range(101, 140), **fields)
-
-
-def files_of(action):
-    """The JSON of a setting, by the file that it goes in."""
-    places = (place.rpartition(" in ") for place in action["setting"].split(", and "))
-    return {file: json.loads(content) for content, _, file in places}
-
-
-def test_each_client_is_told_how_to_compact_earlier(tmp_path):
-    long = partial(long_session, provider='a "<tokens>"; b')
-    clients = ("claude-code", "codex", "gemini-cli", "opencode", "pi")
-    found = actions_of(tmp_path, **{name: (name, long) for name in clients})
-    claude, codex, gemini, opencode, pi = (found[name, "compact"] for name in clients)
-    assert claude["setting"] == "CLAUDE_CODE_AUTO_COMPACT_WINDOW=133000"
-    assert codex["setting"] == "model_auto_compact_token_limit = 100000 in ~/.codex/config.toml"
-    assert files_of(gemini) == {"~/.gemini/settings.json": {"model": {"compressionThreshold": 0.095}}}
-    models = files_of(opencode)["opencode.json"]["provider"]['a "<tokens>"; b']["models"]
-    assert models[MODEL]["limit"]["input"] == 120_000
-    window, reserve = {"contextWindow": 132_000}, {"reserveTokens": 32_000}
-    assert files_of(pi) == {
-        "~/.pi/agent/models.json": {"providers": {'a "<tokens>"; b': {"modelOverrides": {MODEL: window}}}},
-        "~/.pi/agent/settings.json": {
-            "compaction": {"modelOverrides": {f'a "<tokens>"; b/{MODEL}': reserve}}
-        },
-    }
-
-
-def test_pis_threshold_names_the_model_that_was_selected(tmp_path):
-    log = PiLog()
-    for before, size in pairwise((0, 20, *range(101, 140))):
-        log.reply(read=before * 1000, write=(size - before) * 1000, responseModel="claude-opus-4-5-20251101")
-    [action] = query("FROM savings WHERE action = 'compact'", log.save(tmp_path))
-    models = files_of(action)["~/.pi/agent/models.json"]["providers"]["anthropic"]["modelOverrides"]
-    assert list(models) == ["claude-opus-4-5"]
-
-
-def test_pi_stops_warming_a_cache_that_lasts_an_hour(tmp_path):
-    def warmed(log, minutes):
-        turn(log, 0, 0, 40_000)
-        for minute in (4.5, 9):
-            turn(log, minute, 40_000, 0, kind="cache_warm")
-        turn(log, minutes, 0, 42_000)
-
-    runs = {"soon": ("pi", 60), "late": ("pi", 65), "own": ("own", 65)}
-    rows, _ = replays_of(
-        tmp_path, **{name: (who, partial(warmed, minutes=at)) for name, (who, at) in runs.items()}
-    )
-    regained = 40_000 * D("11.5") - 42_000 * D("7.5")
-    # With no warming, the hour runs from the last turn.
-    assert savings(rows, "cache_1h", *runs) == [regained + 80_000, 80_000 - 82_000 * D("7.5"), regained]
-
-
-def test_a_cache_that_only_warming_kept_is_lost_without_it(tmp_path):
-    def warmed(log, minutes):
-        turn(log, 0, 0, 40_000)
-        for call in range(1, 14):
-            turn(log, 4.5 * call, 40_000, 0, kind="cache_warm")
-        turn(log, minutes, 40_000, 2_000)
-
-    rows, _ = replays_of(tmp_path, late=("pi", partial(warmed, minutes=62)))
-    spared = 13 * 40_000 - 42_000 * D("7.5")
-    assert savings(rows, "cache_1h", "late") == [spared - 40_000 * 19]
-    (folder := tmp_path / "soon").mkdir()
-    action = actions_of(folder, soon=("pi", partial(warmed, minutes=60)))["pi", "cache_1h"]
-    assert action["usd_saving"] * 10**6 == spared and "no longer needs warming" in action["advice"]
-    moments = query("SELECT DISTINCT what FROM action_moments", *with_rates(folder, CARDS))
-    assert moments == [{"what": "paid to keep 40,000 tokens warm"}]
-
-
-def test_pi_is_told_not_to_warm_a_shorter_cache(tmp_path):
-    found = actions_of(tmp_path, a=("pi", RUNS["long_busy"]))
-    assert '{"cacheWarming":"off"} in ~/.pi/agent/settings.json' in found["pi", "cache_5m"]["setting"]
-
-
-def test_a_logged_summary_shows_how_much_of_the_history_a_client_sends(tmp_path):
-    def summarised(log, sent):
-        """A compaction on request takes out 60,000 tokens and leaves 30,000. The window then grows."""
-        growing(log, 20, 90)
-        turn(log, 1.5, 0, 0, input_fresh=sent, output=3_000, kind="compaction")
-        log.rotation("compaction", trigger="manual")
-        growing(log, 30, 110, start=2)
-
-    runs = {"all": ("pi", 60_000), "a_quarter": ("pi", 15_000), "own": ("own", 15_000)}
-    rows, _ = replays_of(
-        tmp_path, **{name: (who, partial(summarised, sent=sent)) for name, (who, sent) in runs.items()}
-    )
-    whole, quarter, own = savings(rows, "compact_100k", *runs)
-    # The replay's compaction takes out 70,000 tokens and the last summary.
-    assert (quarter - whole, own) == (73_000 * 10 * D("0.75"), whole)
-
-
-@pytest.mark.parametrize(
-    ("provider", "model", "route"),
-    [
-        ("anthropic", "claude-opus-4-6", "anthropic/claude-haiku-4-5"),
-        ("openrouter", "anthropic/claude-opus-4.6", "openrouter/anthropic/claude-haiku-4.5"),
-        ("openrouter", "openai/gpt-5.5", "openrouter/openai/gpt-5.6-luna"),
-    ],
-)
-def test_opencode_is_given_the_cheaper_model_as_its_provider_spells_it(tmp_path, provider, model, route):
-    def delegates(log):
-        log.write(Context(run="a", context="scout", kind="subagent"))
-        turn(log, 0, 0, 0, input_fresh=100_000, model=model, provider=provider, context="scout")
-
-    action = actions_of(tmp_path, a=("opencode", delegates))["opencode", "cheaper_subagents"]
-    assert files_of(action)["opencode.json"]["agent"]["general"] == {"model": route}
-
-
-def test_a_setting_that_names_its_model_names_each_one_that_the_saving_counts(tmp_path):
-    served = {"one": ("a", MODEL), "two": ("a", "tiered"), "three": ("b} in c", MODEL)}
-    runs = {
-        f"{client}-{name}": (client, partial(long_session, provider=provider, model=model))
-        for client in ("pi", "opencode")
-        for name, (provider, model) in served.items()
-    }
-    found = actions_of(tmp_path, **runs, short=("pi", lambda log: growing(log, 20, model="no-hour")))
-    pi, opencode = (files_of(found[client, "compact"]) for client in ("pi", "opencode"))
-    reserved = pi["~/.pi/agent/settings.json"]["compaction"]["modelOverrides"]
-    assert set(reserved) == set(map("/".join, served.values()))
-    window = {"contextWindow": 132_000}
-    assert pi["~/.pi/agent/models.json"]["providers"] == {
-        "a": {"modelOverrides": {MODEL: window, "tiered": window}},
-        "b} in c": {"modelOverrides": {MODEL: window}},
-    }
-    providers = opencode["opencode.json"]["provider"]
-    assert {(name, model) for name in providers for model in providers[name]["models"]} == {*served.values()}
-
-
-def test_no_limit_is_set_above_what_a_model_was_seen_to_hold(tmp_path):
-    def often_cut(log):
-        for start in (0, 10, 20):
-            growing(log, 20, 25, start=start)
-            turn(log, start + 2, 25_000, 0, output=30_000, kind="compaction")
-            log.rotation("compaction")
-        growing(log, 20, start=30)
-
-    def switched(log):
-        long_session(log)
-        log.rotation("compaction")
-        growing(log, 20, 30, start=50, model="tiered")
-
-    found = actions_of(tmp_path, a=("codex", often_cut), b=("claude-code", often_cut), c=("pi", switched))
-    assert {client for client, action in found if action == "compact"} == {"claude-code", "pi"}
-    assert MODEL in found["pi", "compact"]["setting"] and "tiered" not in found["pi", "compact"]["setting"]
 
 
 def test_a_result_is_a_repeat_only_to_the_agent_that_was_given_it_before(tmp_path):
