@@ -159,6 +159,8 @@ def codex(rig, model):
                 {"id": label, "method": "turn/start", "params": turn},
                 lambda e: e.get("method") == "turn/completed",
             )
+        compact = {"id": 3, "method": "thread/compact/start", "params": {"threadId": thread}}
+        ask("compact on request", compact, lambda event: event.get("method") == "turn/completed")
 
 
 def opencode(rig, model):

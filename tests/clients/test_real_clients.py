@@ -53,6 +53,8 @@ def test_every_event_gets_its_verdict_and_the_log_joins_the_recording(scenario, 
     floors = query("SELECT unmetered FROM runs WHERE is_floor", recorded, log)
     assert floors == [{"unmetered": 1}] * (scenario == "claude claude-opus-5-5")
     assert query("SELECT DISTINCT grade FROM runs", recorded, log) == [{"grade": "simulated"}]
+    if client == "codex":
+        assert query("SELECT trigger FROM rotations", log) == [{"trigger": None}, {"trigger": "manual"}]
     if client in ("claude", "codex"):
         # A request is known by its usage here, since the log gives no number to the one that was refused.
         verdicts = (

@@ -113,6 +113,26 @@ def test_the_running_total_shows_a_count_that_was_lost(log, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("then", "end", "trigger"),
+    [
+        (lambda log: log.say("developer", "Rules"), "task_complete", "manual"),
+        (lambda log: None, "turn_aborted", None),
+        (lambda log: log.say("user", "Refused"), "task_complete", None),
+        (lambda log: log.say("assistant", "Unmetered"), "task_complete", None),
+        (lambda log: log.count(usage(60, output=6)), "task_complete", None),
+    ],
+)
+def test_a_compaction_that_is_a_whole_turn_was_asked_for(log, tmp_path, then, end, trigger):
+    log.add("event_msg", type="task_started")
+    log.say("assistant", "The summary")
+    log.count(usage(300, output=30))
+    log.add("compacted", message="The summary")
+    then(log)
+    log.add("event_msg", type=end)
+    assert [row.trigger for row in only(read(log.save(tmp_path)), Rotation)] == [trigger]
+
+
+@pytest.mark.parametrize(
     ("kind", "call"), [("text", (300, 0, 0, 30)), ("provider", (300, 0, 0, 30)), ("unrecorded", UNMETERED)]
 )
 def test_each_kind_of_compaction_has_one_call_just_before_it(log, tmp_path, kind, call):

@@ -48,6 +48,9 @@ def test_each_logged_call_counts_once_as_the_provider_reported_it(case):
     # A compression takes two calls. Without a screen, the older version leaves no trace of one.
     compressions = sum(call["kind"] == "compaction" for call in calls) // 2 * (case != "headless-0.38.2")
     assert [row.kind for row in only(records, Rotation)] == ["compaction"] * compressions
+    # The interactive script types /compress once, before the one that fires by itself.
+    triggers = ["manual", None] if "interactive" in case else [None] * compressions
+    assert [row.trigger for row in only(records, Rotation)] == triggers
     unmetered = [row.kind for row in only(records, Request) if row.output is None]
     assert sorted(unmetered) == ["compaction"] * compressions + ["conversation"] * ("interactive" in case)
     assert len(only(records, Run)) == (1 if "headless" in case else 2)

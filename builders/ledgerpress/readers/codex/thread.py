@@ -107,6 +107,14 @@ def _may_repeat_usage(thread: Thread, lines: Lines) -> bool:
     return bool(thread.forked_from and kinds) and not is_exact
 
 
+def _mark_manual(turn: list[Record]) -> None:
+    """`/compact` is a turn with nothing else in it. An automatic compaction shares its turn with the work."""
+    if not any(isinstance(row, Request) and row.kind == "conversation" for row in turn):
+        for row in turn:
+            if isinstance(row, Rotation):
+                row.trigger = "manual"
+
+
 class _Reading:
     def __init__(
         self, thread: Thread, history: History, ancestry: Ancestry, log: RunLog, prompts: Prompts
@@ -130,6 +138,8 @@ class _Reading:
         self._usage_came_first = False
         self._turn_is_over = False
         self._possible_summary: Request | None = None
+        # Until the user speaks in a turn, how many records there were at its start.
+        self._silent_from: int | None = None
         self._budget_tokens: int | None = None
         self._position = 0
         self._knows_tier = False
@@ -216,8 +226,11 @@ class _Reading:
         elif event.type == "task_started":
             self._abandon_reply()
             self._possible_summary, self._turn_is_over = None, False
+            self._silent_from = len(self._log.records)
         elif event.type in ("task_complete", "turn_aborted"):
-            self._turn_is_over = True
+            if event.type == "task_complete" and self._silent_from is not None and not self._reply:
+                _mark_manual(self._log.records[self._silent_from :])
+            self._turn_is_over, self._silent_from = True, None
 
     def _add_item(self, where: Where, item: Payload) -> None:
         if self._items and item.type == "additional_tools":
@@ -239,6 +252,7 @@ class _Reading:
             if speaker == "user":
                 self._abandon_reply()
                 self._before_turn = replace(self._now(), position=self._position - STEP)
+                self._silent_from = None
             self._window.hear(speaker)
             self._heard_ms, self._usage_came_first, self._possible_summary = where["at_ms"], False, None
         if self._items:

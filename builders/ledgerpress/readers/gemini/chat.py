@@ -114,6 +114,7 @@ class _Reading:
         self._latest_ms: int | None = None
         self._previous: Said | None = None
         self._has_new_reply = False
+        self._unshown: Rotation | None = None
         self._logs_summaries = False
         is_imported = any(said.id.startswith("import-") for said in history.messages())
         self._imported_ms = (is_imported and epoch_ms(chat.header.start_time)) or 0
@@ -270,15 +271,16 @@ class _Reading:
         self._window.remove(where, f"gemini:{key_of('removed', keys)}", keys, "edit")
 
     def _add_compression_shown(self, said: Said, where: Where, key: str) -> None:
-        if not self._has_new_reply:
-            return
-        if self._logs_summaries:
+        if self._has_new_reply and self._logs_summaries:
             # It was asked for and left no summary, so it failed.
             request = self._request(where, key)
             request.kind, request.status = "compaction", "error"
-        else:
+        elif self._has_new_reply:
             self._log.assume(_ONLY_SHOWN, said.number, said.part)
             self._rotate(where, key, None, {})
+        if self._unshown and not self._has_new_reply and not said.text:
+            self._unshown.trigger = "manual"
+        self._unshown = None
 
     def _compress(self, changes: Sequence[Change]) -> None:
         """The summary, the client's answer to it, and then the recent messages again under new ids."""
@@ -311,7 +313,8 @@ class _Reading:
         self._held, self._has_new_reply = kept, False
         self._request(shifted(where, -1), key).kind = "compaction"
         self._log.assume(UNRECORDED_COMPACTION, where["line"], where["part"])
-        self._log.records.append(Rotation(key=key, kind="compaction", **where))
+        self._unshown = Rotation(key=key, kind="compaction", **where)
+        self._log.records.append(self._unshown)
         if self._log.with_text:
             keys = {key for held in kept.values() for key in held.keys}
             covers = self._window.drop(where, key, lambda held: held.key not in keys)
