@@ -59,9 +59,25 @@ widened AS (
     ) = 1
 ),
 
+-- A long first message is compacted once. Instructions and tools stay, and they show in an opening that recurs.
+openings AS (
+    SELECT
+        grade, client, {'least_threshold_tokens': least_threshold_tokens, 'tokens': opening_tokens, 'label': label} AS opening,
+        least(opening_tokens - lag(opening_tokens) OVER by_size, lead(opening_tokens) OVER by_size - opening_tokens)
+            <= opening_tokens / 10 AS recurs
+    FROM _large_openings
+    JOIN _runs USING (run)
+    WINDOW by_size AS (PARTITION BY grade, client ORDER BY opening_tokens, place)
+    QUALIFY shows_opening
+),
+
 worthwhile AS (
     FROM widened
+    LEFT JOIN (
+        SELECT grade, client, max(opening) AS largest, max(opening) FILTER (recurs) AS usual FROM openings GROUP BY ALL
+    ) USING (grade, client)
     WHERE usd_saving >= 0.01
+        AND (threshold_tokens < usual.least_threshold_tokens) IS NOT true
         AND (action <> 'under_tier' OR crossed_tier)
         AND (len(models) > 0 OR NOT contains(setting, '<model>'))
         AND (action <> 'compact' OR (
@@ -161,6 +177,17 @@ SELECT
         END
     END
         || if(usd_lost_elsewhere >= 0.005, format(' It is net of ${:.2f} that other models would lose.', usd_lost_elsewhere::DOUBLE), '')
+        || CASE
+            WHEN threshold_tokens < largest.least_threshold_tokens THEN format(
+                ' Session {} opened at {:,} tokens. If that was instructions and tools, leave this unset in its project, '
+                || 'where it would compact over and over.', largest.label, largest.tokens
+            )
+            WHEN action = 'compact' AND usual.least_threshold_tokens > 100000 THEN format(
+                ' Sessions have opened at about {:,} tokens, so a threshold under {:,} is not advised.',
+                usual.tokens, usual.least_threshold_tokens
+            )
+            ELSE ''
+        END
         || coalesce(' ' || remark, '') AS advice,
     assumes,
     scenario,
