@@ -99,6 +99,26 @@ def test_no_compaction_takes_out_a_large_opening(tmp_path):
     assert not actions
 
 
+@pytest.mark.parametrize(
+    ("openings", "threshold", "said"),
+    [
+        ((70, 70), 100_000, "caches rebuilt."),
+        ((98,), 100_000, "Session 98-0 opened at 98,000 tokens. If that was instructions and tools"),
+        ((75, 98), 100_000, "Session 98-1 opened at 98,000 tokens."),
+        ((90, 98), 150_000, "opened at about 98,000 tokens, so a threshold under 128,000 is not advised."),
+    ],
+)
+def test_a_threshold_leaves_room_above_an_opening_that_recurs(tmp_path, openings, threshold, said):
+    def opens(size, log):
+        growing(log, size, size + 1)
+
+    runs = {f"{size}-{at}": ("claude-code", partial(opens, size)) for at, size in enumerate(openings)}
+    long = ("claude-code", lambda log: growing(log, 20, *range(101, 200)))
+    action = actions_of(tmp_path, long=long, **runs)["claude-code", "compact"]
+    assert action["title"] == f"Compact at about {threshold:,} tokens" and said in action["advice"]
+    assert ("opened" in action["advice"]) == (max(openings) > 70)
+
+
 def test_a_log_that_begins_with_a_history_can_be_compacted(tmp_path):
     def midway(log, read, after):
         turn(log, 0, read, 98_000 - read, preceded_by=after)
@@ -153,15 +173,15 @@ def test_one_threshold_for_a_tier_is_net_of_the_windows_that_have_none(tmp_path)
 def test_claude_codes_setting_moves_every_subagent_but_a_fork(tmp_path):
     def delegates(model, read, log):
         log.write(Context(run=model, context="scout", kind="subagent"))
-        turn(log, 0, read, 0, input_fresh=60_000, model=model, context="scout")
+        turn(log, 0, read, 0, input_fresh=120_000, model=model, context="scout")
 
-    found = {"claude-opus-4-6": 0, "claude-haiku-5-5": 0, "claude-opus-4-5": 50_001}
+    found = {"claude-opus-4-6": 0, "claude-3-haiku-20240307": 0, "claude-opus-4-5": 50_001}
     runs = {model: ("claude-code", partial(delegates, model, read)) for model, read in found.items()}
     action = actions_of(tmp_path, **runs)["claude-code", "cheaper_subagents"]
-    # A million fresh tokens cost $5 on Opus, $1 on Haiku 4.5 and $0.10 on Haiku 5.5.
-    assert (action["usd_saving"], action["runs"], action["runs_dearer"]) == (D("0.24") - D("0.054"), 2, 1)
+    # A million fresh tokens cost $5 on Opus, $0.25 on Haiku 3 and, in so large a prompt, $0.50 on Haiku 5.5.
+    assert (action["usd_saving"], action["runs"], action["runs_dearer"]) == (D("0.54") - D("0.03"), 2, 1)
     assert (
-        action["setting"] == "CLAUDE_CODE_SUBAGENT_MODEL=claude-haiku-4-5 CLAUDE_CODE_SUBAGENT_MODEL_FORCE=1"
+        action["setting"] == "CLAUDE_CODE_SUBAGENT_MODEL=claude-haiku-5-5 CLAUDE_CODE_SUBAGENT_MODEL_FORCE=1"
     )
 
 
@@ -173,8 +193,8 @@ def test_codexs_setting_moves_only_subagents_that_took_their_parents_model(tmp_p
             turn(log, 1, 0, 0, input_fresh=100_000, model=model, context=model)
 
     action = actions_of(tmp_path, a=("codex", delegates))["codex", "cheaper_subagents"]
-    # A million fresh tokens cost $5 on GPT-5.5, and $0.20 on Luna.
-    assert (action["count"], action["usd_saving"]) == (1, D("0.48"))
+    # A million fresh tokens cost $5 on GPT-5.5, and $0.10 on Luna.
+    assert (action["count"], action["usd_saving"]) == (1, D("0.49"))
 
 
 def long_session(log, **fields):
@@ -273,9 +293,9 @@ def test_a_logged_summary_shows_how_much_of_the_history_a_client_sends(tmp_path)
 @pytest.mark.parametrize(
     ("provider", "model", "route"),
     [
-        ("anthropic", "claude-opus-4-6", "anthropic/claude-haiku-4-5"),
-        ("openrouter", "anthropic/claude-opus-4.6", "openrouter/anthropic/claude-haiku-4.5"),
-        ("openrouter", "openai/gpt-5.5", "openrouter/openai/gpt-5.6-luna"),
+        ("anthropic", "claude-opus-4-6", "anthropic/claude-haiku-5-5"),
+        ("openrouter", "anthropic/claude-opus-4.6", "openrouter/anthropic/claude-haiku-5.5"),
+        ("openrouter", "openai/gpt-5.5", "openrouter/openai/gpt-6-luna"),
     ],
 )
 def test_opencode_is_given_the_cheaper_model_as_its_provider_spells_it(tmp_path, provider, model, route):

@@ -47,7 +47,8 @@ def side_by_side(log):
 
 def delegated(log):
     turn(log, 0, 0, 10_000, model="claude-opus-4-6")
-    for context, model in (("dear", "claude-opus-4-6"), ("cheap", "claude-haiku-4-5-20251001")):
+    models = {"dear": "claude-opus-4-6", "older": "claude-haiku-4-5-20251001", "cheap": "claude-haiku-5-5"}
+    for context, model in models.items():
         log.write(Context(run="delegated", context=context, kind="subagent"))
         turn(log, 1, 4_000, 6_000, model=model, context=context, output=1_000)
         turn(log, 2, 10_000, 0, model=model, context=context, output=1_000)
@@ -169,34 +170,51 @@ def test_a_fresh_start_neither_rewrites_nor_carries_the_history(rows):
 
 def test_only_dearer_subagents_are_moved_in_loose_logs_and_in_a_study(rows, logs, tmp_path):
     opus = 14_000 * D("0.5") + 6_000 * D("6.25") + 2_000 * 25
-    haiku = 10_000 * D("0.1") + 10_000 * D("1.25") + 2_000 * 5
-    assert savings(rows, "cheaper_subagents", "delegated") == [opus - haiku]
+    older = 14_000 * D("0.1") + 6_000 * D("1.25") + 2_000 * 5
+    haiku = 10_000 * D("0.01") + 10_000 * D("0.125") + 2_000 * D("0.5")
+    assert savings(rows, "cheaper_subagents", "delegated") == [opus + older - 2 * haiku]
     study = empty_study(tmp_path / "study")
     run("seal", "-C", study, logs[0] / "delegated.jsonl")
     assert rows["delegated", "cheaper_subagents"] in query("FROM what_if", "-C", study)
+
+
+def test_a_study_that_pinned_only_an_older_cheap_model_keeps_it(logs, tmp_path):
+    study = empty_study(tmp_path / "study")
+    run("seal", "-C", study, logs[0] / "delegated.jsonl")
+    cards = (rates := study / "data/rates.toml").read_text().split("[[card]]")
+    cards = [card for card in cards if 'model = "claude-haiku-5-5"' not in card]
+    cards.append(
+        '\nmodel = "claude-haiku-4-5"\ninput = 1\ncache_read = 0.1\ncache_write = 1.25\noutput = 5\n'
+    )
+    rates.write_text("[[card]]".join(cards))
+    opus = 14_000 * D("0.5") + 6_000 * D("6.25") + 2_000 * 25
+    haiku = 10_000 * D("0.1") + 10_000 * D("1.25") + 2_000 * 5
+    [moved] = query("FROM what_if WHERE scenario = 'cheaper_subagents'", "-C", study)
+    assert moved["usd_saving"] * 10**6 == opus - haiku
 
 
 def test_a_window_that_is_not_declared_is_a_subagents_whatever_other_logs_hold(tmp_path):
     with ledger(tmp_path) as log:
         turn(log, 0, 0, 200_000, model="claude-opus-4-6", context="scout")
     moved = query("SELECT usd_saving FROM what_if WHERE scenario = 'cheaper_subagents'", tmp_path)
-    assert moved == [{"usd_saving": D("1")}]
+    # Opus writes for $6.25 a million, and Haiku for $0.625 in a prompt of this size.
+    assert moved == [{"usd_saving": D("1.125")}]
 
 
 def test_a_subagent_is_moved_only_to_a_model_that_can_hold_it(tmp_path):
-    for name, peak in (("fits", 200_000), ("overflows", 200_001)):
-        with ledger(tmp_path, name, client="claude-code") as log:
+    for name, peak in (("fits", 272_000), ("overflows", 272_001)):
+        with ledger(tmp_path, name, client="codex") as log:
             log.write(Context(run=name, context="scout", kind="subagent"))
             for minute, size in enumerate((10_000, peak)):
-                turn(log, minute, 0, size, model="claude-opus-4-6", context="scout")
+                turn(log, minute, 0, 0, input_fresh=size, model="gpt-5.5", context="scout")
     moved = query("SELECT run, usd_saving FROM what_if WHERE scenario = 'cheaper_subagents'", tmp_path)
-    # Opus writes for $6.25 a million, and Haiku for $1.25.
-    assert moved == [{"run": "fits", "usd_saving": D("1.05")}]
+    # A million fresh tokens cost $5 on GPT-5.5, and $0.10 on Luna.
+    assert moved == [{"run": "fits", "usd_saving": D("0.282") * D("4.9")}]
 
 
-@pytest.mark.parametrize(("model", "saved"), [("gpt-5.6-luna", []), ("gpt-5.5", [D("1.21")])])
+@pytest.mark.parametrize(("model", "saved"), [("gpt-6-luna", []), ("gpt-5.5", [D("1.23")])])
 def test_a_moved_subagent_keeps_its_service_tier(tmp_path, model, saved):
-    """In fast mode a million fresh tokens cost $12.50 on GPT-5.5, and $0.40 on Luna."""
+    """In fast mode a million fresh tokens cost $12.50 on GPT-5.5, and $0.20 on Luna."""
     with ledger(tmp_path, client="codex") as log:
         log.write(Context(run="a", context="scout", kind="subagent"))
         turn(log, 0, 0, 0, input_fresh=100_000, model=model, modifier="fast", context="scout")

@@ -16,10 +16,20 @@ _MODES = {
     "gemini": {"batch": _HALF, "flex": _HALF, "priority": Decimal("1.8")},
 }
 _REGIONS = {"claude": ("us",), "gpt": ("us", "eu", "regional")}
-# Codex takes only a model in its own catalogue.
-_CHEAPER = {"claude": "claude-haiku-4-5", "gpt": "gpt-5.6-luna", "gemini": "gemini-3-flash-preview"}
+# Newest first, and each in its client's own catalogue. The older ones stay for the studies that pinned them.
+_CHEAPER = {
+    "claude": ("claude-haiku-5-5", "claude-haiku-4-5"),
+    "gpt": ("gpt-6-luna", "gpt-5.6-luna"),
+    "gemini": ("gemini-3-flash-preview",),
+}
 # The largest prompts, as Codex and genai-prices list them. A study's pinned cards do not say.
-WINDOW_TOKENS = {"claude-haiku-4-5": 200_000, "gpt-5.6-luna": 272_000, "gemini-3-flash-preview": 1_000_000}
+WINDOW_TOKENS = {
+    "claude-haiku-5-5": 1_000_000,
+    "claude-haiku-4-5": 200_000,
+    "gpt-6-luna": 272_000,
+    "gpt-5.6-luna": 272_000,
+    "gemini-3-flash-preview": 1_000_000,
+}
 _DAY_S = 86_400
 
 # genai-prices cannot give a daily window a date or a weekday, and says these in its comments instead.
@@ -60,9 +70,9 @@ def web_search_usd(model: str) -> Decimal | None:
     return Decimal("0.01") if _family(model) in ("claude", "gpt") else None
 
 
-def cheaper_model(model: str) -> str | None:
-    """One for each maker, because a client has one setting for all its sub-agents."""
-    return _CHEAPER.get(_family(model))
+def cheaper_models(model: str) -> tuple[str, ...]:
+    """The same for all of a maker's models, because a client has one setting for all its sub-agents."""
+    return _CHEAPER.get(_family(model), ())
 
 
 def offered_part(modifier: str | None, model: str) -> str | None:

@@ -13,7 +13,7 @@ from ledgerpress.prices.cards import TOKEN_RATES, Card, Peak, dump_card, load_ra
 from ledgerpress.prices.credit import credited, origin_of
 from ledgerpress.prices.formula import RATES_TYPE, per_token
 from ledgerpress.prices.published import MAKERS_PRICE, ROUTERS_PRICE
-from ledgerpress.prices.rules import WINDOW_TOKENS, cheaper_model, offered_part
+from ledgerpress.prices.rules import WINDOW_TOKENS, cheaper_models, offered_part
 from ledgerpress.study import Reprice
 
 Row = dict[str, Any]
@@ -76,12 +76,13 @@ def scenario_lookup(scenario: Reprice, key: Row) -> Lookup:
 
 
 def cheaper_lookups(workspace: Workspace) -> Iterator[tuple[Row, Lookup]]:
-    """The cards that a what-if needs to move sub-agents to a cheaper model."""
+    """The cards that a what-if needs to move sub-agents: the newest cheaper model's, of those with one."""
     if workspace.rows(_ANY_SUBAGENT):
         for key in workspace.rows("FROM _price_keys"):
             model, provider, day, modifier = lookup(key)
-            if cheaper := model and cheaper_model(model):
-                yield key, (cheaper, provider, day, offered_part(modifier, cheaper))
+            if names := cheaper_models(model or ""):
+                asks = [(name, provider, day, offered_part(modifier, name)) for name in names]
+                yield key, next((asked for asked in asks if workspace.prices.quote(*asked)), asks[0])
 
 
 def _cheaper_quotes(workspace: Workspace) -> Iterator[tuple[Row, Lookup, Quote]]:
