@@ -88,6 +88,18 @@ def test_a_period_keeps_the_tools_that_answered_in_it(logs):
     assert "read" not in by_key(report(logs, *days, "--since", "2026-03-29"))
 
 
+@pytest.mark.parametrize(("until", "usd"), [("01", "0.0125"), ("02", "0.0425")])
+def test_a_tool_is_not_charged_for_requests_after_the_period(tmp_path, until, usd):
+    """Its 1,000 tokens are written on the first day, and read 30 times on the second."""
+    with ledger(tmp_path) as log:
+        log.tool_result(log.tool_call("read"), "x" * 4_000, at_ms=at("03-01T23:58"))
+        log.request(input_fresh=0, cache_write=2_000, output=0, at_ms=at("03-01T23:59"))
+        for second in range(30):
+            log.request(input_fresh=0, cache_read=2_000, output=0, at_ms=at("03-02T00:00") + 1_000 * second)
+    result = report(*with_rates(tmp_path), "--by", "tool", "--until", f"2026-03-{until}", "--timezone", "UTC")
+    assert by_key(result) == {"read": Decimal(usd), "(everything else)": Decimal(usd)}
+
+
 @pytest.mark.parametrize(("day", "tools"), [("01", ["early", "first"]), ("02", ["second", "last"])])
 def test_a_result_with_no_time_goes_with_the_request_that_it_follows(tmp_path, day, tools):
     requests = {"first": at("03-01T23:00"), "unplaced": None, "second": at("03-02T01:00")}
@@ -136,6 +148,8 @@ def test_a_period_with_nothing_in_it_is_no_error(logs):
 def test_an_unpriced_request_neither_blanks_the_bill_nor_sinks_its_session(logs):
     printed = run("report", logs).stdout
     assert "Bill: at least $2.17" in printed
+    # A break cost $0.18.
+    assert "(1 time, 8.3% of the bill)" in printed
     assert printed.index("≥ $1.25  night-two") < printed.index("$0.77  night")
 
 

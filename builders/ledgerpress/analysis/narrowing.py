@@ -63,6 +63,13 @@ _OF_WHOLE_RUNS = "log_client_totals"
 _WHOLE = "run IN (SELECT run FROM {schema}._calls GROUP BY run HAVING bool_and(coalesce({in_period}, false)))"
 # The warehouse's own tables stay whole, but for this list of evidence that gave way to better.
 _CUT_BY_RUN = {"_outranked": {"run"}}
+# A tool's result is paid for by the requests after it, and those past the period are not in its bill.
+_CARRIED = "_tool_costs"
+_CARRIED_SO_FAR = """
+    CREATE TABLE "{name}" AS
+    WITH _priced AS (FROM {schema}._priced WHERE (at_ms >= {until_ms}) IS NOT true)
+    FROM ({sql})
+"""
 _NAMES = msgspec.json.Decoder(set[str])
 
 
@@ -112,10 +119,11 @@ class Narrowed:
             self._make_named(sql)
             self._with_memory(self._connection.execute, f'CREATE TABLE part."{name}" AS\n{sql}')
         elif "run" in columns:
-            kept = f"(run IS NULL OR run IN (FROM part._chosen)) AND {self._when(name, timed_by, columns)}"
+            source = self._carried_so_far() if name == _CARRIED else name
+            kept = f"(run IS NULL OR run IN (FROM part._chosen)) AND {self._when(source, timed_by, columns)}"
             cut = _CUT if name.startswith(("_", "log_")) else _CUT_IN_ORDER
             # What has no time may have no run either, as a notice about a file.
-            self._cut(self._around if timed_by else self._whole, name, cut, kept)
+            self._cut(self._around if timed_by else self._whole, name, cut, kept, source)
         elif (step := self._defined.steps.get(name)) and step.reads:
             self._whole._warehouse.store(f"_part_{name}", step.columns, step.build(self))
             self._connection.execute(f'CREATE VIEW part."{name}" AS FROM main."_part_{name}"')
@@ -135,9 +143,19 @@ class Narrowed:
         is_fixed = name in RELATIONS or (name in self._defined.built_in and name != "conditions")
         return recalled(("column names", name), _NAMES, described) if is_fixed else described()
 
-    def _cut(self, tables: Tables, name: str, cut: str, kept: str) -> None:
-        tables._make_all([name])
-        query = cut.format(schema=tables._warehouse.schema, name=name, kept=kept)
+    def _carried_so_far(self) -> str:
+        """Returns the name of the table that stands for `_CARRIED`."""
+        if self._period_ms is None:
+            return _CARRIED
+        name, sql, around = f"{_CARRIED}_so_far", self._defined.sql[_CARRIED], self._around
+        around._make_all(tables_named(self._connection, sql) or ())
+        fields = {"name": name, "schema": around._warehouse.schema, "until_ms": self._period_ms[1]}
+        self._with_memory(around._connection.execute, _CARRIED_SO_FAR.format(sql=sql, **fields))
+        return name
+
+    def _cut(self, tables: Tables, name: str, cut: str, kept: str, source: str | None = None) -> None:
+        tables._make_all([source or name])
+        query = cut.format(schema=tables._warehouse.schema, name=source or name, kept=kept)
         self._connection.execute(f'CREATE VIEW part."{name}" AS {query}')
 
     def _when(self, name: str, timed_by: str | None, columns: set[str]) -> str:

@@ -6,7 +6,7 @@
 -- * title: what it is
 -- * count: how often it happened
 -- * usd: what it cost
--- * share: that over the bill
+-- * share: that over the bill, as far as it has a price
 -- * estimated: whether the dollars rest on tokens estimated from bytes
 -- * advice: what lies behind it
 -- * see_table: the table with the evidence
@@ -77,7 +77,7 @@ SELECT
     title || if(items.is_floor, ', as far as known', '') AS title,
     count::BIGINT AS count,
     money(items.usd) AS usd,
-    share(items.usd, totals.usd) AS share,
+    share(items.usd, totals.usd_priced) AS share,
     action IN ('rereads', 'refetches') AS estimated,
     advice,
     see_table
