@@ -152,15 +152,15 @@ def codex(rig, model):
         ask("hello", {"method": "initialized"})
         opening = {"id": 2, "method": "thread/start", "params": {"model": model, "approvalPolicy": "never"}}
         thread = ask("hello", opening, lambda event: event.get("id") == 2)["result"]["thread"]["id"]
-        for label, text in (("alive", EDIT), ("instructions while alive", "Go on.")):
-            turn = {"threadId": thread, "input": [{"type": "text", "text": text}]}
-            ask(
-                label,
-                {"id": label, "method": "turn/start", "params": turn},
-                lambda e: e.get("method") == "turn/completed",
-            )
-        compact = {"id": 3, "method": "thread/compact/start", "params": {"threadId": thread}}
-        ask("compact on request", compact, lambda event: event.get("method") == "turn/completed")
+        for label, method, text in (
+            ("alive", "turn/start", EDIT),
+            ("instructions while alive", "turn/start", "Go on."),
+            ("compact on request", "thread/compact/start", None),
+            ("after that", "turn/start", "Go on."),
+        ):
+            params = {"threadId": thread} | ({"input": [{"type": "text", "text": text}]} if text else {})
+            asked = {"id": label, "method": method, "params": params}
+            ask(label, asked, lambda event: event.get("method") == "turn/completed")
 
 
 def opencode(rig, model):

@@ -54,7 +54,8 @@ def test_every_event_gets_its_verdict_and_the_log_joins_the_recording(scenario, 
     assert floors == [{"unmetered": 1}] * (scenario == "claude claude-opus-5-5")
     assert query("SELECT DISTINCT grade FROM runs", recorded, log) == [{"grade": "simulated"}]
     if client == "codex":
-        assert query("SELECT trigger FROM rotations", log) == [{"trigger": None}, {"trigger": "manual"}]
+        # It compacts at the limit, on the switch of model, and when it is asked to.
+        assert [row["trigger"] for row in query("FROM rotations", log)] == [None, None, "manual"]
     if client in ("claude", "codex"):
         # A request is known by its usage here, since the log gives no number to the one that was refused.
         verdicts = (
