@@ -44,12 +44,47 @@ def test_with_no_logs_anywhere_it_says_where_it_looked():
 
 
 @pytest.mark.parametrize(
-    ("typed", "usd"), [("SHOP", "0.85"), ("shop/api/", "0.1"), ("~/shop", "0.6"), (".", "0.6")]
+    ("typed", "usd"),
+    [
+        ("SHOP", "0.85"),
+        ("shop/api/", "0.1"),
+        ("~/shop", "0.6"),
+        (".", "0.6"),
+        ("{}/shop", "0.6"),
+        ("{}/shop-", "0.25"),
+        ("/shop", "0.85"),
+    ],
 )
 def test_a_project_is_part_of_a_name_or_a_folder_with_all_under_it(home, usual_logs, monkeypatch, typed, usd):
     (home / "shop").mkdir()
     monkeypatch.chdir(home / "shop")
-    assert report("--project", typed)["totals"]["usd"] == Decimal(usd)
+    assert report("--project", typed.format(home))["totals"]["usd"] == Decimal(usd)
+
+
+def test_a_session_of_another_project_is_not_said_to_be_absent(usual_logs):
+    said = run("report", "--project", "blog", "--session", "aaaa-1", expect=2).stderr
+    assert "is in no project that matches 'blog'" in said
+    assert "no session's id" in run("report", "--project", "blog", "--session", "c", expect=2).stderr
+
+
+def test_a_model_that_is_given_as_if_to_filter_is_said_not_to(usual_logs):
+    assert "--model leaves nothing out" in run("report", "--model", "gpt-5.5").stderr
+    assert "--model" not in run("report", "--model", "claude-opus-4-5").stderr
+
+
+@pytest.mark.parametrize(
+    ("days", "warned"), [(("--since", "29d"), False), (("--since", "32d"), True), (("--until", "32d"), True)]
+)
+def test_dates_that_claude_code_may_have_pruned_are_warned_of(home, usual_logs, days, warned):
+    assert "cleanupPeriodDays" not in run("report", *days).stderr
+    log = ClaudeLog("kept")
+    log.reply("r", usage(1, output=1))
+    log.save(home / ".claude/projects/shop")
+    assert ("cleanupPeriodDays" in run("report", *days).stderr) == warned
+
+
+def test_a_query_with_no_study_is_told_to_name_logs(tmp_path):
+    assert "Name the logs after the query" in run("query", "-C", tmp_path, "FROM what_if", expect=2).stderr
 
 
 def test_projects_add_up_and_an_unknown_one_lists_them(home, usual_logs):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from datetime import datetime
 from pathlib import Path
 
 from ledgerpress.analysis.tables import Tables
@@ -11,12 +12,13 @@ from ledgerpress.errors import InputError
 from ledgerpress.files import shown, write_whole
 from ledgerpress.press.report.model import ReportModel
 from ledgerpress.press.report.notices import Notice, summarised
-from ledgerpress.press.report.scope import Scope, files_in_scope, files_of, find_session, known_sessions
+from ledgerpress.press.report.scope import Row, Scope, files_in_scope, files_of, find_session, known_sessions
 from ledgerpress.readers.discovery import links_left_out
 from ledgerpress.warehouse.packing import Depth
 from ledgerpress.workflows.loose import Logs
 
 PAGE_NAME = "index.html"
+_CLAUDE_KEEPS_DAYS = 30
 _PAGE_MARK = b'name="generator" content="ledgerpress'
 
 
@@ -56,7 +58,22 @@ def open_report(
             )
             remarks.append(Notice(unread))
         read = [(client, shown(path)) for client, path in logs.usual]
-        yield ReportModel(tables, scope, read, remarks, known)
+        known = known or known_sessions(tables)
+        yield ReportModel(tables, scope, read, [*_misread_options(logs, scope, known), *remarks], known)
+
+
+def _misread_options(logs: Logs, scope: Scope, sessions: dict[str, Row]) -> Iterator[Notice]:
+    """Where an option may not give what its user takes it to."""
+    model = logs.inputs.study.config.model
+    if model and any(set(session["models"]) - {model} for session in sessions.values()):
+        yield Notice("--model leaves nothing out: it names the model where a log does not. Try --by model")
+    earliest = scope.period and (scope.period.since or scope.period.until)
+    today = datetime.now(scope.zone.rules).date()
+    if earliest and "claude-code" in dict(logs.usual) and (today - earliest).days > _CLAUDE_KEEPS_DAYS:
+        yield Notice(
+            f"these dates may lack sessions: Claude Code deletes its logs after {_CLAUDE_KEEPS_DAYS} days, "
+            "unless cleanupPeriodDays is raised in its settings"
+        )
 
 
 def of_session(logs: Logs, typed: str) -> Logs:

@@ -108,6 +108,10 @@ def _chosen(sessions: dict[str, Row], scope: Scope) -> list[str]:
     if scope.project:
         chosen = _in_project(chosen, scope.project)
     if scope.session:
+        if not _with_id(chosen, scope.session):
+            outside = find_session(list(sessions.values()), scope.session)["short_id"]
+            cause = f"the session {outside!r} is in no project that matches {scope.project!r}"
+            raise InputError(cause, "Leave out --project")
         chosen = [find_session(chosen, scope.session)]
     return [session["run"] for session in chosen]
 
@@ -130,9 +134,12 @@ def _folded(text: str) -> str:
 def _in_project(sessions: Sequence[Row], text: str) -> list[Row]:
     """`.` and the like mean that folder and all under it. Anything else may be any part of the name."""
     projects = {session["project"] for session in sessions if session["project"]}
-    if text == "." or text.startswith(("./", "..", "~")):
-        folder = _folded(os.path.abspath(os.path.expanduser(text)))  # noqa: PTH100, PTH111
-        matching = {project for project in projects if f"{_folded(project)}/".startswith(f"{folder}/")}
+    is_folder = text == "." or text.startswith(("./", "..", "~"))
+    folder = _folded(os.path.abspath(os.path.expanduser(text)) if is_folder else text)  # noqa: PTH100, PTH111
+    # A shell has already made `~/x` a whole path, which must not take in `~/x-old`.
+    under = {project for project in projects if f"{_folded(project)}/".startswith(f"{folder}/")}
+    if is_folder or (under and "/" in folder):
+        matching = under
     else:
         matching = {project for project in projects if _folded(text) in _folded(project)}
     if not matching:
@@ -141,14 +148,17 @@ def _in_project(sessions: Sequence[Row], text: str) -> list[Row]:
     return [session for session in sessions if session["project"] in matching]
 
 
-def find_session(sessions: Sequence[Row], typed: str) -> Row:
+def _with_id(sessions: Sequence[Row], typed: str) -> list[Row]:
     """By its whole id, else by its short one, else by the start of its id in any case."""
-    found = (
+    return (
         [each for each in sessions if each["run"] == typed]
         or [each for each in sessions if each["short_id"] == typed]
         or [each for each in sessions if each["run"].casefold().startswith(typed.casefold())]
     )
-    if not found:
+
+
+def find_session(sessions: Sequence[Row], typed: str) -> Row:
+    if not (found := _with_id(sessions, typed)):
         raise InputError(f"no session's id starts with {typed!r}", "`ledgerpress report` shows their ids")
     if len(found) > 1:
         names = [f"{each['short_id']}  {each['title'] or ''}".strip() for each in found]
