@@ -170,6 +170,16 @@ def test_one_threshold_for_a_tier_is_net_of_the_windows_that_have_none(tmp_path)
     assert actions["pi", "under_tier"]["usd_saving"] * 10**6 == pi
 
 
+@pytest.mark.parametrize(("peak", "both"), [(103, False), (140, True)])
+def test_two_thresholds_for_one_setting_are_said_to_be_alternatives(tmp_path, peak, both):
+    found = actions_of(
+        tmp_path, a=("codex", lambda log: growing(log, 20, *[99] * 30, *range(101, peak), model="tiered"))
+    )
+    assert (
+        (("codex", "compact") in found) == ("alternatives" in found["codex", "under_tier"]["advice"]) == both
+    )
+
+
 def test_claude_codes_setting_moves_every_subagent_but_a_fork(tmp_path):
     def delegates(model, read, log):
         log.write(Context(run=model, context="scout", kind="subagent"))

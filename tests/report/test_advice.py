@@ -1,6 +1,7 @@
 """What is said beside an action, so that it does not mislead."""
 
 from decimal import Decimal
+from itertools import pairwise
 
 import lxml.html
 import pytest
@@ -44,7 +45,23 @@ def test_a_change_that_later_sessions_did_not_need_says_so(tmp_path, hour_from, 
         log.request(input_fresh=1_000, output=1, at_ms=at("03-09T12:00"))
     [action] = report(*with_rates(tmp_path, CARD))["actions"]
     assert (action["action"], action["runs_since"]) == ("cache_1h", since)
-    assert ("nothing in the 2 sessions begun since" in printed(tmp_path)) == bool(since)
+    assert ("The 2 sessions begun since did not need it" in printed(tmp_path)) == bool(since)
+
+
+@pytest.mark.parametrize(("later_peak", "since"), [(104, 5), (130, 0)])
+def test_sessions_that_already_compact_at_the_threshold_did_not_need_it(tmp_path, later_peak, since):
+    for day in range(1, 7):
+        start_ms = at(f"03-0{day}T12:00")
+        with ledger(tmp_path, f"day-{day}", client="claude-code", started_ms=start_ms) as log:
+            sizes = (20, *range(101, 160)) if day == 1 else (20, later_peak, 40, 41)
+            for turn, (before, size) in enumerate(pairwise((0, *sizes))):
+                if size < before:
+                    log.rotation("compaction", trigger="auto")
+                read = 1_000 * before * (size > before)
+                ask(log, start_ms + turn * MINUTE_MS, read, 1_000 * size - read)
+    [action] = report(*with_rates(tmp_path, CARD))["actions"]
+    assert (action["scenario"], action["runs"], action["runs_since"]) == ("compact_100k", 6, since)
+    assert ["you may have done it" in said for said in action["cautions"]] == [True] * bool(since)
 
 
 def test_dates_that_begin_after_a_cold_resume_invent_no_other(tmp_path):
@@ -63,8 +80,12 @@ def test_dates_that_begin_after_a_cold_resume_invent_no_other(tmp_path):
     assert "resumed at 95,000 tokens after 4.0 hours" in printed(tmp_path)
 
 
-def test_more_compactions_come_with_what_the_real_ones_cost_in_reading_again(tmp_path):
-    text, start_ms = "retry_limit = 4821".ljust(4_000), at("03-01T12:00")
+@pytest.mark.parametrize(
+    ("tokens", "usd", "verdict"),
+    [(1_000, "0.05", "comes off the saving"), (80_000, "4.04", "leaves no saving")],
+)
+def test_more_compactions_come_with_what_the_real_ones_cost_in_reading_again(tmp_path, tokens, usd, verdict):
+    text, start_ms = "retry_limit = 4821".ljust(4 * tokens), at("03-01T12:00")
     with ledger(tmp_path, client="claude-code") as log:
         first = log.tool_result(log.tool_call("read"), text)
         ask(log, start_ms, 0, 20_000)
@@ -74,8 +95,9 @@ def test_more_compactions_come_with_what_the_real_ones_cost_in_reading_again(tmp
         ask(log, start_ms + 2 * MINUTE_MS, 20_000, 82_000)
         for turn in range(3, 40):
             ask(log, start_ms + turn * MINUTE_MS, 99_000 + 1_000 * turn, 1_000)
-    # Its 1,000 tokens were written once, and read 38 times.
-    assert "After the 1 compaction in these logs, reading again cost about $0.05." in printed(tmp_path)
+    # Its tokens were written once, and read 38 times. Compacting only spares 80,000 tokens as often.
+    said = f"reading again cost about ${usd}. At that rate 1 more would cost ${usd}, which {verdict}."
+    assert f"After the 1 compaction in these logs, {said}" in printed(tmp_path)
 
 
 def test_a_saving_too_small_to_recommend_is_not_said_to_be_none(tmp_path):

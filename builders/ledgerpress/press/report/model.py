@@ -104,7 +104,7 @@ class ReportModel:
 
     @cached_property
     def _read_again(self) -> dict[tuple[str, str], Row]:
-        is_measured = any(leak["action"] == "refetches" for leak in self.leaks)
+        is_measured = self.tables.has_text and any(leak["action"] == "refetches" for leak in self.leaks)
         rows = self.part.rows(sql("read_again")) if is_measured else []
         return {(row["grade"], row["client"]): row for row in rows}
 
@@ -152,7 +152,7 @@ class ReportModel:
             "grades": self.grades,
             "arms": self.arms,
             "runs": self.runs,
-            "actions": self.actions,
+            "actions": [action | {"cautions": self.cautions(action)} for action in self.actions],
             "notices": [notice.text for notice in self.notices],
             "scope": {
                 "since": period and period.since,

@@ -141,13 +141,16 @@ def cautions(action: Row, read_again: Row | None) -> list[str]:
     said = []
     if read_again and action["action"] in ("compact", "under_tier") and action["count"] > 0:
         after = counted(read_again["compactions"], "compaction")
-        said.append(f"After the {after} in these logs, reading again cost about {usd(read_again['usd'])}.")
+        added_usd = read_again["usd"] / read_again["compactions"] * action["count"]
+        verdict = "leaves no saving" if added_usd >= action["usd_saving"] else "comes off the saving"
+        said.append(
+            f"After the {after} in these logs, reading again cost about {usd(read_again['usd'])}. "
+            f"At that rate {action['count']:,} more would cost {usd(added_usd)}, which {verdict}."
+        )
     # Every session shows its cache's lifetime, but one may just be too short to show another setting.
     fewest = 1 if action["action"].startswith("cache") else _SESSIONS_TO_TELL
     if (since := action["runs_since"] or 0) >= fewest and action["action"] != "fresh_start":
-        said.append(
-            f"It changes nothing in the {counted(since, 'session')} begun since: you may have done it."
-        )
+        said.append(f"The {counted(since, 'session')} begun since did not need it: you may have done it.")
     return said
 
 
@@ -164,7 +167,10 @@ def no_actions(totals: Row) -> str:
         return "Nothing here has a price. Name the model with --model, or give rate cards with --rates."
     if totals["grade"] in ("extract", "reported"):
         return "Trying a change needs single requests, and this evidence has only totals."
-    return "No change that was tried saves enough to recommend. The table what_if has them all."
+    return (
+        "No change that was tried saves enough to recommend. "
+        "`ledgerpress query 'FROM what_if' PATH` lists them all."
+    )
 
 
 def leak_line(leak: Row, about: str = "~") -> tuple[str, str, str]:

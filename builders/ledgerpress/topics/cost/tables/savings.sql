@@ -18,7 +18,7 @@
 -- * runs_dearer: those of them that would have cost more
 -- * see_table: the table with the evidence
 -- * runs_since: the client's runs that began after the last one that it changes, and for a lifetime only those that
---   already have it; null for proven breaks
+--   already have it; null for proven breaks. A run that already peaks near a threshold does not count as changed by it
 WITH netted AS (
     SELECT
         grade, client, action, scenario, setting, reserve_tokens,
@@ -34,7 +34,8 @@ WITH netted AS (
         count(*) FILTER (each.usd_saving < 0) AS runs_dearer,
         arg_max(used, (each.usd, used)) AS used,
         list_sort(list_distinct(flatten(list(models)))) AS models,
-        max(started_ms) AS last_started_ms,
+        -- A window that already peaks near the threshold is only cut at slightly other moments.
+        max(started_ms) FILTER ((peak_prompt / threshold_tokens BETWEEN 0.75 AND 1.1) IS NOT true) AS last_started_ms,
         sum(bills.usd_priced) AS usd_billed,
         max(peak_prompt) AS peak_prompt,
         max(long_context_requests) > 0 AS crossed_tier
@@ -173,7 +174,7 @@ SELECT
         ELSE if(action = 'under_tier', 'Above the tier the whole request is repriced. ', '') || CASE
             WHEN count > 0 THEN format('Smaller prompts outweigh {} and the caches rebuilt.', how_many(count, 'more summary', 'more summaries'))
             WHEN count < 0 THEN format('Larger prompts cost less than {} and the caches rebuilt.', how_many(-count, 'summary', 'summaries'))
-            ELSE 'It takes as many summaries, at better moments.'
+            ELSE 'It takes no more summaries.'
         END
     END
         || if(usd_lost_elsewhere >= 0.005, format(' It is net of ${:.2f} that other models would lose.', usd_lost_elsewhere::DOUBLE), '')
@@ -188,6 +189,8 @@ SELECT
             )
             ELSE ''
         END
+        || if(action = 'under_tier' AND bool_or(action = 'compact') OVER (PARTITION BY grade, client),
+            ' This and the other threshold are alternatives.', '')
         || coalesce(' ' || remark, '') AS advice,
     assumes,
     scenario,
