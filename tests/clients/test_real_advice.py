@@ -1,6 +1,7 @@
 """A real client does a task, follows the report's advice to the letter, and does the task again.
 
-The advice comes from the client's own log, and both bills from the relay, which sees every call.
+The advice comes from the client's own log, and both bills from the relay, which sees every call. It cannot
+record Gemini CLI, whose bills come from its logs.
 """
 
 import json
@@ -51,14 +52,18 @@ class Trial:
         return query(sql, self.recorded)[0]["total"]
 
 
+def print_row(advice, client, bill_usd, saved_usd):
+    """As docs/advice.md has it."""
+    promised_usd = advice["usd_saving"]
+    print(f"| `{advice['scenario']}` | {client} | ${bill_usd:.2f} | ${promised_usd:.3f} | ${saved_usd:.3f} |")
+
+
 def follow(folder, client, task, action, *settings):
     before = Trial(folder / "old", client, task, *settings)
     advice = before.actions[action]
     after = Trial(folder / "new", client, task, *settings, advice["setting"])
     promised_usd, saved_usd = advice["usd_saving"], before.usd - after.usd
-    print(
-        f"| `{advice['scenario']}` | {client} | ${before.usd:.2f} | ${promised_usd:.3f} | ${saved_usd:.3f} |"
-    )
+    print_row(advice, client, before.usd, saved_usd)
     assert after.total("count(*)") == before.total("count(*)"), "it did other work"
     assert action not in after.actions
     return before, after, saved_usd / promised_usd
@@ -97,3 +102,21 @@ def test_a_client_moves_its_sub_agent_and_saves_about_what_was_promised(client, 
     assert (before.total("count(DISTINCT model)"), after.total("count(DISTINCT model)")) == (1, 2)
     # A client may give another model other instructions and tools.
     assert float(saved_over_promised) == pytest.approx(1, abs=0.1)
+
+
+def test_gemini_moves_its_sub_agent_and_saves_about_what_was_promised(tmp_path):
+    def trial(name, *settings):
+        (folder := tmp_path / name).mkdir()
+        jailed_script("advised_gemini.py", folder, *settings)
+        models = [call["model"] for call in json.loads((folder / "calls.json").read_text())]
+        return report(folder / "home/.gemini/tmp"), models
+
+    before, models = trial("old")
+    [advice] = before["actions"]
+    after, moved = trial("new", advice["setting"])
+    pro, flash = "gemini-3.1-pro-preview", "gemini-3-flash-preview"
+    assert (models, moved, after["actions"]) == ([pro] * 4, [pro, flash, flash, pro], [])
+    saved_usd = before["totals"]["usd"] - after["totals"]["usd"]
+    print_row(advice, "gemini", before["totals"]["usd"], saved_usd)
+    # The replay starts the cheaper model cold, and this provider does not.
+    assert float(saved_usd / advice["usd_saving"]) == pytest.approx(1, abs=0.1)

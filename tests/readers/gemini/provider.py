@@ -7,6 +7,14 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+# What the client needs in order to run against it.
+SETTINGS = {
+    "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": False}},
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    "privacy": {"usageStatisticsEnabled": False},
+    "tools": {"useRipgrep": False},
+    "experimental": {"enableAgents": True},
+}
 SNAPSHOT = "<state_snapshot>The notes say alpha.</state_snapshot>"
 TASK = "Read the notes for me"
 SAID = {SNAPSHOT, TASK, "Done.", "Looking.", "Weighing it.", "They say alpha.", "Reading the notes"}
@@ -16,15 +24,17 @@ THOUGHT = {"text": "Weighing it.", "thought": True}
 
 
 class Provider(ThreadingHTTPServer):
-    def __init__(self):
+    def __init__(self, output_tokens=10):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.calls = []
+        self.calls, self.output_tokens = [], output_tokens
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def answer(self, model, body, is_streamed):
         tools = {
-            tool["name"] for group in body.get("tools", ()) for tool in group.get("functionDeclarations", ())
+            tool["name"]: tool
+            for group in body.get("tools", ())
+            for tool in group.get("functionDeclarations", ())
         }
         last = body["contents"][-1]["parts"]
         texts = [
@@ -39,7 +49,9 @@ class Provider(ThreadingHTTPServer):
             kind = "compaction" if "state_snapshot" in asked else "title"
             parts = [{"text": SNAPSHOT if kind == "compaction" else "Reading the notes"}]
         elif "complete_task" in tools:
-            finish = {"functionCall": {"name": "complete_task", "args": {"result": "They say alpha."}}}
+            wants_object = '"response"' in json.dumps(tools["complete_task"])
+            result = {"response": "They say alpha."} if wants_object else "They say alpha."
+            finish = {"functionCall": {"name": "complete_task", "args": {"result": result}}}
             kind, parts = "subagent", [finish if has_result else READ_NOTES]
         elif "refused" in asked:
             return None
@@ -52,10 +64,10 @@ class Provider(ThreadingHTTPServer):
         usage = {
             "promptTokenCount": 100 + number + cached,
             "cachedContentTokenCount": cached,
-            "candidatesTokenCount": 10 + number,
+            "candidatesTokenCount": self.output_tokens + number,
             "thoughtsTokenCount": thoughts,
             "toolUsePromptTokenCount": tool,
-            "totalTokenCount": 110 + 2 * number + cached + thoughts + tool,
+            "totalTokenCount": 100 + self.output_tokens + 2 * number + cached + thoughts + tool,
         }
         self.calls.append({"kind": kind, "model": model, **usage})
         candidate = {"content": {"role": "model", "parts": parts}, "finishReason": "STOP", "index": 0}
@@ -66,7 +78,8 @@ def _reply(asked, has_result, tools):
     if has_result:
         return [{"text": "" if "silent" in asked else "Done."}]
     if "delegate" in asked and "invoke_agent" in tools:
-        return [{"functionCall": {"name": "invoke_agent", "args": {"agent_name": "clerk", "prompt": TASK}}}]
+        agent = "generalist" if "generalist" in asked else "clerk"
+        return [{"functionCall": {"name": "invoke_agent", "args": {"agent_name": agent, "prompt": TASK}}}]
     if "delegate" in asked:
         return [{"functionCall": {"name": "clerk", "args": {"query": TASK}}}]
     if "both" in asked:

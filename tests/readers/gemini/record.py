@@ -23,15 +23,8 @@ import termios
 import time
 from pathlib import Path
 
-from provider import SAID, Provider
+from provider import SAID, SETTINGS, Provider
 
-SETTINGS = {
-    "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": False}},
-    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
-    "privacy": {"usageStatisticsEnabled": False},
-    "tools": {"useRipgrep": False},
-    "experimental": {"enableAgents": True},
-}
 AGENT = "---\nname: clerk\ndescription: Reads notes.\ntools: [read_file]\n---\nRead what you are asked to.\n"
 TEXT_KEYS = {"text", "content", "output", "error", "description", "resultDisplay", "summary", "displayName"}
 NAME_KEYS = {"id", "name", "file_path", "agent_name", "thoughtSignature"}
