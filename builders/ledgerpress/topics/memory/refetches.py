@@ -12,6 +12,6 @@ def refetches(workspace: Workspace) -> list[dict[str, Any]]:
     if not (workspace.has_text and workspace.rows("FROM log_messages WHERE text IS NOT NULL LIMIT 1")):
         return []
     return workspace.rows(
-        "SELECT grade, sum(refetches)::BIGINT AS refetches, total(usd_refetch) AS usd "
-        "FROM compaction_audit WHERE refetches > 0 GROUP BY grade, usd_refetch IS NULL"
+        "SELECT grade, count(*) AS refetches, total(usd) AS usd "
+        "FROM _refetched JOIN _runs USING (run) GROUP BY grade, _refetched.usd IS NULL"
     )

@@ -132,7 +132,7 @@ STEPS: tuple[Step, ...] = (
     _step(
         "_refetches",
         "What it cost to fetch again what rotations dropped, by grade and whether priced. It needs text.",
-        ("compaction_audit",),
+        ("_refetched", "_runs"),
         _texts("grade") | _counts("refetches") | {"usd": "DECIMAL(38, 12)"},
         "refetches:refetches",
     ),

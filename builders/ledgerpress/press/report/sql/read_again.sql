@@ -1,7 +1,9 @@
 -- What it cost to fetch again what each client's compactions dropped, as far as that is known.
-SELECT grade, client, count(usd_refetch) AS compactions, sum(usd_refetch) AS usd
+SELECT grade, client, count(*) AS compactions, sum(usd) AS usd
 FROM compaction_audit
+JOIN (SELECT run, rotation, key AS rotation_key FROM _rotations) USING (run, rotation)
+LEFT JOIN (SELECT run, rotation_key, sum(usd) AS usd FROM _refetched GROUP BY ALL) AS costs USING (run, rotation_key)
 JOIN (SELECT run, client FROM _runs) USING (run)
-WHERE kind = 'compaction'
+WHERE kind = 'compaction' AND usd_refetch IS NOT NULL
 GROUP BY ALL
-HAVING usd >= 0.01
+HAVING sum(costs.usd) >= 0.01

@@ -29,12 +29,7 @@
 -- * usd_refetch: what those results cost to write and carry, as in tool_costs
 -- * file: the evidence that holds the rotation
 -- * line: its line
-WITH costs AS (
-    SELECT f.run, f.key, total(c.usd) AS usd
-    FROM (SELECT run, key, unnest(refetches) AS result FROM _audits) AS f
-    LEFT JOIN _tool_costs AS c ON c.run = f.run AND c.key = f.result
-    GROUP BY f.run, f.key
-)
+WITH costs AS (SELECT run, rotation_key AS key, total(usd) AS usd FROM _refetched GROUP BY ALL)
 SELECT
     run, r.arm, r.grade, t.rotation, t.kind, t.request, messages,
     len(a.user_messages) AS user_messages,
