@@ -104,7 +104,7 @@ def test_no_compaction_takes_out_a_large_opening(tmp_path):
     [
         ((70, 70), 100_000, "caches rebuilt."),
         ((98,), 100_000, "Session 98-0 opened at 98,000 tokens. If that was instructions and tools"),
-        ((75, 98), 100_000, "Session 98-1 opened at 98,000 tokens."),
+        ((75, 98), 100_000, "Session 98-1 opened at 98,000 tokens, and 1 more at 75,000 or over."),
         ((90, 98), 150_000, "opened at about 98,000 tokens, so a threshold under 128,000 is not advised."),
     ],
 )
@@ -117,6 +117,13 @@ def test_a_threshold_leaves_room_above_an_opening_that_recurs(tmp_path, openings
     action = actions_of(tmp_path, long=long, **runs)["claude-code", "compact"]
     assert action["title"] == f"Compact at about {threshold:,} tokens" and said in action["advice"]
     assert ("opened" in action["advice"]) == (max(openings) > 70)
+
+
+def test_large_openings_that_were_found_cached_are_named_and_rule_out_nothing(tmp_path):
+    warm = dict.fromkeys("ab", ("claude-code", lambda log: turn(log, 0, 85_000, 5_000)))
+    action = actions_of(tmp_path, long=("claude-code", long_session), **warm)["claude-code", "compact"]
+    assert action["scenario"] == "compact_100k"
+    assert "opened at 90,000 tokens, and 1 more at 90,000 or over." in action["advice"]
 
 
 def test_a_log_that_begins_with_a_history_can_be_compacted(tmp_path):

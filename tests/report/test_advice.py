@@ -48,12 +48,12 @@ def test_a_change_that_later_sessions_did_not_need_says_so(tmp_path, hour_from, 
     assert ("The 2 sessions begun since did not need it" in printed(tmp_path)) == bool(since)
 
 
-@pytest.mark.parametrize(("later_peak", "since"), [(104, 5), (130, 0)])
-def test_sessions_that_already_compact_at_the_threshold_did_not_need_it(tmp_path, later_peak, since):
+@pytest.mark.parametrize(("later", "since"), [((104, 40, 41), 5), ((130, 40, 41), 0), ((104, 105), 0)])
+def test_sessions_that_already_compact_at_the_threshold_did_not_need_it(tmp_path, later, since):
     for day in range(1, 7):
         start_ms = at(f"03-0{day}T12:00")
         with ledger(tmp_path, f"day-{day}", client="claude-code", started_ms=start_ms) as log:
-            sizes = (20, *range(101, 160)) if day == 1 else (20, later_peak, 40, 41)
+            sizes = (20, *range(101, 160)) if day == 1 else (20, *later)
             for turn, (before, size) in enumerate(pairwise((0, *sizes))):
                 if size < before:
                     log.rotation("compaction", trigger="auto")
@@ -98,6 +98,31 @@ def test_more_compactions_come_with_what_the_real_ones_cost_in_reading_again(tmp
     # Its tokens were written once, and read 38 times. Compacting only spares 80,000 tokens as often.
     said = f"reading again cost about ${usd}. At that rate 1 more would cost ${usd}, which {verdict}."
     assert f"After the 1 compaction in these logs, {said}" in printed(tmp_path)
+
+
+def test_reading_again_counts_on_its_own_day_and_to_the_end_of_the_dates(tmp_path):
+    text = "retry_limit = 4821".ljust(40_000)
+    with ledger(tmp_path, client="claude-code") as log:
+        first = log.tool_result(log.tool_call("read"), text, at_ms=at("03-01T11:59"))
+        ask(log, at("03-01T12:00"), 0, 20_000)
+        log.rotation("compaction", [first], summary="A file was read.")
+        ask(log, at("03-01T12:01"), 0, 10_000)
+        log.tool_result(log.tool_call("read"), text, at_ms=at("03-02T23:58"))
+        ask(log, at("03-02T23:59"), 0, 20_000)
+        for minute in range(4):
+            ask(log, at("03-03T00:00") + minute * MINUTE_MS, 20_000, 0)
+    assert "Fetching again" not in printed(tmp_path, "--until", "2026-03-01")
+    # Its 10,000 tokens are written on the second day, and read four times on the third.
+    assert "~$0.13 Fetching again" in printed(tmp_path, "--until", "2026-03-02")
+    assert "~$0.17 Fetching again" in printed(tmp_path, "--since", "2026-03-02")
+
+
+def test_openings_that_rule_out_every_threshold_are_given_as_the_reason(tmp_path):
+    for name, sizes in {"a": (175, 176), "b": (180, 181), "long": (20, *range(101, 140))}.items():
+        with ledger(tmp_path, name, client="codex") as log:
+            for turn, (before, size) in enumerate(pairwise((0, *sizes))):
+                ask(log, at("03-01T12:00") + turn * MINUTE_MS, 1_000 * before, 1_000 * (size - before))
+    assert "about 180,000 tokens, which rules out compacting under 210,000" in printed(tmp_path)
 
 
 def test_a_saving_too_small_to_recommend_is_not_said_to_be_none(tmp_path):

@@ -61,14 +61,24 @@ def test_a_project_is_part_of_a_name_or_a_folder_with_all_under_it(home, usual_l
     assert report("--project", typed.format(home))["totals"]["usd"] == Decimal(usd)
 
 
+def test_a_whole_path_is_tidied_and_a_folder_with_no_sessions_matches_none(home, usual_logs):
+    assert report("--project", f"{home}/shop/..//shop-blog/.")["totals"]["usd"] == Decimal("0.25")
+    assert report("--project", "/")["totals"]["usd"] == Decimal("0.85")
+    (home / "sho").mkdir()
+    assert "no session's project matches" in run("report", "--project", home / "sho", expect=2).stderr
+
+
 def test_a_session_of_another_project_is_not_said_to_be_absent(usual_logs):
-    said = run("report", "--project", "blog", "--session", "aaaa-1", expect=2).stderr
+    said = run("report", "--project", "blog", "--session", "aaaa", expect=2).stderr
     assert "is in no project that matches 'blog'" in said
     assert "no session's id" in run("report", "--project", "blog", "--session", "c", expect=2).stderr
 
 
-def test_a_model_that_is_given_as_if_to_filter_is_said_not_to(usual_logs):
-    assert "--model leaves nothing out" in run("report", "--model", "gpt-5.5").stderr
+def test_a_model_that_is_given_as_if_to_filter_is_said_not_to(home, usual_logs):
+    with next(home.rglob("*.jsonl")).open("a") as log:
+        log.write("{damaged\n")
+    first, *others = run("report", "--model", "gpt-5.5").stderr.splitlines()
+    assert "--model leaves nothing out" in first and others
     assert "--model" not in run("report", "--model", "claude-opus-4-5").stderr
 
 

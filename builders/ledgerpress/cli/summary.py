@@ -138,7 +138,7 @@ def _print_story(report: ReportModel, session: Row) -> None:
 def _print_actions(report: ReportModel, bill: Bill) -> None:
     _heading("What to change (net savings over these logs; they overlap)")
     if not (actions := bill.own(report.actions)):
-        _prose(wording.no_actions(bill.totals), "  ")
+        _prose(report.no_actions(bill), "  ")
         return
     for lead, action in zip(_leads([*map(wording.saving, actions)]), actions, strict=True):
         under = " " * len(lead)

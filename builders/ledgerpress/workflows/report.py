@@ -59,18 +59,19 @@ def open_report(
             remarks.append(Notice(unread))
         read = [(client, shown(path)) for client, path in logs.usual]
         known = known or known_sessions(tables)
-        yield ReportModel(tables, scope, read, [*_misread_options(logs, scope, known), *remarks], known)
+        remarks += [Notice(text, kind="option") for text in _misread_options(logs, scope, known)]
+        yield ReportModel(tables, scope, read, remarks, known)
 
 
-def _misread_options(logs: Logs, scope: Scope, sessions: dict[str, Row]) -> Iterator[Notice]:
+def _misread_options(logs: Logs, scope: Scope, sessions: dict[str, Row]) -> Iterator[str]:
     """Where an option may not give what its user takes it to."""
     model = logs.inputs.study.config.model
     if model and any(set(session["models"]) - {model} for session in sessions.values()):
-        yield Notice("--model leaves nothing out: it names the model where a log does not. Try --by model")
+        yield "--model leaves nothing out: it names the model where a log does not. Try --by model"
     earliest = scope.period and (scope.period.since or scope.period.until)
     today = datetime.now(scope.zone.rules).date()
     if earliest and "claude-code" in dict(logs.usual) and (today - earliest).days > _CLAUDE_KEEPS_DAYS:
-        yield Notice(
+        yield (
             f"these dates may lack sessions: Claude Code deletes its logs after {_CLAUDE_KEEPS_DAYS} days, "
             "unless cleanupPeriodDays is raised in its settings"
         )

@@ -15,7 +15,7 @@ from ledgerpress.press.report.breakdowns import breakdown, by_tool
 from ledgerpress.press.report.notices import Notice
 from ledgerpress.press.report.scope import Row, Scope, known_sessions, narrow, sql
 from ledgerpress.press.report.stories import Story, tell_stories
-from ledgerpress.press.report.wording import cautions, known_usd
+from ledgerpress.press.report.wording import cautions, known_usd, no_actions
 
 RUNS_QUERY = "SELECT * EXCLUDE (place) FROM _run_rows"
 _NOT_SUMS = ("grade", "cache_share", "peak_prompt")
@@ -55,7 +55,9 @@ class ReportModel:
         self.bills = [
             Bill(row) for row in sorted(self.grades, key=lambda row: _BEST_FIRST.index(row["grade"]))
         ]
-        self.notices = [*left_out, *map(Notice.from_row, self.part.rows("FROM notices")), *remarks]
+        notices = [*left_out, *map(Notice.from_row, self.part.rows("FROM notices")), *remarks]
+        # Only the first few are printed, and one about what was typed matters most.
+        self.notices = sorted(notices, key=lambda notice: notice.kind not in ("undated", "option"))
         self._groups: dict[str, list[Row]] = {}
 
     @property
@@ -98,6 +100,9 @@ class ReportModel:
             moments[tuple(row.pop(key) for key in shared)].append(row)
         savings = self.part.rows("FROM savings")
         return [row | {"moments": moments[tuple(row[key] for key in shared)]} for row in savings]
+
+    def no_actions(self, bill: Bill) -> str:
+        return no_actions(bill.totals, bill.own(self.part.rows(sql("ruled_out"))))
 
     def cautions(self, action: Row) -> list[str]:
         return cautions(action, self._read_again.get((action["grade"], action["client"])))

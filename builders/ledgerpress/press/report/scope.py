@@ -108,9 +108,8 @@ def _chosen(sessions: dict[str, Row], scope: Scope) -> list[str]:
     if scope.project:
         chosen = _in_project(chosen, scope.project)
     if scope.session:
-        if not _with_id(chosen, scope.session):
-            outside = find_session(list(sessions.values()), scope.session)["short_id"]
-            cause = f"the session {outside!r} is in no project that matches {scope.project!r}"
+        if not _with_id(chosen, scope.session) and _with_id(list(sessions.values()), scope.session):
+            cause = f"the session {scope.session!r} is in no project that matches {scope.project!r}"
             raise InputError(cause, "Leave out --project")
         chosen = [find_session(chosen, scope.session)]
     return [session["run"] for session in chosen]
@@ -134,11 +133,13 @@ def _folded(text: str) -> str:
 def _in_project(sessions: Sequence[Row], text: str) -> list[Row]:
     """`.` and the like mean that folder and all under it. Anything else may be any part of the name."""
     projects = {session["project"] for session in sessions if session["project"]}
-    is_folder = text == "." or text.startswith(("./", "..", "~"))
-    folder = _folded(os.path.abspath(os.path.expanduser(text)) if is_folder else text)  # noqa: PTH100, PTH111
-    # A shell has already made `~/x` a whole path, which must not take in `~/x-old`.
+    is_relative = text == "." or text.startswith(("./", "..", "~"))
+    path = os.path.abspath(os.path.expanduser(text)) if is_relative else text  # noqa: PTH100, PTH111
+    folder = _folded(os.path.normpath(path) if path.startswith("/") else path).rstrip("/")
     under = {project for project in projects if f"{_folded(project)}/".startswith(f"{folder}/")}
-    if is_folder or (under and "/" in folder):
+    # A shell has already made `~/x` a whole path, which must not take in `~/x-old`.
+    is_here = path.startswith("/") and os.path.isdir(path)  # noqa: PTH112
+    if is_relative or is_here or (under and "/" in folder):
         matching = under
     else:
         matching = {project for project in projects if _folded(text) in _folded(project)}

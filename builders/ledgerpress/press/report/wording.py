@@ -162,15 +162,18 @@ def moment_cost(moment: Row) -> str:
     return f"saves {dollars(moment['usd_saving'])} of {dollars(moment['usd'])}"
 
 
-def no_actions(totals: Row) -> str:
+def no_actions(totals: Row, ruled_out: Iterable[Row] = ()) -> str:
     if known_usd(totals) is None:
         return "Nothing here has a price. Name the model with --model, or give rate cards with --rates."
     if totals["grade"] in ("extract", "reported"):
         return "Trying a change needs single requests, and this evidence has only totals."
-    return (
-        "No change that was tried saves enough to recommend. "
-        "`ledgerpress query 'FROM what_if' PATH` lists them all."
-    )
+    said = [
+        f"Sessions of {row['client']} have opened at about {row['tokens']:,} tokens, which rules out "
+        f"compacting under {row['least_threshold_tokens']:,}; --project gives another project's advice."
+        for row in ruled_out
+    ]
+    rest = f"No {'other ' * bool(said)}change that was tried saves enough to recommend."
+    return " ".join([*said, rest, "To see them all: ledgerpress query 'FROM what_if' PATH"])
 
 
 def leak_line(leak: Row, about: str = "~") -> tuple[str, str, str]:

@@ -18,7 +18,7 @@
 -- * runs_dearer: those of them that would have cost more
 -- * see_table: the table with the evidence
 -- * runs_since: the client's runs that began after the last one that it changes, and for a lifetime only those that
---   already have it; null for proven breaks. A run that already peaks near a threshold does not count as changed by it
+--   already have it; null for proven breaks. A run that already compacts near a threshold does not count as changed by it
 WITH netted AS (
     SELECT
         grade, client, action, scenario, setting, reserve_tokens,
@@ -34,13 +34,13 @@ WITH netted AS (
         count(*) FILTER (each.usd_saving < 0) AS runs_dearer,
         arg_max(used, (each.usd, used)) AS used,
         list_sort(list_distinct(flatten(list(models)))) AS models,
-        -- A window that already peaks near the threshold is only cut at slightly other moments.
-        max(started_ms) FILTER ((peak_prompt / threshold_tokens BETWEEN 0.75 AND 1.1) IS NOT true) AS last_started_ms,
+        -- A window that is already cut near the threshold would only be cut at slightly other moments.
+        max(started_ms) FILTER ((rotations > 0 AND peak_prompt / threshold_tokens BETWEEN 0.75 AND 1.1) IS NOT true) AS last_started_ms,
         sum(bills.usd_priced) AS usd_billed,
         max(peak_prompt) AS peak_prompt,
         max(long_context_requests) > 0 AS crossed_tier
     FROM _action_runs AS each
-    JOIN (SELECT run, usd_priced, peak_prompt, long_context_requests FROM _run_bills) AS bills USING (run)
+    JOIN (SELECT run, usd_priced, peak_prompt, long_context_requests, rotations FROM _run_bills) AS bills USING (run)
     JOIN (SELECT run, started_ms FROM _runs) USING (run)
     GROUP BY grade, client, action, scenario, setting, reserve_tokens
 ),
@@ -60,23 +60,9 @@ widened AS (
     ) = 1
 ),
 
--- A long first message is compacted once. Instructions and tools stay, and they show in an opening that recurs.
-openings AS (
-    SELECT
-        grade, client, {'least_threshold_tokens': least_threshold_tokens, 'tokens': opening_tokens, 'label': label} AS opening,
-        least(opening_tokens - lag(opening_tokens) OVER by_size, lead(opening_tokens) OVER by_size - opening_tokens)
-            <= opening_tokens / 10 AS recurs
-    FROM _large_openings
-    JOIN _runs USING (run)
-    WINDOW by_size AS (PARTITION BY grade, client ORDER BY opening_tokens, place)
-    QUALIFY shows_opening
-),
-
 worthwhile AS (
     FROM widened
-    LEFT JOIN (
-        SELECT grade, client, max(opening) AS largest, max(opening) FILTER (recurs) AS usual FROM openings GROUP BY ALL
-    ) USING (grade, client)
+    LEFT JOIN _openings USING (grade, client)
     WHERE usd_saving >= 0.01
         AND (threshold_tokens < usual.least_threshold_tokens) IS NOT true
         AND (action <> 'under_tier' OR crossed_tier)
@@ -97,6 +83,7 @@ worthwhile AS (
 filled AS (
     SELECT
         *,
+        len([opening FOR opening IN openings IF threshold_tokens < opening.least_threshold_tokens]) AS cramped_runs,
         -- A reseller puts the maker before the model, and these write its version with a point.
         regexp_extract(used.model, '.*/') || if(
             used.provider IN ('openrouter', 'vercel', 'github-copilot'), regexp_replace(used.cheaper, '(\d)-(\d)$', '\1.\2'), used.cheaper
@@ -179,9 +166,10 @@ SELECT
     END
         || if(usd_lost_elsewhere >= 0.005, format(' It is net of ${:.2f} that other models would lose.', usd_lost_elsewhere::DOUBLE), '')
         || CASE
-            WHEN threshold_tokens < largest.least_threshold_tokens THEN format(
-                ' Session {} opened at {:,} tokens. If that was instructions and tools, leave this unset in its project, '
-                || 'where it would compact over and over.', largest.label, largest.tokens
+            WHEN cramped_runs > 0 THEN format(
+                ' Session {} opened at {:,} tokens{}. If that was instructions and tools, leave this unset in such a project, '
+                || 'where it would compact over and over.', openings[1].label, openings[1].tokens,
+                if(cramped_runs > 1, format(', and {:,} more at {:,} or over', cramped_runs - 1, openings[cramped_runs].tokens), '')
             )
             WHEN action = 'compact' AND usual.least_threshold_tokens > 100000 THEN format(
                 ' Sessions have opened at about {:,} tokens, so a threshold under {:,} is not advised.',
