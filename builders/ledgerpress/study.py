@@ -263,6 +263,7 @@ REFERENCES_FILE = "paper/references.toml"
 BIBTEX_FILE = "paper/references.bib"
 STORY_FILE = "site/story.md"
 CACHE_DIR = ".ledgerpress"
+_NAME_A_STUDY = "Name a study with -C DIR, or start one with `ledgerpress init DIR LOGS`"
 
 
 @dataclass(frozen=True)
@@ -275,12 +276,9 @@ class Study:
         return inside(self.root, relative)
 
 
-def load_study(folder: Path) -> Study:
+def load_study(folder: Path, if_absent: str = _NAME_A_STUDY) -> Study:
+    """`if_absent` is what to tell the user to do where there is no study."""
     root = real_path(folder)
     if not (root / CONFIG_FILE).is_file():
-        raise InputError(
-            f"there is no {CONFIG_FILE} here",
-            "Name a study with -C DIR, or start one with `ledgerpress init DIR LOGS`",
-            folder,
-        )
+        raise InputError(f"there is no {CONFIG_FILE} here", if_absent, folder)
     return Study(root, load_settings(inside(root, CONFIG_FILE), Config, STUDY_VERSION, CONFIG_FILE))

@@ -12,10 +12,11 @@ import polars as pl
 from ledgerpress.analysis.tables import Tables, open_tables
 from ledgerpress.errors import InputError
 from ledgerpress.press.report.notices import Notice
-from ledgerpress.study import CONFIG_FILE, load_study
+from ledgerpress.study import load_study
 from ledgerpress.workflows.loose import open_logs
 
 _UNREAD = "FROM log_notices WHERE kind IN ('damage', 'torn') ORDER BY file, line"
+_NAME_LOGS = "Name the logs after the query, such as a folder that `report` read, or a study with -C DIR"
 
 
 def query(
@@ -50,13 +51,10 @@ def query(
             "--model and --rates apply to loose logs",
             "A study has `model` in study.toml, and data/rates.toml",
         )
-    if not (folder / CONFIG_FILE).is_file():
-        fix = "Name the logs after the query, such as a folder that `report` read, or a study with -C DIR"
-        raise InputError(f"there is no {CONFIG_FILE} here", fix, folder)
     from ledgerpress.analysis.study_inputs import study_inputs, study_reading
     from ledgerpress.evidence.inventory import inventory
 
-    study = load_study(folder)
+    study = load_study(folder, if_absent=_NAME_LOGS)
     reading = replace(study_reading(study, eager=True), executor=executor)
     with open_tables(study_inputs(study, inventory(study)), reading) as tables:
         return ask(tables)

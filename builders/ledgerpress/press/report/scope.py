@@ -134,12 +134,12 @@ def _in_project(sessions: Sequence[Row], text: str) -> list[Row]:
     """`.` and the like mean that folder and all under it. Anything else may be any part of the name."""
     projects = {session["project"] for session in sessions if session["project"]}
     is_relative = text == "." or text.startswith(("./", "..", "~"))
-    path = os.path.abspath(os.path.expanduser(text)) if is_relative else text  # noqa: PTH100, PTH111
-    folder = _folded(os.path.normpath(path) if path.startswith("/") else path).rstrip("/")
+    is_whole = text.startswith("/")
+    path = os.path.abspath(os.path.expanduser(text)) if is_relative or is_whole else text  # noqa: PTH100, PTH111
+    folder = _folded(path).rstrip("/")
     under = {project for project in projects if f"{_folded(project)}/".startswith(f"{folder}/")}
     # A shell has already made `~/x` a whole path, which must not take in `~/x-old`.
-    is_here = path.startswith("/") and os.path.isdir(path)  # noqa: PTH112
-    if is_relative or is_here or (under and "/" in folder):
+    if is_relative or (is_whole and os.path.isdir(text)) or (under and "/" in folder):  # noqa: PTH112
         matching = under
     else:
         matching = {project for project in projects if _folded(text) in _folded(project)}

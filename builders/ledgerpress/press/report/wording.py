@@ -162,7 +162,7 @@ def moment_cost(moment: Row) -> str:
     return f"saves {dollars(moment['usd_saving'])} of {dollars(moment['usd'])}"
 
 
-def no_actions(totals: Row, ruled_out: Iterable[Row] = ()) -> str:
+def no_actions(totals: Row, ruled_out: Iterable[Row]) -> str:
     if known_usd(totals) is None:
         return "Nothing here has a price. Name the model with --model, or give rate cards with --rates."
     if totals["grade"] in ("extract", "reported"):

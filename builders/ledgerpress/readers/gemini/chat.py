@@ -278,6 +278,7 @@ class _Reading:
         elif self._has_new_reply:
             self._log.assume(_ONLY_SHOWN, said.number, said.part)
             self._rotate(where, key, None, {})
+        # Only /compress leaves a notice with no text.
         if self._unshown and not self._has_new_reply and not said.text:
             self._unshown.trigger = "manual"
         self._unshown = None

@@ -1,5 +1,5 @@
 -- The clients whose usual opening rules out a threshold that could otherwise be advised.
 SELECT grade, client, usual.tokens, usual.least_threshold_tokens
 FROM _openings
-WHERE usual.least_threshold_tokens > 100000
+WHERE rules_some_out
 ORDER BY grade, client

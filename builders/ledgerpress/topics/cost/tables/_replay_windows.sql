@@ -42,7 +42,7 @@ SELECT
     seen.* EXCLUDE (begins_here, found_history, typed_tokens, model_ids, own_kept_tokens, summarised_share, warms_for_minutes),
     coalesce(agent, context) <> 'main' AS subagent,
     begins_here AND NOT subagent AND parent_run IS NULL AS opens_session,
-    -- Any other window may begin with another's history. So may a larger one, which the advice names.
+    -- Any other window may begin with another's history, as may a session with a larger opening that it found cached.
     opens_session AND (NOT found_history OR least_prompt <= 70000) AS shows_opening,
     if(shows_opening, least_prompt, least(least_prompt, 50000)) AS opening_tokens,
     opening_tokens + 20000 AS fresh_tokens,
