@@ -5,6 +5,8 @@ import re
 import pytest
 
 from support import EVIDENCE, needs_evidence, report, run
+from support.figures import LARGE, SMALL
+from support.figures import RATES as TIERED_RATES
 from support.ledgers import RATES, writer
 from support.pi_logs import START_MS, PiLog
 from support.story import cards_of
@@ -55,6 +57,10 @@ def month_page(tmp_path_factory):
 
 def column(page, section, index=0):
     return page.locator(f"{section} tbody tr:visible td:nth-child({index + 1})").all_inner_texts()
+
+
+def middle(box):
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
 def test_it_gives_the_bill_what_leaked_and_the_parts(visit, report_page):
@@ -112,6 +118,39 @@ def test_choosing_even_the_cheapest_session_drives_every_chart(visit, month_page
     first_day = page.locator("#when .wide [data-card]").first
     assert part.get_attribute("d") == first_day.get_attribute("d") is not None
     assert cards_of(page.locator("#when .plot"))[0]["Billed"] == "$0.16"
+
+
+def test_the_curve_of_thresholds_follows_the_chosen_session(visit, tmp_path):
+    """`large` costs $2.60. Uncompacted, its last two requests cost $0.34 and $2.70, not $0.25 and $0.35."""
+    (logs := tmp_path / "logs").mkdir()
+    (logs / "rates.toml").write_text(TIERED_RATES)
+    for name, requests in (("large", LARGE), ("small", SMALL)):
+        with writer(logs / f"{name}.jsonl", name) as ledger:
+            for number, (fresh, read) in enumerate(requests, 1):
+                if number == 4:
+                    ledger.rotation("compaction")
+                ledger.request(input_fresh=fresh, cache_read=read, output=1_000)
+    run("report", logs, "--out", tmp_path / "out")
+    page = visit(tmp_path / "out/index.html", reduced_motion="reduce").page
+    page.click("#thresholds summary")
+    for index in (1, 0):
+        page.select_option("#chosen-session", index=index)
+        labels = page.locator("#thresholds .wide text").all_text_contents()
+        assert ("No threshold was replayed for this session." in labels) == (index == 1)
+        assert page.locator("#thresholds .wide [data-card]").count() == (0 if index else 4)
+    last = cards_of(page.locator("#thresholds .plot"))[-1]
+    assert (last["Estimated bill"], last["Dearer by"]) == ("$5.04", "$2.44")
+    assert {"$6", "$3", "80k", "160k"} <= set(labels)
+    # The last point is at 150 of 160 thousand tokens, and at $5.04 of $6, against $2.60 as it ran.
+    level = page.locator("#thresholds .wide [stroke-dasharray]").bounding_box()
+    point = page.locator("#thresholds .wide [data-card]").last.bounding_box()
+    zero, top = (
+        page.locator(f"#thresholds .wide text:text-is('{text}')").bounding_box() for text in ("0", "$6")
+    )
+    x, y = middle(point)
+    height = middle(zero)[1] - middle(top)[1]
+    assert (x - level["x"]) / level["width"] == pytest.approx(150 / 160, abs=0.01)
+    assert (middle(level)[1] - y) / height == pytest.approx(2.44 / 6, abs=0.01)
 
 
 def test_the_list_of_all_breaks_sorts_searches_and_leads_to_the_moment(visit, month_page):

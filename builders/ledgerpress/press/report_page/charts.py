@@ -15,6 +15,7 @@ from ledgerpress.charts.figure import Figure
 from ledgerpress.press.report import wording
 from ledgerpress.press.report.model import ReportModel
 from ledgerpress.press.report_page.spend import spend_over_time
+from ledgerpress.press.report_page.thresholds import thresholds
 from ledgerpress.press.report_page.time_line import time_line
 from ledgerpress.press.scenes import Scenes
 
@@ -35,6 +36,7 @@ class Charts:
 
     spend: Markup
     time_line: Markup
+    thresholds: Markup
     of_advice: list[Markup]
     of_session: list[Markup]
     others: list[Markup]
@@ -42,7 +44,7 @@ class Charts:
 
 
 def derive_and_draw(report: ReportModel) -> tuple[Derived, Charts]:
-    """The page's own charts need none of the tables, so the renderer draws them while those are derived."""
+    """The page's own charts need few of the tables, so the renderer draws them while the rest are derived."""
     renderer.warm_up()
     study = report.tables.study
     faults: list[str] = []
@@ -57,9 +59,9 @@ def derive_and_draw(report: ReportModel) -> tuple[Derived, Charts]:
         return painter.submit(lambda: Markup(scenes.show(figure, name).html if figure else ""))
 
     try:
-        spend, line = own(spend_over_time, "spend"), own(time_line, "time_line")
+        drawing = own(spend_over_time, "spend"), own(time_line, "time_line"), own(thresholds, "thresholds")
         derived = report.part.derive(private=True)
-        drawn = spend.result(), line.result()
+        spend, line, curve = (each.result() for each in drawing)
     finally:
         painter.shutdown(wait=False, cancel_futures=True)
 
@@ -73,7 +75,9 @@ def derive_and_draw(report: ReportModel) -> tuple[Derived, Charts]:
 
     all_fit = len(report.runs) <= MOST_DRAWN
     return derived, Charts(
-        *drawn,
+        spend,
+        line,
+        curve,
         registered(_OF_ADVICE, titled),
         registered(_OF_EACH_SESSION, _renumbered(report, titled)) if all_fit else [],
         registered(_OF_EXPERIMENTS, titled),

@@ -1,14 +1,9 @@
-"""The figure of a session: its window and its bill, with its breaks and compactions between them.
-
-Drawing a panel takes a tenth of a second, too long for thousands. So one panel holds every session, each on
-scales of its own and in a group of its own, and the page shows one group at a time.
-"""
+"""The figure of a session: its window and its bill, with its breaks and compactions between them."""
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence, Set
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import partial
 
@@ -18,7 +13,6 @@ import polars as pl
 from ledgerpress.charts.figure import Canvas, Card, Figure, Panel
 from ledgerpress.charts.marks import (
     Align,
-    Label,
     aside,
     box,
     glyph,
@@ -30,13 +24,14 @@ from ledgerpress.charts.marks import (
     symbols,
 )
 from ledgerpress.charts.palette import BLUE, GREEN, GRID, PINK, RULE, SLATE, VERMILION
-from ledgerpress.formatting import number, usd
+from ledgerpress.formatting import number
 from ledgerpress.press.report import wording
 from ledgerpress.press.report.calendar import Zone
 from ledgerpress.press.report.model import ReportModel
 from ledgerpress.press.report.scope import Row
 from ledgerpress.press.report.stories import Story
 from ledgerpress.press.report_page.listings import anchor
+from ledgerpress.press.report_page.own_scales import SharedLabels, round_top, tokens_tick, usd_tick
 
 _EVENTS = {
     "break": VERMILION.called("cache break", "diamond"),
@@ -47,7 +42,6 @@ _SUBAGENT = SLATE.called("sub-agent’s request")
 # Sessions share the points of a line by their lengths.
 _POINTS_IN_ALL, _FEWEST_POINTS, _MOST_POINTS = 20_000, 8, 600
 _LEFT, _TOP, _BETWEEN = 50, 24, 52
-_ROUND_TOPS = ("1", "1.2", "1.6", "2", "3", "4", "5", "6", "8", "10")
 
 
 def time_line(report: ReportModel) -> Figure | None:
@@ -92,16 +86,6 @@ def _thinned(steps: Sequence[Row], column: str, most: int, marked: Set[int] = fr
     return [known[at] for at in sorted(kept)]
 
 
-def _round_top(value: Decimal) -> Decimal:
-    """The least round number that holds `value` and has a round half."""
-    return next(top for digits in _ROUND_TOPS if (top := Decimal(digits).scaleb(value.adjusted())) >= value)
-
-
-def _tokens(count: Decimal) -> str:
-    size, suffix = (10**6, "M") if count >= 10**6 else (1000, "k") if count >= 1000 else (1, "")
-    return f"{(count / size).normalize():f}{suffix}"
-
-
 def _x(request_number: int, requests: int, right: int) -> float:
     along = (request_number - 1) / (requests - 1) if requests > 1 else 0.5
     return round(_LEFT + along * (right - _LEFT), 1)
@@ -116,8 +100,7 @@ class _Marks:
     bill: tuple[int, int]
     lines: dict[str, list[Row]] = field(default_factory=lambda: {"prompt": [], "usd_so_far": []})
     points: list[Row] = field(default_factory=list)
-    # Text is slow to draw, so sessions that have the same label share it.
-    labels: dict[Label, list[str]] = field(default_factory=lambda: defaultdict(list))
+    labels: SharedLabels = field(default_factory=SharedLabels)
 
     def add(self, group: str, story: Story, most: int, zone: Zone) -> None:
         steps = story.steps
@@ -133,12 +116,12 @@ class _Marks:
     def _add_plot(self, group: str, column: str, drawn: list[Row], dotted: list[Row], requests: int) -> None:
         top, zero = self.window if column == "prompt" else self.bill
         if not (highest := max((step[column] for step in (*drawn, *dotted)), default=0)):
-            self._label(group, aside("zero" if drawn else wording.UNKNOWN, _LEFT + 4, zero - 10))
+            self.labels.add(group, aside("zero" if drawn else wording.UNKNOWN, _LEFT + 4, zero - 10))
             return
-        full = _round_top(Decimal(highest))
+        full = round_top(Decimal(highest))
         for value, y in ((full, top), (full / 2, (top + zero) / 2)):
-            text = _tokens(value) if column == "prompt" else usd(value, 0 if full % 2 == 0 else None)
-            self._label(group, aside(text, _LEFT - 6, y, "right"))
+            text = tokens_tick(value) if column == "prompt" else usd_tick(value, full)
+            self.labels.add(group, aside(text, _LEFT - 6, y, "right"))
 
         def point(step: Row) -> Row:
             height = float(step[column]) / float(full) * (zero - top)
@@ -167,14 +150,11 @@ class _Marks:
         for request_number in sorted({1 + (last - 1) * part // stretches for part in range(stretches + 1)}):
             x = _x(request_number, last, self.right)
             align: Align = "right" if x == self.right else "center"
-            self._label(group, aside(number(request_number), x, self.bill[1] + 12, align))
+            self.labels.add(group, aside(number(request_number), x, self.bill[1] + 12, align))
         times = [step["at_ms"] for step in steps if step["at_ms"] is not None]
         ends = dict.fromkeys(zone.shown(pick(times)) for pick in (min, max) if times)
         words = ", ".join(filter(None, ("Request", " to ".join(ends))))
-        self._label(group, aside(words, self.right / 2, self.bill[1] + 27, "center"))
-
-    def _label(self, group: str, label: Label) -> None:
-        self.labels[label].append(group)
+        self.labels.add(group, aside(words, self.right / 2, self.bill[1] + 27, "center"))
 
 
 def _draw(told: dict[str, Story], most: dict[str, int], zone: Zone, canvas: Canvas) -> alt.LayerChart:
@@ -193,12 +173,11 @@ def _draw(told: dict[str, Story], most: dict[str, int], zone: Zone, canvas: Canv
         aside("Bill so far", 0, bill[0] - 17),
         *(aside("0", _LEFT - 6, zero, "right") for _, zero in (window, bill)),
     ]
-    shared = (replace(label, group=" ".join(groups)) for label, groups in marks.labels.items())
     by_session = position() | {"detail": {"field": "session", "type": "nominal"}}
     layers = [
         strokes(rules, position()),
         *(line(marks.lines[column], by_session, swatch) for column, swatch in _LINES.items()),
         symbols(marks.points, position()),
-        lettering([*fixed, *shared]),
+        lettering([*fixed, *marks.labels]),
     ]
     return layered(layers, canvas.width, bill[1] + 36)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 
 import altair as alt
@@ -18,40 +19,48 @@ from ledgerpress.formatting import number
 
 NEEDS = "per-request ledgers with a rate card, and a window that passed 75,000 tokens"
 
-_REPLAYED = BLUE.called("replayed at each threshold (estimate)")
-_RECORDED = MUTED.called("as it ran", "dash")
+REPLAYED = BLUE.called("replayed at each threshold (estimate)")
+RECORDED = MUTED.called("as it ran", "dash")
 
 
 def chart(view: View) -> Figure | None:
     # The points are added up from each run's savings, so that a choice of runs or arms applies to them.
     savings = view.table("what_if").filter(pl.col("scenario").str.starts_with("compact"))
     priced = view.table("runs").drop_nulls("usd_priced")
-    curves = {
-        grade: curve
-        for grade in savings["grade"].unique().sort()
-        if len(curve := _curve(priced.filter(grade=grade)["usd_priced"], savings.filter(grade=grade))) > 1
-    }
+    bills_usd = dict(priced.group_by("grade").agg(pl.sum("usd_priced")).sort("grade").iter_rows())
+    curves = curves_by("grade", bills_usd, savings.iter_rows(named=True))
+    curves = {grade: curve for grade, curve in curves.items() if len(curve) > 1}
     if not (choice := view.choose(priced.filter(pl.col("grade").is_in(list(curves)))["run"])):
         return None
     return Figure(
         "Estimated bill against the compaction threshold",
         [_panel(runs, curves[grade]) for grade, runs in choice.by_grade.items()],
         pl.DataFrame([{"grade": grade} | point for grade, curve in curves.items() for point in curve]),
-        [
-            "The recorded requests are replayed, with the summary calls and the caches rebuilt after them.",
-            "It says nothing of what would be forgotten, or of whether the model can hold the window.",
-            "The bills leave out requests with no price." * any(run["usd"] is None for run in choice.runs),
-        ],
+        notes(choice.runs),
     )
 
 
-def _curve(bills: pl.Series, savings: pl.DataFrame) -> list[Row]:
-    billed = sum(bills, Decimal(0))
-    by_threshold = savings.sort("threshold_tokens").group_by("threshold_tokens", maintain_order=True)
-    curve = [
-        {"threshold_tokens": tokens, "usd_estimated": billed - sum(rows["usd_saving"]), "usd_priced": billed}
-        for (tokens,), rows in by_threshold
-        if not rows["usd_saving"].has_nulls()
+def notes(runs: Iterable[Row]) -> list[str]:
+    return [
+        "The recorded requests are replayed, with the summary calls and the caches rebuilt after them.",
+        "It says nothing of what would be forgotten, or of whether the model can hold the window.",
+        "The bills leave out requests with no price." * any(run["usd"] is None for run in runs),
+    ]
+
+
+def curves_by(key: str, bills_usd: Mapping[str, Decimal], savings: Iterable[Row]) -> dict[str, list[Row]]:
+    """For each of the bills, from the rows of `what_if` whose `key` names it. A curve may have no points."""
+    saved: dict[str, dict[int, list[Decimal | None]]] = defaultdict(lambda: defaultdict(list))
+    for row in savings:
+        saved[row[key]][row["threshold_tokens"]].append(row["usd_saving"])
+    return {name: _curve(billed, saved[name]) for name, billed in bills_usd.items()}
+
+
+def _curve(billed: Decimal, saved: Mapping[int, list[Decimal | None]]) -> list[Row]:
+    curve: list[Row] = [
+        {"threshold_tokens": tokens, "usd_estimated": billed - sum(filter(None, parts)), "usd_priced": billed}
+        for tokens, parts in sorted(saved.items())
+        if None not in parts
     ]
     # Past the largest window, every threshold gives the same bill.
     while len(curve) > 1 and curve[-1]["usd_estimated"] == curve[-2]["usd_estimated"]:
@@ -59,16 +68,17 @@ def _curve(bills: pl.Series, savings: pl.DataFrame) -> list[Row]:
     return curve
 
 
+def card(point: Row) -> Card:
+    saving = point["usd_priced"] - point["usd_estimated"]
+    fields = {
+        "Estimated bill": money(point["usd_estimated"]),
+        "Dearer by" if saving < 0 else "Saving": money(abs(saving)),
+    }
+    return Card(f"Compacting at {number(point['threshold_tokens'])} tokens", fields)
+
+
 def _panel(runs: Sequence[Row], curve: list[Row]) -> Panel:
     billed = curve[0]["usd_priced"]
-
-    def card(point: Row) -> Card:
-        saving = billed - point["usd_estimated"]
-        fields = {
-            "Estimated bill": money(point["usd_estimated"]),
-            "Dearer by" if saving < 0 else "Saving": money(abs(saving)),
-        }
-        return Card(f"Compacting at {number(point['threshold_tokens'])} tokens", fields)
 
     def draw(canvas: Canvas) -> alt.LayerChart:
         thresholds = [point["threshold_tokens"] for point in curve]
@@ -77,9 +87,9 @@ def _panel(runs: Sequence[Row], curve: list[Row]) -> Panel:
         level = [{"threshold_tokens": tokens, "usd_priced": billed} for tokens in (0, thresholds[-1])]
         replayed = axes.at("threshold_tokens", "usd_estimated")
         layers = [
-            line(level, axes.at("threshold_tokens", "usd_priced"), _RECORDED, strokeDash=DASHES),
-            line(curve, replayed, _REPLAYED),
-            symbols([point | glyph(_REPLAYED, 3) | {"card": card(point)} for point in curve], replayed),
+            line(level, axes.at("threshold_tokens", "usd_priced"), RECORDED, strokeDash=DASHES),
+            line(curve, replayed, REPLAYED),
+            symbols([point | glyph(REPLAYED, 3) | {"card": card(point)} for point in curve], replayed),
         ]
         return axes.chart(layers)
 
@@ -89,4 +99,4 @@ def _panel(runs: Sequence[Row], curve: list[Row]) -> Panel:
         Fact("As it ran", money(billed), phrase=f"{money(billed)} as it ran"),
         Fact("Lowest estimate", least, where, f"lowest estimate {least}, {where}"),
     ]
-    return Panel(runs, draw, facts=facts, key=[_REPLAYED, _RECORDED])
+    return Panel(runs, draw, facts=facts, key=[REPLAYED, RECORDED])
