@@ -1,7 +1,7 @@
-"""Have the real Gemini CLI delegate a task, with settings applied just as the report prints them.
+"""Have the real Gemini CLI delegate or converse, with settings applied just as the report prints them.
 
-usage: advised_gemini.py FOLDER CLIENTS [SETTING...]. It needs a loopback-only network namespace.
-The relay cannot record this client, so the provider's own list of calls is left in calls.json.
+usage: advised_gemini.py FOLDER CLIENTS delegate|converse [SETTING...]. It needs a loopback-only network
+namespace. The relay cannot record this client, so the provider's own list of calls is left in calls.json.
 """
 
 import subprocess
@@ -10,23 +10,35 @@ from pathlib import Path
 
 from advised import follow
 from jailed import KEY, Rig, start_loopback
+from metered_gemini import MeteredProvider
 
 from readers.gemini.provider import SETTINGS, Provider
 
 TASK = "Now delegate it to the generalist"
+TURNS = 10
 
 
-def main(folder, clients, *settings):
+def pasted_list(lot):
+    """About 20,000 tokens. The client clears old tool results by itself, so only messages fill its window."""
+    return " ".join(f"Crate {number} of lot {lot} holds some pears, all ripe." for number in range(1_700))
+
+
+def main(folder, clients, work, *settings):
     start_loopback()
-    provider = Provider(output_tokens=5_000)
+    if work == "delegate":
+        provider, messages = Provider(output_tokens=5_000), [TASK]
+    else:
+        provider, messages = MeteredProvider(), [*map(pasted_list, range(TURNS))]
     rig = Rig(Path(folder), Path(clients), provider.url)
     rig.env |= {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": provider.url}
     rig.write(rig.home / ".gemini/settings.json", SETTINGS)
     rig.write(rig.project / "notes.txt", "alpha\n")
     for setting in settings:
         follow(rig, setting)
-    command = ["gemini", "--yolo", "--model", "gemini-3.1-pro-preview", "-p", TASK]
-    subprocess.run(command, cwd=rig.project, env=rig.env, stdin=subprocess.DEVNULL, check=True)
+    for index, message in enumerate(messages):
+        resume = ["--resume", "latest"] if index else []
+        command = ["gemini", "--yolo", "--model", "gemini-3.1-pro-preview", *resume, "-p", message]
+        subprocess.run(command, cwd=rig.project, env=rig.env, stdin=subprocess.DEVNULL, check=True)
     rig.write(rig.folder / "calls.json", provider.calls)
 
 

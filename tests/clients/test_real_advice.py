@@ -1,7 +1,7 @@
 """A real client does a task, follows the report's advice to the letter, and does the task again.
 
 The advice comes from the client's own log, and both bills from the relay, which sees every call. It cannot
-record Gemini CLI, whose bills come from its logs.
+record Gemini CLI, whose bills come from its logs or its provider.
 """
 
 import json
@@ -104,19 +104,45 @@ def test_a_client_moves_its_sub_agent_and_saves_about_what_was_promised(client, 
     assert float(saved_over_promised) == pytest.approx(1, abs=0.1)
 
 
-def test_gemini_moves_its_sub_agent_and_saves_about_what_was_promised(tmp_path):
-    def trial(name, *settings):
-        (folder := tmp_path / name).mkdir()
-        jailed_script("advised_gemini.py", folder, *settings)
-        models = [call["model"] for call in json.loads((folder / "calls.json").read_text())]
-        return report(folder / "home/.gemini/tmp"), models
+def gemini_trial(folder, work, *settings):
+    """Its report, and the calls that the provider saw."""
+    folder.mkdir()
+    jailed_script("advised_gemini.py", folder, work, *settings)
+    return report(folder / "home/.gemini/tmp"), json.loads((folder / "calls.json").read_text())
 
-    before, models = trial("old")
+
+def gemini_pro_usd(calls):
+    """At Google's list prices for Gemini 3.1 Pro, which rise above 200,000 tokens."""
+    millionths = 0
+    for each in calls:
+        prompt, cached = each["promptTokenCount"], each["cachedContentTokenCount"]
+        fresh, read, output = (4, Decimal("0.4"), 18) if prompt > 200_000 else (2, Decimal("0.2"), 12)
+        millionths += (prompt - cached) * fresh + cached * read + each["candidatesTokenCount"] * output
+    return millionths / 10**6
+
+
+def test_gemini_moves_its_sub_agent_and_saves_about_what_was_promised(tmp_path):
+    before, calls = gemini_trial(tmp_path / "old", "delegate")
     [advice] = before["actions"]
-    after, moved = trial("new", advice["setting"])
+    after, moved_calls = gemini_trial(tmp_path / "new", "delegate", advice["setting"])
+    models, moved = ([each["model"] for each in made] for made in (calls, moved_calls))
     pro, flash = "gemini-3.1-pro-preview", "gemini-3-flash-preview"
     assert (models, moved, after["actions"]) == ([pro] * 4, [pro, flash, flash, pro], [])
     saved_usd = before["totals"]["usd"] - after["totals"]["usd"]
     print_row(advice, "gemini", before["totals"]["usd"], saved_usd)
     # The replay starts the cheaper model cold, and this provider does not.
     assert float(saved_usd / advice["usd_saving"]) == pytest.approx(1, abs=0.1)
+
+
+def test_gemini_compacts_or_stays_under_its_tier_and_saves_no_less(tmp_path):
+    before, calls = gemini_trial(tmp_path / "old", "converse")
+    assert before["totals"]["usd"] == gemini_pro_usd(calls)
+    assert {advice["scenario"] for advice in before["actions"]} == {"compact_100k", "under_tier"}
+    for advice in before["actions"]:
+        after, new_calls = gemini_trial(tmp_path / advice["action"], "converse", advice["setting"])
+        # Its log leaves out the summary calls, so the second bill must be the provider's.
+        saved_usd = gemini_pro_usd(calls) - gemini_pro_usd(new_calls)
+        print_row(advice, "gemini", before["totals"]["usd"], saved_usd)
+        assert after["totals"]["requests"] == before["totals"]["requests"], "it did other work"
+        assert after["totals"]["long_context_requests"] == 0 and after["actions"] == []
+        assert 1 <= saved_usd / advice["usd_saving"] < 1.5
