@@ -86,7 +86,7 @@ def test_a_request_has_one_number_everywhere(visit, report_page):
     """The break is at the fourth attempt, which is the third request."""
     page = visit(report_page, reduced_motion="reduce").page
     assert "request 3 of 5" in page.locator("#breaks").inner_text()
-    assert [card["Request"] for card in cards_of(page.locator("#story .plot"))] == ["3", "5"]
+    assert [card["Request"] for card in cards_of(page.locator("#story .plot").first)] == ["3", "5"]
     assert "before request 5" in page.locator("#audit summary").inner_text()
     with page.expect_download() as download:
         page.locator("[data-scene=cache_retention] a[download]").click()

@@ -1,5 +1,6 @@
 """What is said beside an action, so that it does not mislead."""
 
+import re
 from decimal import Decimal
 from itertools import pairwise
 
@@ -7,6 +8,7 @@ import lxml.html
 import pytest
 
 from ledgerpress.press.report_page.listings import anchor
+from ledgerpress.records import Context
 from support import report, run
 from support.pricing import MODEL, ledger, with_rates
 from support.reports import at
@@ -80,13 +82,10 @@ def test_dates_that_begin_after_a_cold_resume_invent_no_other(tmp_path):
     assert "resumed at 95,000 tokens after 4.0 hours" in printed(tmp_path)
 
 
-@pytest.mark.parametrize(
-    ("tokens", "usd", "verdict"),
-    [(1_000, "0.05", "comes off the saving"), (80_000, "4.04", "leaves no saving")],
-)
-def test_more_compactions_come_with_what_the_real_ones_cost_in_reading_again(tmp_path, tokens, usd, verdict):
+def read_twice(folder, tokens):
+    """A file's tokens are written again after a compaction, and then read 38 times."""
     text, start_ms = "retry_limit = 4821".ljust(4 * tokens), at("03-01T12:00")
-    with ledger(tmp_path, client="claude-code") as log:
+    with ledger(folder, client="claude-code") as log:
         first = log.tool_result(log.tool_call("read"), text)
         ask(log, start_ms, 0, 20_000)
         log.rotation("compaction", [first], summary="A file was read.", trigger="manual")
@@ -95,17 +94,40 @@ def test_more_compactions_come_with_what_the_real_ones_cost_in_reading_again(tmp
         ask(log, start_ms + 2 * MINUTE_MS, 20_000, 82_000)
         for turn in range(3, 40):
             ask(log, start_ms + turn * MINUTE_MS, 99_000 + 1_000 * turn, 1_000)
-    # Its tokens were written once, and read 38 times. Compacting only spares 80,000 tokens as often.
-    said = f"reading again cost about ${usd}. At that rate 1 more would cost ${usd}, which {verdict}."
-    assert f"After the 1 compaction in these logs, {said}" in printed(tmp_path)
 
 
-def test_reading_again_counts_on_its_own_day_and_to_the_end_of_the_dates(tmp_path):
+def test_more_compactions_come_with_what_the_real_ones_cost_in_reading_again(tmp_path):
+    read_twice(tmp_path, 1_000)
+    result = report(*with_rates(tmp_path, CARD), "--session", "a")
+    [action], cost_usd = result["actions"], Decimal("0.0505")
+    said = (
+        "After the 1 compaction in these logs, reading again cost about $0.05. At that rate 1 more would cost"
+    )
+    assert action["cautions"] == [f"{said} $0.05, which leaves about ${action['usd_saving'] - cost_usd:.2f}."]
+    assert action["cautions"][0] in printed(tmp_path) and result["not_advised"] == []
+
+
+def test_a_threshold_whose_saving_would_go_on_reading_again_is_no_action(tmp_path):
+    """Compacting only spares 80,000 tokens as often as they would be read."""
+    read_twice(tmp_path, 80_000)
+    result = report(*with_rates(tmp_path, CARD), "--out", tmp_path / "out")
+    assert (result["actions"], [row["scenario"] for row in result["not_advised"]]) == ([], ["compact_100k"])
+    page = lxml.html.parse(tmp_path / "out/index.html").getroot().get_element_by_id("actions")
+    for text in (page.text_content(), printed(tmp_path)):
+        assert "Not advised for claude-code: “Compact at about 100,000 tokens”" in text
+        assert "1 more would cost $4.04, which leaves no saving." in text
+        assert "No other change" in text and "AUTO_COMPACT" not in text
+
+
+@pytest.mark.parametrize("key", ["its own", "its call's"])
+def test_reading_again_counts_on_its_own_day_and_to_the_end_of_the_dates(tmp_path, key):
     text = "retry_limit = 4821".ljust(40_000)
     with ledger(tmp_path, client="claude-code") as log:
         first = log.tool_result(log.tool_call("read"), text, at_ms=at("03-01T11:59"))
         ask(log, at("03-01T12:00"), 0, 20_000)
-        log.rotation("compaction", [first], summary="A file was read.")
+        call = log.request(input_fresh=1, output=1, kind="compaction", at_ms=at("03-01T12:00"))
+        keyed = {} if key == "its own" else {"key": call}
+        log.rotation("compaction", [first], summary="A file was read.", **keyed)
         ask(log, at("03-01T12:01"), 0, 10_000)
         log.tool_result(log.tool_call("read"), text, at_ms=at("03-02T23:58"))
         ask(log, at("03-02T23:59"), 0, 20_000)
@@ -123,6 +145,39 @@ def test_openings_that_rule_out_every_threshold_are_given_as_the_reason(tmp_path
             for turn, (before, size) in enumerate(pairwise((0, *sizes))):
                 ask(log, at("03-01T12:00") + turn * MINUTE_MS, 1_000 * before, 1_000 * (size - before))
     assert "about 180,000 tokens, which rules out compacting under 210,000" in printed(tmp_path)
+
+
+def test_openings_are_not_blamed_where_no_threshold_would_have_paid(tmp_path):
+    for name in "ab":
+        with ledger(tmp_path, name, client="codex") as log:
+            ask(log, at("03-01T12:00"), 0, 90_000)
+    assert "No change that was tried" in printed(tmp_path)
+
+
+@pytest.mark.parametrize("days", [(), ("--since", "2026-03-02")])
+def test_an_opening_before_the_dates_still_rules_out_a_threshold(tmp_path, days):
+    for name, sizes in {"a": (120, 121), "b": (120, 121), "long": (20, *range(101, 140))}.items():
+        with ledger(tmp_path, name, client="codex") as log:
+            for turn, (before, size) in enumerate(pairwise((0, *sizes))):
+                ask(log, at("03-01T23:59") + turn * MINUTE_MS, 1_000 * before, 1_000 * (size - before))
+    said = printed(tmp_path, *days)
+    assert (
+        "about 120,000 tokens, which rules out compacting under 150,000" in said and "Compact at" not in said
+    )
+
+
+def test_a_sessions_curve_has_no_threshold_that_its_opening_does_not_fit(tmp_path):
+    with ledger(tmp_path, client="claude-code") as log:
+        log.write(Context(run="a", context="scout", kind="subagent"))
+        for context, sizes in {"main": (90, 125, 160), "scout": (10, 60, 80)}.items():
+            for turn, (before, size) in enumerate(pairwise((0, *sizes))):
+                when_ms = at("03-01T12:00") + turn * MINUTE_MS
+                ask(log, when_ms, 1_000 * before, 1_000 * (size - before), context=context)
+    run("report", *with_rates(tmp_path, CARD), "--out", tmp_path / "out")
+    drawn = set(
+        re.findall(r"Compacting at ([\d,]+) tokens", (tmp_path / "out/index.html").read_text("utf-8"))
+    )
+    assert drawn == {"100,000", "150,000"}
 
 
 def test_a_saving_too_small_to_recommend_is_not_said_to_be_none(tmp_path):

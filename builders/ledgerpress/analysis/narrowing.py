@@ -63,6 +63,8 @@ _OF_WHOLE_RUNS = "log_client_totals"
 _WHOLE = "run IN (SELECT run FROM {schema}._calls GROUP BY run HAVING bool_and(coalesce({in_period}, false)))"
 # The warehouse's own tables stay whole, but for this list of evidence that gave way to better.
 _CUT_BY_RUN = {"_outranked": {"run"}}
+# What these say of a window holds on all of its days, though they are made from its events.
+_TIMELESS = frozenset({"_audits", "_large_openings", "_replay_windows", "_window_peaks"})
 # A tool's result is paid for by the requests after it, and those past the period are not in its bill.
 _CARRIED = "_tool_costs"
 _CARRIED_SO_FAR = """
@@ -112,7 +114,9 @@ class Narrowed:
         self._made.add(name)
         columns = self._columns(name)
         timed_by = next((column for column in _IN_PERIOD if {"run", column} <= columns), None)
-        if name in self._defined.built_in and {"call_id", "at_ms"} <= columns:
+        if name in _TIMELESS:
+            self._cut(self._around, name, _CUT, "run IN (FROM part._chosen)")
+        elif name in self._defined.built_in and {"call_id", "at_ms"} <= columns:
             self._make("_calls")
             self._cut(self._around, name, _CUT, _OF_CALLS)
         elif (sql := self._defined.sql.get(name)) and not timed_by:

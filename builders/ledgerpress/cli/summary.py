@@ -137,9 +137,15 @@ def _print_story(report: ReportModel, session: Row) -> None:
 
 def _print_actions(report: ReportModel, bill: Bill) -> None:
     _heading("What to change (net savings over these logs; they overlap)")
-    if not (actions := bill.own(report.actions)):
+    if actions := bill.own(report.actions):
+        _print_each_action(report, actions)
+    for action in bill.own(report.not_advised):
+        _prose(wording.not_advised(action, report.cautions(action)), "  ")
+    if not actions:
         _prose(report.no_actions(bill), "  ")
-        return
+
+
+def _print_each_action(report: ReportModel, actions: list[Row]) -> None:
     for lead, action in zip(_leads([*map(wording.saving, actions)]), actions, strict=True):
         under = " " * len(lead)
         _prose(action["title"], lead)

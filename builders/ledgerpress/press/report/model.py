@@ -94,6 +94,19 @@ class ReportModel:
     @cached_property
     def actions(self) -> list[Row]:
         """The changes that would have saved money, each with its dearest moments."""
+        return [row for row in self._savings if not self._is_cancelled(row)]
+
+    @cached_property
+    def not_advised(self) -> list[Row]:
+        """Those whose saving would go on reading again, at the rate of the real compactions."""
+        return [row for row in self._savings if self._is_cancelled(row)]
+
+    def _is_cancelled(self, saving: Row) -> bool:
+        again = self._reading_again(saving)
+        return again is not None and again["usd_left"] <= 0
+
+    @cached_property
+    def _savings(self) -> list[Row]:
         shared = ("grade", "client", "action")
         moments = defaultdict(list)
         for row in self.part.rows("FROM action_moments"):
@@ -102,10 +115,19 @@ class ReportModel:
         return [row | {"moments": moments[tuple(row[key] for key in shared)]} for row in savings]
 
     def no_actions(self, bill: Bill) -> str:
-        return no_actions(bill.totals, bill.own(self.part.rows(sql("ruled_out"))))
+        return no_actions(bill.totals, bill.own(self.part.rows(sql("ruled_out"))), bill.own(self.not_advised))
 
     def cautions(self, action: Row) -> list[str]:
-        return cautions(action, self._read_again.get((action["grade"], action["client"])))
+        return cautions(action, self._reading_again(action))
+
+    def _reading_again(self, saving: Row) -> Row | None:
+        """What that would cost after the compactions that it adds, and what would be left of it, if known."""
+        if saving["action"] not in ("compact", "under_tier") or saving["count"] <= 0:
+            return None
+        if not (real := self._read_again.get((saving["grade"], saving["client"]))):
+            return None
+        usd_added = real["usd"] / real["compactions"] * saving["count"]
+        return real | {"usd_added": usd_added, "usd_left": saving["usd_saving"] - usd_added}
 
     @cached_property
     def _read_again(self) -> dict[tuple[str, str], Row]:
@@ -158,6 +180,7 @@ class ReportModel:
             "arms": self.arms,
             "runs": self.runs,
             "actions": [action | {"cautions": self.cautions(action)} for action in self.actions],
+            "not_advised": [action | {"cautions": self.cautions(action)} for action in self.not_advised],
             "notices": [notice.text for notice in self.notices],
             "scope": {
                 "since": period and period.since,

@@ -139,19 +139,24 @@ def reasons(action: Row, cautions: Iterable[str] = ()) -> str:
 def cautions(action: Row, read_again: Row | None) -> list[str]:
     """What the same logs say against an action. `read_again` is of the client's real compactions."""
     said = []
-    if read_again and action["action"] in ("compact", "under_tier") and action["count"] > 0:
+    if read_again:
         after = counted(read_again["compactions"], "compaction")
-        added_usd = read_again["usd"] / read_again["compactions"] * action["count"]
-        verdict = "leaves no saving" if added_usd >= action["usd_saving"] else "comes off the saving"
+        left = f"about {usd(read_again['usd_left'])}" if read_again["usd_left"] > 0 else "no saving"
         said.append(
             f"After the {after} in these logs, reading again cost about {usd(read_again['usd'])}. "
-            f"At that rate {action['count']:,} more would cost {usd(added_usd)}, which {verdict}."
+            f"At that rate {action['count']:,} more would cost {usd(read_again['usd_added'])}, "
+            f"which leaves {left}."
         )
     # Every session shows its cache's lifetime, but one may just be too short to show another setting.
     fewest = 1 if action["action"].startswith("cache") else _SESSIONS_TO_TELL
     if (since := action["runs_since"] or 0) >= fewest and action["action"] != "fresh_start":
         said.append(f"The {counted(since, 'session')} begun since did not need it: you may have done it.")
     return said
+
+
+def not_advised(action: Row, cautions: Iterable[str]) -> str:
+    what = f"Not advised for {action['client']}: “{action['title']}”."
+    return " ".join([what, f"The replay saves about {usd(action['usd_saving'])}.", *cautions])
 
 
 def story_note(scope: Scope) -> str:
@@ -162,7 +167,7 @@ def moment_cost(moment: Row) -> str:
     return f"saves {dollars(moment['usd_saving'])} of {dollars(moment['usd'])}"
 
 
-def no_actions(totals: Row, ruled_out: Iterable[Row]) -> str:
+def no_actions(totals: Row, ruled_out: Iterable[Row], not_advised: Sequence[Row] = ()) -> str:
     if known_usd(totals) is None:
         return "Nothing here has a price. Name the model with --model, or give rate cards with --rates."
     if totals["grade"] in ("extract", "reported"):
@@ -172,7 +177,7 @@ def no_actions(totals: Row, ruled_out: Iterable[Row]) -> str:
         f"compacting under {row['least_threshold_tokens']:,}; --project gives another project's advice."
         for row in ruled_out
     ]
-    rest = f"No {'other ' * bool(said)}change that was tried saves enough to recommend."
+    rest = f"No {'other ' * bool(said or not_advised)}change that was tried saves enough to recommend."
     return " ".join([*said, rest, "To see them all: ledgerpress query 'FROM what_if' PATH"])
 
 

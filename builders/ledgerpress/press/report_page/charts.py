@@ -78,7 +78,8 @@ def derive_and_draw(report: ReportModel) -> tuple[Derived, Charts]:
         spend,
         line,
         curve,
-        registered(_OF_ADVICE, titled),
+        # A lone session's own curve is that of the whole bill.
+        registered(_OF_ADVICE, titled) if len(report.runs) > 1 else [],
         registered(_OF_EACH_SESSION, _renumbered(report, titled)) if all_fit else [],
         registered(_OF_EXPERIMENTS, titled),
         faults,

@@ -33,9 +33,7 @@ _LEFT, _TOP, _RIGHT_MARGIN = 50, 24, 18
 
 
 def thresholds(report: ReportModel) -> Figure | None:
-    """None if no threshold would change any session. A lone session's curve is that of the whole bill."""
-    if len(report.runs) < 2:
-        return None
+    """None if no threshold would change any session."""
     bills_usd = {run["run"]: run["usd_priced"] for run in report.runs if run["usd_priced"]}
     curves = curves_by("run", bills_usd, report.part.rows(sql("threshold_savings")))
     if not any(curves.values()):
@@ -46,7 +44,7 @@ def thresholds(report: ReportModel) -> Figure | None:
     panel = Panel([], draw, alt_text, key=[REPLAYED, RECORDED])
     said = [
         *notes(report.runs),
-        "A threshold is left out if no priced window passed it, or would fit under it.",
+        "A threshold is left out if no priced window would compact at it, or if the opening does not fit.",
     ]
     return Figure("Its estimated bill against the threshold", [panel], pl.DataFrame(), said)
 

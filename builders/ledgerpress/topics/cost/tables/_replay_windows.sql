@@ -46,6 +46,8 @@ SELECT
     opens_session AND (NOT found_history OR least_prompt <= 70000) AS shows_opening,
     if(shows_opening, least_prompt, least(least_prompt, 50000)) AS opening_tokens,
     opening_tokens + 20000 AS fresh_tokens,
+    -- The log does not say whether a large opening is instructions, which no compaction takes out, or a long message.
+    if(shows_opening, opening_tokens + summary_tokens, 0) AS least_replayed_tokens,
     -- Codex keeps the user's latest messages beside the summary.
     coalesce(
         own_kept_tokens, greatest(fresh_tokens, if(client = 'codex', opening_tokens + summary_tokens + least(typed_tokens, 64000), 0))

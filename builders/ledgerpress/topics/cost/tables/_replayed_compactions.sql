@@ -13,9 +13,7 @@ WITH tried AS (
         UNION ALL
         SELECT 'under_tier', under_tier_tokens
     )
-    WHERE threshold_tokens IS NOT NULL AND (was_compacted OR peak_prompt > limit_tokens)
-        -- The log does not say whether such an opening is instructions, which no compaction takes out, or a long message.
-        AND NOT (shows_opening AND bare_tokens > threshold_tokens)
+    WHERE threshold_tokens >= least_replayed_tokens AND (was_compacted OR peak_prompt > limit_tokens)
 ),
 
 undone AS (
