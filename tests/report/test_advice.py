@@ -30,6 +30,12 @@ def ask(log, at_ms, read, written, **fields):
     log.request(input_fresh=0, output=0, cache_read=read, cache_write=written, at_ms=at_ms, **fields)
 
 
+def grow(log, start_ms, thousands, **fields):
+    """A request a minute, each of so many tokens, with all of the one before it cached."""
+    for turn, (before, size) in enumerate(pairwise((0, *thousands))):
+        ask(log, start_ms + turn * MINUTE_MS, 1_000 * before, 1_000 * (size - before), **fields)
+
+
 def printed(folder, *options):
     return " ".join(run("report", *with_rates(folder, CARD), "--timezone", "UTC", *options).stdout.split())
 
@@ -142,8 +148,7 @@ def test_reading_again_counts_on_its_own_day_and_to_the_end_of_the_dates(tmp_pat
 def test_openings_that_rule_out_every_threshold_are_given_as_the_reason(tmp_path):
     for name, sizes in {"a": (175, 176), "b": (180, 181), "long": (20, *range(101, 140))}.items():
         with ledger(tmp_path, name, client="codex") as log:
-            for turn, (before, size) in enumerate(pairwise((0, *sizes))):
-                ask(log, at("03-01T12:00") + turn * MINUTE_MS, 1_000 * before, 1_000 * (size - before))
+            grow(log, at("03-01T12:00"), sizes)
     assert "about 180,000 tokens, which rules out compacting under 210,000" in printed(tmp_path)
 
 
@@ -158,8 +163,7 @@ def test_openings_are_not_blamed_where_no_threshold_would_have_paid(tmp_path):
 def test_an_opening_before_the_dates_still_rules_out_a_threshold(tmp_path, days):
     for name, sizes in {"a": (120, 121), "b": (120, 121), "long": (20, *range(101, 140))}.items():
         with ledger(tmp_path, name, client="codex") as log:
-            for turn, (before, size) in enumerate(pairwise((0, *sizes))):
-                ask(log, at("03-01T23:59") + turn * MINUTE_MS, 1_000 * before, 1_000 * (size - before))
+            grow(log, at("03-01T23:59"), sizes)
     said = printed(tmp_path, *days)
     assert (
         "about 120,000 tokens, which rules out compacting under 150,000" in said and "Compact at" not in said
@@ -170,9 +174,7 @@ def test_a_sessions_curve_has_no_threshold_that_its_opening_does_not_fit(tmp_pat
     with ledger(tmp_path, client="claude-code") as log:
         log.write(Context(run="a", context="scout", kind="subagent"))
         for context, sizes in {"main": (90, 125, 160), "scout": (10, 60, 80)}.items():
-            for turn, (before, size) in enumerate(pairwise((0, *sizes))):
-                when_ms = at("03-01T12:00") + turn * MINUTE_MS
-                ask(log, when_ms, 1_000 * before, 1_000 * (size - before), context=context)
+            grow(log, at("03-01T12:00"), sizes, context=context)
     run("report", *with_rates(tmp_path, CARD), "--out", tmp_path / "out")
     drawn = set(
         re.findall(r"Compacting at ([\d,]+) tokens", (tmp_path / "out/index.html").read_text("utf-8"))

@@ -64,7 +64,7 @@ _WHOLE = "run IN (SELECT run FROM {schema}._calls GROUP BY run HAVING bool_and(c
 # The warehouse's own tables stay whole, but for this list of evidence that gave way to better.
 _CUT_BY_RUN = {"_outranked": {"run"}}
 # What these say of a window holds on all of its days, though they are made from its events.
-_TIMELESS = frozenset({"_audits", "_large_openings", "_replay_windows", "_window_peaks"})
+_TIMELESS = frozenset({"_audits", "_replay_windows", "_window_peaks"})
 # A tool's result is paid for by the requests after it, and those past the period are not in its bill.
 _CARRIED = "_tool_costs"
 _CARRIED_SO_FAR = """

@@ -15,7 +15,7 @@ from ledgerpress.press.report.breakdowns import breakdown, by_tool
 from ledgerpress.press.report.notices import Notice
 from ledgerpress.press.report.scope import Row, Scope, known_sessions, narrow, sql
 from ledgerpress.press.report.stories import Story, tell_stories
-from ledgerpress.press.report.wording import cautions, known_usd, no_actions
+from ledgerpress.press.report.wording import cautions, known_usd, no_actions, usd_read_again
 
 RUNS_QUERY = "SELECT * EXCLUDE (place) FROM _run_rows"
 _NOT_SUMS = ("grade", "cache_share", "peak_prompt")
@@ -102,8 +102,8 @@ class ReportModel:
         return [row for row in self._savings if self._is_cancelled(row)]
 
     def _is_cancelled(self, saving: Row) -> bool:
-        again = self._reading_again(saving)
-        return again is not None and again["usd_left"] <= 0
+        added_usd = usd_read_again(saving, self._read_again.get((saving["grade"], saving["client"])))
+        return added_usd is not None and added_usd >= saving["usd_saving"]
 
     @cached_property
     def _savings(self) -> list[Row]:
@@ -118,16 +118,7 @@ class ReportModel:
         return no_actions(bill.totals, bill.own(self.part.rows(sql("ruled_out"))), bill.own(self.not_advised))
 
     def cautions(self, action: Row) -> list[str]:
-        return cautions(action, self._reading_again(action))
-
-    def _reading_again(self, saving: Row) -> Row | None:
-        """What that would cost after the compactions that it adds, and what would be left of it, if known."""
-        if saving["action"] not in ("compact", "under_tier") or saving["count"] <= 0:
-            return None
-        if not (real := self._read_again.get((saving["grade"], saving["client"]))):
-            return None
-        usd_added = real["usd"] / real["compactions"] * saving["count"]
-        return real | {"usd_added": usd_added, "usd_left": saving["usd_saving"] - usd_added}
+        return cautions(action, self._read_again.get((action["grade"], action["client"])))
 
     @cached_property
     def _read_again(self) -> dict[tuple[str, str], Row]:

@@ -136,16 +136,24 @@ def reasons(action: Row, cautions: Iterable[str] = ()) -> str:
     return " ".join(filter(None, (action["advice"], action["estimated"] and action["assumes"], *cautions)))
 
 
+def usd_read_again(action: Row, read_again: Row | None) -> Decimal | None:
+    """After the compactions that an action adds, at the rate of the real ones. None if either are lacking."""
+    if not read_again or action["action"] not in ("compact", "under_tier") or action["count"] <= 0:
+        return None
+    added_usd: Decimal = read_again["usd"] / read_again["compactions"] * action["count"]
+    return added_usd
+
+
 def cautions(action: Row, read_again: Row | None) -> list[str]:
     """What the same logs say against an action. `read_again` is of the client's real compactions."""
     said = []
-    if read_again:
+    if read_again and (added_usd := usd_read_again(action, read_again)) is not None:
         after = counted(read_again["compactions"], "compaction")
-        left = f"about {usd(read_again['usd_left'])}" if read_again["usd_left"] > 0 else "no saving"
+        left_usd = action["usd_saving"] - added_usd
+        left = f"about {usd(left_usd)}" if left_usd > 0 else "no saving"
         said.append(
             f"After the {after} in these logs, reading again cost about {usd(read_again['usd'])}. "
-            f"At that rate {action['count']:,} more would cost {usd(read_again['usd_added'])}, "
-            f"which leaves {left}."
+            f"At that rate {action['count']:,} more would cost {usd(added_usd)}, which leaves {left}."
         )
     # Every session shows its cache's lifetime, but one may just be too short to show another setting.
     fewest = 1 if action["action"].startswith("cache") else _SESSIONS_TO_TELL
@@ -167,7 +175,7 @@ def moment_cost(moment: Row) -> str:
     return f"saves {dollars(moment['usd_saving'])} of {dollars(moment['usd'])}"
 
 
-def no_actions(totals: Row, ruled_out: Iterable[Row], not_advised: Sequence[Row] = ()) -> str:
+def no_actions(totals: Row, ruled_out: Iterable[Row] = (), not_advised: Sequence[Row] = ()) -> str:
     if known_usd(totals) is None:
         return "Nothing here has a price. Name the model with --model, or give rate cards with --rates."
     if totals["grade"] in ("extract", "reported"):

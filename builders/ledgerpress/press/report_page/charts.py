@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 from markupsafe import Markup
@@ -36,11 +36,11 @@ class Charts:
 
     spend: Markup
     time_line: Markup
-    thresholds: Markup
     of_advice: list[Markup]
     of_session: list[Markup]
     others: list[Markup]
     faults: list[str]
+    thresholds: Markup = field(default_factory=Markup)
 
 
 def derive_and_draw(report: ReportModel) -> tuple[Derived, Charts]:
@@ -77,12 +77,12 @@ def derive_and_draw(report: ReportModel) -> tuple[Derived, Charts]:
     return derived, Charts(
         spend,
         line,
-        curve,
         # A lone session's own curve is that of the whole bill.
         registered(_OF_ADVICE, titled) if len(report.runs) > 1 else [],
         registered(_OF_EACH_SESSION, _renumbered(report, titled)) if all_fit else [],
         registered(_OF_EXPERIMENTS, titled),
         faults,
+        curve,
     )
 
 

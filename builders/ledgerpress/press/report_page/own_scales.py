@@ -10,10 +10,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
 
-from ledgerpress.charts.marks import Label
+from ledgerpress.charts.figure import Row
+from ledgerpress.charts.marks import Label, box, position
+from ledgerpress.charts.palette import GRID, RULE
 from ledgerpress.formatting import usd
 
 _ROUND_TOPS = ("1", "1.2", "1.6", "2", "3", "4", "5", "6", "8", "10")
+# For `line`: each session's points make a line of their own.
+BY_SESSION = position() | {"detail": {"field": "session", "type": "nominal"}}
 
 
 class SharedLabels:
@@ -27,6 +31,13 @@ class SharedLabels:
 
     def __iter__(self) -> Iterator[Label]:
         return (replace(label, group=" ".join(groups)) for label, groups in self._groups.items())
+
+
+def grid(left: int, right: int, top: int, zero: int) -> list[Row]:
+    """For `strokes`: the rules at a plot's top, half and zero, which suit every session's scale."""
+    return [
+        box(left, right, y, y, swatch) for y, swatch in ((top, GRID), ((top + zero) / 2, GRID), (zero, RULE))
+    ]
 
 
 def round_top(value: Decimal) -> Decimal:

@@ -22,11 +22,17 @@ from ledgerpress.charts.marks import (
     strokes,
     symbols,
 )
-from ledgerpress.charts.palette import GRID, RULE
 from ledgerpress.press.report.model import ReportModel
 from ledgerpress.press.report.scope import Row, sql
 from ledgerpress.press.report_page.listings import anchor
-from ledgerpress.press.report_page.own_scales import SharedLabels, round_top, tokens_tick, usd_tick
+from ledgerpress.press.report_page.own_scales import (
+    BY_SESSION,
+    SharedLabels,
+    grid,
+    round_top,
+    tokens_tick,
+    usd_tick,
+)
 from ledgerpress.topics.cost.figures.compaction_curve import RECORDED, REPLAYED, card, curves_by, notes
 
 _LEFT, _TOP, _RIGHT_MARGIN = 50, 24, 18
@@ -75,16 +81,15 @@ def _draw(curves: dict[str, list[Row]], canvas: Canvas) -> alt.LayerChart:
             }
             lines.append(place | {"session": group, "group": group if point is curve[0] else None})
             points.append(place | {"group": group, "card": card(point)} | glyph(REPLAYED, 3))
-    rules = [box(_LEFT, right, y, y, swatch) for y, swatch in ((_TOP, GRID), (middle, GRID), (zero, RULE))]
     fixed = [
         aside("Bill", 0, _TOP - 17),
         aside("0", _LEFT - 6, zero, "right"),
         aside("Prompt size that sets off a compaction", (_LEFT + right) / 2, zero + 27, "center"),
     ]
     layers = [
-        strokes(rules, position()),
+        strokes(grid(_LEFT, right, _TOP, zero), position()),
         strokes(levels, position(), strokeDash=DASHES, strokeWidth=1.5),
-        line(lines, position() | {"detail": {"field": "session", "type": "nominal"}}, REPLAYED),
+        line(lines, BY_SESSION, REPLAYED),
         symbols(points, position()),
         lettering([*fixed, *labels]),
     ]

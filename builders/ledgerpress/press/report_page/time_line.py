@@ -14,7 +14,6 @@ from ledgerpress.charts.figure import Canvas, Card, Figure, Panel
 from ledgerpress.charts.marks import (
     Align,
     aside,
-    box,
     glyph,
     layered,
     lettering,
@@ -23,7 +22,7 @@ from ledgerpress.charts.marks import (
     strokes,
     symbols,
 )
-from ledgerpress.charts.palette import BLUE, GREEN, GRID, PINK, RULE, SLATE, VERMILION
+from ledgerpress.charts.palette import BLUE, GREEN, PINK, SLATE, VERMILION
 from ledgerpress.formatting import number
 from ledgerpress.press.report import wording
 from ledgerpress.press.report.calendar import Zone
@@ -31,7 +30,14 @@ from ledgerpress.press.report.model import ReportModel
 from ledgerpress.press.report.scope import Row
 from ledgerpress.press.report.stories import Story
 from ledgerpress.press.report_page.listings import anchor
-from ledgerpress.press.report_page.own_scales import SharedLabels, round_top, tokens_tick, usd_tick
+from ledgerpress.press.report_page.own_scales import (
+    BY_SESSION,
+    SharedLabels,
+    grid,
+    round_top,
+    tokens_tick,
+    usd_tick,
+)
 
 _EVENTS = {
     "break": VERMILION.called("cache break", "diamond"),
@@ -163,20 +169,15 @@ def _draw(told: dict[str, Story], most: dict[str, int], zone: Zone, canvas: Canv
     marks = _Marks(canvas.width - 6, window, bill)
     for run, story in told.items():
         marks.add(anchor(run), story, most[run], zone)
-    rules = [
-        box(_LEFT, marks.right, y, y, swatch)
-        for top, zero in (window, bill)
-        for y, swatch in ((top, GRID), ((top + zero) / 2, GRID), (zero, RULE))
-    ]
+    rules = [*grid(_LEFT, marks.right, *window), *grid(_LEFT, marks.right, *bill)]
     fixed = [
         aside("Tokens in the window", 0, window[0] - 17),
         aside("Bill so far", 0, bill[0] - 17),
         *(aside("0", _LEFT - 6, zero, "right") for _, zero in (window, bill)),
     ]
-    by_session = position() | {"detail": {"field": "session", "type": "nominal"}}
     layers = [
         strokes(rules, position()),
-        *(line(marks.lines[column], by_session, swatch) for column, swatch in _LINES.items()),
+        *(line(marks.lines[column], BY_SESSION, swatch) for column, swatch in _LINES.items()),
         symbols(marks.points, position()),
         lettering([*fixed, *marks.labels]),
     ]

@@ -11,12 +11,6 @@ WITH compared AS (
     WINDOW by_size AS (PARTITION BY grade, client ORDER BY opening_tokens, shows_opening, place)
 )
 
-SELECT
-    grade,
-    client,
-    list(opening ORDER BY opening DESC) AS openings,
-    max(opening) FILTER (recurs AND shows_opening) AS usual,
-    -- No lower threshold is advised anyway.
-    usual['least_threshold_tokens'] > 100000 AS rules_some_out
+SELECT grade, client, list(opening ORDER BY opening DESC) AS openings, max(opening) FILTER (recurs AND shows_opening) AS usual
 FROM compared
 GROUP BY grade, client

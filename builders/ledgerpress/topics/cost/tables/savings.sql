@@ -171,7 +171,7 @@ SELECT
                 || 'where it would compact over and over.', openings[1].label, openings[1].tokens,
                 if(cramped_runs > 1, format(', and {:,} more at {:,} or over', cramped_runs - 1, openings[cramped_runs].tokens), '')
             )
-            WHEN action = 'compact' AND rules_some_out THEN format(
+            WHEN action = 'compact' AND usual.least_threshold_tokens > 100000 THEN format(
                 ' Sessions have opened at about {:,} tokens, so a threshold under {:,} is not advised.',
                 usual.tokens, usual.least_threshold_tokens
             )
