@@ -9,7 +9,8 @@ import pytest
 
 from ledgerpress.press.report_page.listings import anchor
 from ledgerpress.records import Context
-from support import report, run
+from ledgerpress.workflows import loose
+from support import query, report, run
 from support.pricing import MODEL, ledger, with_rates
 from support.reports import at
 
@@ -69,7 +70,7 @@ def test_sessions_that_already_compact_at_the_threshold_did_not_need_it(tmp_path
                 ask(log, start_ms + turn * MINUTE_MS, read, 1_000 * size - read)
     [action] = report(*with_rates(tmp_path, CARD))["actions"]
     assert (action["scenario"], action["runs"], action["runs_since"]) == ("compact_100k", 6, since)
-    assert ["you may have done it" in said for said in action["cautions"]] == [True] * bool(since)
+    assert sum("you may have done it" in said for said in action["cautions"]) == bool(since)
 
 
 def test_dates_that_begin_after_a_cold_resume_invent_no_other(tmp_path):
@@ -123,6 +124,61 @@ def test_a_threshold_whose_saving_would_go_on_reading_again_is_no_action(tmp_pat
         assert "Not advised for claude-code: “Compact at about 100,000 tokens”" in text
         assert "1 more would cost $4.04, which leaves no saving." in text
         assert "No other change" in text and "AUTO_COMPACT" not in text
+
+
+def read_again_for(folder, usd):
+    """One compaction after which a file is written again, and the next day a session that never compacts.
+
+    That one grows to 300,000 tokens, and would be cut back to 40,000: four times at 100,000, twice at 150,000
+    and once at 200,000.
+    """
+    text, start_ms = "retry_limit = 4821".ljust(int(4 * 80_000 * usd)), at("03-01T23:58")
+    with ledger(folder, "a", client="claude-code") as log:
+        first = log.tool_result(log.tool_call("read"), text)
+        ask(log, start_ms, 0, 20_000)
+        log.rotation("compaction", [first], summary="A file was read.", trigger="manual", at_ms=start_ms + 1)
+        again = log.tool_result(log.tool_call("read"), text)
+        ask(log, start_ms + MINUTE_MS, 0, 20_000)
+        log.rotation("slide", [again], at_ms=start_ms + MINUTE_MS + 1)
+        ask(log, at("03-02T00:01"), 0, 20_000)
+    with ledger(folder, "b", client="claude-code") as log:
+        grow(log, at("03-02T12:00"), range(20, 301, 2))
+    rows = query("SELECT scenario, usd_saving FROM what_if WHERE run = 'b'", *with_rates(folder, CARD))
+    return {row["scenario"]: row["usd_saving"] for row in rows}
+
+
+@pytest.mark.parametrize("options", [(), ("--since", "2026-03-02", "--timezone", "UTC"), ("--by", "day")])
+def test_the_threshold_is_the_one_that_reading_again_leaves_most_of(tmp_path, options):
+    saved = read_again_for(tmp_path, usd=1)
+    assert saved["compact_100k"] > saved["compact_150k"] > saved["compact_200k"]
+    assert saved["compact_100k"] - 4 < saved["compact_150k"] - 2 > saved["compact_200k"] - 1
+    result = report(*with_rates(tmp_path, CARD), *options)
+    [action], [other] = result["actions"], result["not_advised"]
+    assert (action["scenario"], action["usd_after_reading"]) == ("compact_150k", saved["compact_150k"] - 2)
+    assert (other["scenario"], other["usd_after_reading"]) == ("compact_100k", saved["compact_100k"] - 4)
+    assert action["setting"] == "CLAUDE_CODE_AUTO_COMPACT_WINDOW=183000"
+    assert [moment["what"] for moment in action["moments"]] == ["the window was 152,000 tokens"]
+
+
+def test_a_saving_is_shown_both_after_reading_again_and_before(tmp_path):
+    before_usd = read_again_for(tmp_path, usd=1)["compact_150k"]
+    after, before = f"${before_usd - 2:.2f}", f"${before_usd:.2f}"
+    text = printed(tmp_path, "--out", tmp_path / "out")
+    assert f"~{after}–{before} Compact at about 150,000 tokens" in text and "=133000" not in text
+    page = lxml.html.parse(tmp_path / "out/index.html").getroot()
+    assert page.find_class("action-usd")[0].text_content() == f"saves about {after} to {before}"
+
+
+def test_logs_too_large_to_read_say_where_compacting_stops_paying(tmp_path, monkeypatch):
+    each_usd = read_again_for(tmp_path, usd=1)["compact_100k"] / 4
+    monkeypatch.setattr(loose, "_LARGE_BYTES", 0)
+    said = f"Nothing is saved if reading again costs ${each_usd:.2f} after each added compaction."
+    how = " To see what it cost after your own, add --session ID or --out DIR."
+    [action] = report(*with_rates(tmp_path, CARD))["actions"]
+    assert (action["usd_after_reading"], action["cautions"]) == (None, [said + how])
+    assert said + how in printed(tmp_path)
+    next(tmp_path.rglob("a.*jsonl")).unlink()
+    assert report(*with_rates(tmp_path, CARD))["actions"][0]["cautions"] == [said]
 
 
 @pytest.mark.parametrize("key", ["its own", "its call's"])

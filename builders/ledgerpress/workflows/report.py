@@ -26,7 +26,7 @@ _PAGE_MARK = b'name="generator" content="ledgerpress'
 def open_report(
     logs: Logs, scope: Scope, depth: Depth, advised: bool = False, broken_down: bool = False
 ) -> Iterator[ReportModel]:
-    """A single session is read in full, and so are small logs if more than their bill is wanted.
+    """A single session is read in full, and so are small logs if their text bears on what is asked.
 
     Of large logs, only those in scope are read for their text.
     `advised` says that the actions will be asked for, and `broken_down` that a breakdown will.
@@ -60,7 +60,12 @@ def open_report(
         read = [(client, shown(path)) for client, path in logs.usual]
         known = known or known_sessions(tables)
         remarks += [Notice(text, kind="option") for text in _misread_options(logs, scope, known)]
-        yield ReportModel(tables, scope, read, remarks, known)
+        report = ReportModel(tables, scope, read, remarks, known)
+        if not (advised and depth is Depth.BILL and not logs.is_large and report.advice.wants_text):
+            yield report
+            return
+    with open_report(logs, scope, Depth.TEXT, advised, broken_down) as report:
+        yield report
 
 
 def _misread_options(logs: Logs, scope: Scope, sessions: dict[str, Row]) -> Iterator[str]:

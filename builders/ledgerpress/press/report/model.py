@@ -5,17 +5,17 @@ Each part is worked out when it is first asked for, so a model lasts only as lon
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from ledgerpress.analysis.tables import Tables
+from ledgerpress.press.report.advice import Advice
 from ledgerpress.press.report.breakdowns import breakdown, by_tool
 from ledgerpress.press.report.notices import Notice
 from ledgerpress.press.report.scope import Row, Scope, known_sessions, narrow, sql
 from ledgerpress.press.report.stories import Story, tell_stories
-from ledgerpress.press.report.wording import cautions, known_usd, no_actions, usd_read_again
+from ledgerpress.press.report.wording import known_usd, no_actions
 
 RUNS_QUERY = "SELECT * EXCLUDE (place) FROM _run_rows"
 _NOT_SUMS = ("grade", "cache_share", "peak_prompt")
@@ -92,39 +92,24 @@ class ReportModel:
         return sorted(self.runs, key=lambda run: (_BEST_FIRST.index(run["grade"]), -(known_usd(run) or 0)))
 
     @cached_property
+    def advice(self) -> Advice:
+        return Advice(self.tables, self.part, [run["run"] for run in self.runs])
+
+    @property
     def actions(self) -> list[Row]:
         """The changes that would have saved money, each with its dearest moments."""
-        return [row for row in self._savings if not self._is_cancelled(row)]
+        return self.advice.actions
 
-    @cached_property
+    @property
     def not_advised(self) -> list[Row]:
-        """Those whose saving would go on reading again, at the rate of the real compactions."""
-        return [row for row in self._savings if self._is_cancelled(row)]
-
-    def _is_cancelled(self, saving: Row) -> bool:
-        added_usd = usd_read_again(saving, self._read_again.get((saving["grade"], saving["client"])))
-        return added_usd is not None and added_usd >= saving["usd_saving"]
-
-    @cached_property
-    def _savings(self) -> list[Row]:
-        shared = ("grade", "client", "action")
-        moments = defaultdict(list)
-        for row in self.part.rows("FROM action_moments"):
-            moments[tuple(row.pop(key) for key in shared)].append(row)
-        savings = self.part.rows("FROM savings")
-        return [row | {"moments": moments[tuple(row[key] for key in shared)]} for row in savings]
+        """The replay's best thresholds, where reading again would leave nothing or less than of another."""
+        return self.advice.not_advised
 
     def no_actions(self, bill: Bill) -> str:
         return no_actions(bill.totals, bill.own(self.part.rows(sql("ruled_out"))), bill.own(self.not_advised))
 
     def cautions(self, action: Row) -> list[str]:
-        return cautions(action, self._read_again.get((action["grade"], action["client"])))
-
-    @cached_property
-    def _read_again(self) -> dict[tuple[str, str], Row]:
-        is_measured = self.tables.has_text and any(leak["action"] == "refetches" for leak in self.leaks)
-        rows = self.part.rows(sql("read_again")) if is_measured else []
-        return {(row["grade"], row["client"]): row for row in rows}
+        return self.advice.cautions(action)
 
     @cached_property
     def leaks(self) -> list[Row]:

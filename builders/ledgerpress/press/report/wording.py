@@ -117,17 +117,34 @@ def left_out(totals: Row) -> list[str]:
 
 
 def share_of_bill(share: float) -> str:
-    return f"{'under 0.1%' if share < 0.001 else percent(share, 1)} of the bill"
+    return f"{_share(share)} of the bill"
+
+
+def _share(share: float) -> str:
+    return "under 0.1%" if share < 0.001 else percent(share, 1)
 
 
 def saving(action: Row) -> str:
-    return f"{'~' if action['estimated'] else ''}{usd(action['usd_saving'])}"
+    return f"{'~' if action['estimated'] else ''}{'–'.join(amounts_saved(action))}"
+
+
+def amounts_saved(action: Row) -> list[str]:
+    """After reading again, where that is measured and shows, and before."""
+    return list(dict.fromkeys(map(usd, _usd_saved(action))))
+
+
+def _usd_saved(action: Row) -> list[Decimal]:
+    return [
+        amount for amount in (action.get("usd_after_reading"), action["usd_saving"]) if amount is not None
+    ]
 
 
 def action_facts(action: Row) -> list[str]:
     dearer = f", {action['runs_dearer']:,} of which would have paid more" if action["runs_dearer"] else ""
     facts = [action["client"], counted(action["runs"], "session") + dearer]
-    facts += [share_of_bill(action["share"])] if action["share"] is not None else []
+    if (share := action["share"]) is not None:
+        least = share * float(_usd_saved(action)[0] / action["usd_saving"])
+        facts += [" to ".join(dict.fromkeys(map(_share, (least, share)))) + " of the bill"]
     return [*facts, "an estimate" if action["estimated"] else "exact"]
 
 
@@ -136,16 +153,23 @@ def reasons(action: Row, cautions: Iterable[str] = ()) -> str:
     return " ".join(filter(None, (action["advice"], action["estimated"] and action["assumes"], *cautions)))
 
 
+def adds_compactions(action: Row) -> bool:
+    return bool(action["action"] in ("compact", "under_tier") and action["count"] > 0)
+
+
 def usd_read_again(action: Row, read_again: Row | None) -> Decimal | None:
     """After the compactions that an action adds, at the rate of the real ones. None if either are lacking."""
-    if not read_again or action["action"] not in ("compact", "under_tier") or action["count"] <= 0:
+    if not read_again or not adds_compactions(action):
         return None
     added_usd: Decimal = read_again["usd"] / read_again["compactions"] * action["count"]
     return added_usd
 
 
-def cautions(action: Row, read_again: Row | None) -> list[str]:
-    """What the same logs say against an action. `read_again` is of the client's real compactions."""
+def cautions(action: Row, read_again: Row | None, is_unmeasured: bool = False) -> list[str]:
+    """What the same logs say against an action. `read_again` is of the client's real compactions.
+
+    `is_unmeasured` says that there are some, but that their text was not read.
+    """
     said = []
     if read_again and (added_usd := usd_read_again(action, read_again)) is not None:
         after = counted(read_again["compactions"], "compaction")
@@ -155,6 +179,10 @@ def cautions(action: Row, read_again: Row | None) -> list[str]:
             f"After the {after} in these logs, reading again cost about {usd(read_again['usd'])}. "
             f"At that rate {action['count']:,} more would cost {usd(added_usd)}, which leaves {left}."
         )
+    elif adds_compactions(action):
+        each_usd = usd(action["usd_saving"] / action["count"])
+        how = " To see what it cost after your own, add --session ID or --out DIR." * is_unmeasured
+        said.append(f"Nothing is saved if reading again costs {each_usd} after each added compaction.{how}")
     # Every session shows its cache's lifetime, but one may just be too short to show another setting.
     fewest = 1 if action["action"].startswith("cache") else _SESSIONS_TO_TELL
     if (since := action["runs_since"] or 0) >= fewest and action["action"] != "fresh_start":

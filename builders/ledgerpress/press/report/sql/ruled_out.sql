@@ -2,7 +2,7 @@
 WITH paying AS (
     SELECT grade, client, threshold_tokens
     FROM _action_runs
-    WHERE action = 'compact' AND threshold_tokens >= 100000
+    WHERE action = 'compact' AND threshold_tokens >= least_advised_tokens()
     GROUP BY ALL
     HAVING total(usd_saving) >= 0.01
 )
