@@ -1,13 +1,15 @@
 """The paper and the story that `init` writes are a true account of the logs, even as logs are added."""
 
 import re
+from itertools import pairwise
 
 import pytest
 
+from ledgerpress import LedgerWriter
 from ledgerpress.build.publication import make_draft
 from ledgerpress.study import load_study
 from ledgerpress.workflows.build import evidence_of, findings_in, stages_of
-from support import EVIDENCE, needs_evidence, run
+from support import EVIDENCE, needs_evidence, query, run
 from support.pi_logs import START_MS, PiLog
 from support.wire import write_recording
 
@@ -95,6 +97,36 @@ def test_a_recording_gives_the_proven_cause_of_a_break(tmp_path):
     assert "Use spaces" not in paper
 
 
+@pytest.mark.long
+def test_a_saving_that_is_not_recommended_is_not_denied(tmp_path):
+    log = PiLog(f"{UUID}1")
+    for before, size in pairwise((0, 10_000, *range(60_000, 66_000, 100))):
+        log.user()
+        log.reply(read=before, write=size - before, output=10)
+    log.save(tmp_path / "logs")
+    assert query("FROM what_if WHERE scenario = 'compact_50k' AND usd_saving > 0.01", tmp_path / "logs")
+    run("init", tmp_path / "study", tmp_path / "logs")
+    for text in read(tmp_path / "study"):
+        says(text, "none that a user can choose would have saved enough to recommend.")
+
+
+@pytest.mark.long
+def test_a_saving_from_compacting_comes_with_the_cost_of_fetching_again(tmp_path):
+    log, text = tmp_path / "a.jsonl", "retry_limit = 4821".ljust(4 * 80_000)
+    with LedgerWriter(log, "a", model="claude-opus-4-5", client="claude-code", started_ms=START_MS) as ledger:
+        first = ledger.tool_result(ledger.tool_call("read"), text)
+        ledger.request(input_fresh=0, cache_read=0, cache_write=20_000, output=0)
+        ledger.rotation("compaction", [first], summary="A file was read.", trigger="manual")
+        ledger.tool_result(ledger.tool_call("read"), text)
+        for before, size in pairwise((0, 20_000, *range(101_000, 141_000, 1_000))):
+            ledger.request(input_fresh=0, cache_read=before, cache_write=size - before, output=0)
+    run("init", tmp_path / "study", log)
+    paper, story = read(tmp_path / "study")
+    # The file's 80,000 tokens are written at $6.25 a million, and read 40 times at $0.50.
+    said = "summaries would leave out. Where the conversation really was shortened, such fetching cost an "
+    assert [text.count(f"{said}estimated $2.10") for text in (paper, story)] == [2, 1]
+
+
 @needs_evidence
 @pytest.mark.long
 def test_real_sessions_have_the_findings_of_their_report(tmp_path):
@@ -102,8 +134,8 @@ def test_real_sessions_have_the_findings_of_their_report(tmp_path):
     paper, story = read(tmp_path / "study")
     reported = run("report", EVIDENCE / "real-claude-code" / "input").stdout
     advice = reported.partition("Dearest sessions")[0]
-    savings = re.findall(r"^ +~?(\$[\d.]+)  (.+)$", advice, re.MULTILINE)
-    assert savings
+    savings = re.findall(r"^ +~?(?:\$[\d.]+–)?(\$[\d.]+)  (.+)$", advice, re.MULTILINE)
+    assert any(title.startswith("Compact") for _, title in savings)
     for text in (paper, story):
         says(text, "14 sessions of an AI agent in Claude Code", "1,033 requests is at least $74.05")
         says(text, *(part for saving in savings for part in saving))
