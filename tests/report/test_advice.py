@@ -107,9 +107,7 @@ def test_more_compactions_come_with_what_the_real_ones_cost_in_reading_again(tmp
     read_twice(tmp_path, 1_000)
     result = report(*with_rates(tmp_path, CARD), "--session", "a")
     [action], cost_usd = result["actions"], Decimal("0.0505")
-    said = (
-        "After the 1 compaction in these logs, reading again cost about $0.05. At that rate 1 more would cost"
-    )
+    said = "After 1 compaction in these logs, reading again cost about $0.05. At that rate 1 more would cost"
     assert action["cautions"] == [f"{said} $0.05, which leaves about ${action['usd_saving'] - cost_usd:.2f}."]
     assert action["cautions"][0] in printed(tmp_path) and result["not_advised"] == []
 
@@ -169,16 +167,67 @@ def test_a_saving_is_shown_both_after_reading_again_and_before(tmp_path):
     assert page.find_class("action-usd")[0].text_content() == f"saves about {after} to {before}"
 
 
-def test_logs_too_large_to_read_say_where_compacting_stops_paying(tmp_path, monkeypatch):
-    each_usd = read_again_for(tmp_path, usd=1)["compact_100k"] / 4
-    monkeypatch.setattr(loose, "_LARGE_BYTES", 0)
-    said = f"Nothing is saved if reading again costs ${each_usd:.2f} after each added compaction."
-    how = " To see what it cost after your own, add --session ID or --out DIR."
+@pytest.mark.parametrize("model", [None, "unpriced"])
+def test_a_compaction_that_no_priced_request_followed_does_not_lower_the_rate(tmp_path, model):
+    saved = read_again_for(tmp_path, usd=1)
+    with ledger(tmp_path, "c", client="claude-code") as log:
+        first = log.tool_result(log.tool_call("read"), "other_limit = 77")
+        ask(log, at("03-03T12:00"), 0, 20_000)
+        log.rotation("compaction", [first], summary="A file was read.", trigger="manual")
+        if model:
+            ask(log, at("03-03T12:01"), 0, 20_000, model=model)
     [action] = report(*with_rates(tmp_path, CARD))["actions"]
-    assert (action["usd_after_reading"], action["cautions"]) == (None, [said + how])
-    assert said + how in printed(tmp_path)
-    next(tmp_path.rglob("a.*jsonl")).unlink()
-    assert report(*with_rates(tmp_path, CARD))["actions"][0]["cautions"] == [said]
+    assert action["usd_after_reading"] == saved["compact_150k"] - 2
+
+
+def test_a_threshold_is_credited_with_the_reading_again_that_it_spares(tmp_path):
+    """All six of one session's compactions are spared, and at 200,000 tokens another session gains one."""
+    read_again_for(tmp_path, usd=3)
+    with ledger(tmp_path, "c", client="claude-code") as log:
+        for turn in range(6):
+            grow(log, at("03-03T12:00") + 2 * turn * MINUTE_MS, (20, 40))
+            log.rotation("compaction", trigger="auto")
+        ask(log, at("03-03T12:12"), 0, 20_000)
+    options = with_rates(tmp_path, CARD)
+    [replayed] = query("SELECT count, usd_saving FROM savings", *options)
+    [action] = report(*options)["actions"]
+    assert (action["scenario"], action["count"]) == ("compact_200k", -5) and replayed["count"] > -5
+    assert action["usd_after_reading"] == action["usd_saving"] + 15
+    text = printed(tmp_path)
+    assert f"~${action['usd_saving']:.2f}–${action['usd_saving'] + 15:.2f} Compact" in text
+    assert "5 fewer would spare $15.00" in text and "a threshold of 200,000 saves more" in text
+
+
+def test_what_is_left_must_still_be_a_tenth_of_the_bill(tmp_path):
+    saved = read_again_for(tmp_path, usd=6)
+    [bill] = query("SELECT usd FROM runs WHERE run = 'b'", *with_rates(tmp_path, CARD))
+    assert 0 < saved["compact_200k"] - 6 < bill["usd"] / 10
+    assert report(*with_rates(tmp_path, CARD))["actions"] == []
+
+
+def test_reading_again_that_cost_nothing_is_a_measure_too(tmp_path):
+    saved = read_again_for(tmp_path, usd=0)
+    [action] = report(*with_rates(tmp_path, CARD))["actions"]
+    assert action["cautions"] == ["After 1 compaction in these logs, reading again cost under a cent."]
+    assert f"~${saved['compact_100k']:.2f} Compact at about 100,000" in printed(tmp_path)
+
+
+def test_with_no_measure_the_report_says_at_what_cost_its_advice_would_change(tmp_path, monkeypatch):
+    saved = read_again_for(tmp_path, usd=1)
+    each_usd = (saved["compact_100k"] - saved["compact_150k"]) / (4 - 2)
+    said = f"over ${each_usd:.2f} after each compaction, a threshold of 150,000 saves more."
+    assert f"{said} 2026" in printed(tmp_path, "--session", "b")
+    monkeypatch.setattr(loose, "_LARGE_BYTES", 0)
+    assert f"{said} --out DIR measures that" in printed(tmp_path)
+    assert report(*with_rates(tmp_path, CARD))["actions"][0]["usd_after_reading"] is None
+
+
+def test_a_threshold_with_no_rival_says_at_what_cost_it_saves_nothing(tmp_path):
+    with ledger(tmp_path, client="claude-code") as log:
+        grow(log, at("03-01T12:00"), (20, *range(101, 140)))
+    [action] = report(*with_rates(tmp_path, CARD))["actions"]
+    assert action["count"] == 1
+    assert f"over ${action['usd_saving']:.2f} after each compaction, nothing is saved." in printed(tmp_path)
 
 
 @pytest.mark.parametrize("key", ["its own", "its call's"])

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from decimal import Decimal
 from functools import cached_property
 from string import Template
 
 from ledgerpress.analysis.definitions import definitions
 from ledgerpress.analysis.tables import Tables
+from ledgerpress.press.report import reading_again
 from ledgerpress.press.report.scope import Part, Row, sql
-from ledgerpress.press.report.wording import adds_compactions, cautions, usd_read_again
+from ledgerpress.press.report.wording import cautions
 
-_ACTION = ("grade", "client", "action")
-_OPTION = ("grade", "client", "scenario")
+_OWNER = ("grade", "client")
+_ACTION = (*_OWNER, "action")
+_OPTION = (*_OWNER, "scenario")
+_ANY_TEXT = "SELECT 1 FROM log_messages WHERE text IS NOT NULL LIMIT 1"
 
 Names = tuple[str, ...]
 
@@ -22,10 +24,11 @@ Names = tuple[str, ...]
 class Advice:
     """For the `runs` in `part`. What reading again costs is taken from the `whole` of each, on any day."""
 
-    def __init__(self, whole: Tables, part: Part, runs: Sequence[str]) -> None:
+    def __init__(self, whole: Tables, part: Part, runs: Sequence[str], is_dated: bool) -> None:
         self._whole = whole
         self._part = part
         self._runs = {"runs": list(runs)}
+        self._is_dated = is_dated
 
     @cached_property
     def actions(self) -> list[Row]:
@@ -46,17 +49,16 @@ class Advice:
     @property
     def wants_text(self) -> bool:
         """Whether reading the logs' text could change the advice."""
-        return any(map(self._is_unmeasured, self._replayed))
+        owners = {_named(row, _OWNER) for rows in self._thresholds.values() for row in rows if row["count"]}
+        compacting = self._whole.rows(sql("compacting"), self._runs) if owners else []
+        return any(_named(row, _OWNER) in owners for row in compacting)
 
     def cautions(self, action: Row) -> list[str]:
-        return cautions(action, self._read_again.get(_owner(action)), self._is_unmeasured(action))
-
-    def _is_unmeasured(self, action: Row) -> bool:
-        return adds_compactions(action) and not self._whole.has_text and _owner(action) in self._compacting
-
-    @cached_property
-    def _compacting(self) -> set[Names]:
-        return set(map(_owner, self._whole.rows(sql("compacting"), self._runs)))
+        measured, rivals = self._measured(action), self._thresholds.get(_named(action, _ACTION), [])
+        said = [self._passed_over.get(_named(action, _OPTION))]
+        if not measured:
+            said = [reading_again.tipping_point(action, rivals, is_unread=not self._whole.has_text)]
+        return cautions(action, measured, filter(None, said))
 
     @cached_property
     def _replayed(self) -> list[Row]:
@@ -67,40 +69,38 @@ class Advice:
         by_action = defaultdict(list)
         for row in moments:
             by_action[tuple(row.pop(key) for key in _ACTION)].append(row)
-        return [
-            row | {"usd_after_reading": self._usd_left(row), "moments": by_action[_named(row, _ACTION)]}
-            for row in savings
-        ]
+        for row in savings:
+            row["usd_after_reading"] = reading_again.usd_left(row, self._measured(row))
+            row["moments"] = by_action[_named(row, _ACTION)]
+        return savings
 
     @cached_property
-    def _passed_over(self) -> set[Names]:
-        """The thresholds of which reading again leaves nothing, or less than of another."""
-        options = self._part.rows(sql("thresholds")) if self._read_again else []
-        left_usd: dict[Names, dict[Names, Decimal]] = defaultdict(dict)
-        for row in options:
-            left = self._usd_left(row)
-            left_usd[_named(row, _ACTION)][_named(row, _OPTION)] = row["usd_saving"] if left is None else left
+    def _thresholds(self) -> dict[Names, list[Row]]:
+        """Those of one action are rivals."""
+        by_action = defaultdict(list)
+        for row in self._part.rows(sql("thresholds")):
+            by_action[_named(row, _ACTION)].append(row)
+        return dict(by_action)
+
+    @cached_property
+    def _passed_over(self) -> dict[Names, str]:
         return {
-            option
-            for rivals in left_usd.values()
-            for option, left in rivals.items()
-            if left <= 0 or left < max(rivals.values())
+            _named(row, _OPTION): why
+            for rivals in self._thresholds.values()
+            for row, why in reading_again.passed_over(rivals, self._measured(rivals[0]))
         }
 
-    def _usd_left(self, action: Row) -> Decimal | None:
-        added_usd = usd_read_again(action, self._read_again.get(_owner(action)))
-        return None if added_usd is None else action["usd_saving"] - added_usd
+    def _measured(self, action: Row) -> Row | None:
+        return self._read_again.get(_named(action, _OWNER))
 
     @cached_property
     def _read_again(self) -> dict[Names, Row]:
-        if not (self._whole.has_text and self._whole.rows("FROM _refetches")):
+        # Replaying every window is slow, and with no text would find nothing.
+        if not (self._thresholds and self._whole.has_text and self._whole.rows(_ANY_TEXT)):
             return {}
-        return {_owner(row): row for row in self._whole.rows(sql("read_again"), self._runs)}
+        rows = self._whole.rows(sql("read_again"), self._runs)
+        return {_named(row, _OWNER): row | {"on_any_day": self._is_dated} for row in rows}
 
 
 def _named(row: Row, columns: Names) -> Names:
     return tuple(row[column] for column in columns)
-
-
-def _owner(row: Row) -> Names:
-    return row["grade"], row["client"]

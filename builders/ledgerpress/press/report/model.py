@@ -93,7 +93,7 @@ class ReportModel:
 
     @cached_property
     def advice(self) -> Advice:
-        return Advice(self.tables, self.part, [run["run"] for run in self.runs])
+        return Advice(self.tables, self.part, [run["run"] for run in self.runs], bool(self.scope.period))
 
     @property
     def actions(self) -> list[Row]:
@@ -102,7 +102,7 @@ class ReportModel:
 
     @property
     def not_advised(self) -> list[Row]:
-        """The replay's best thresholds, where reading again would leave nothing or less than of another."""
+        """The replay's best thresholds, where the cost of reading again rules them out."""
         return self.advice.not_advised
 
     def no_actions(self, bill: Bill) -> str:

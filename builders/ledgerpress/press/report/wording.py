@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 Row = Mapping[str, Any]
 
 UNKNOWN = "unknown"
+_MONEY_PLACES = 12
 _FLOOR = {False: "at least ", True: "≥ "}
 _TOKENS = {
     "input_fresh": "fresh",
@@ -129,22 +130,20 @@ def saving(action: Row) -> str:
 
 
 def amounts_saved(action: Row) -> list[str]:
-    """After reading again, where that is measured and shows, and before."""
+    """With reading again, where that is measured and shows, and without. The lesser is first."""
     return list(dict.fromkeys(map(usd, _usd_saved(action))))
 
 
 def _usd_saved(action: Row) -> list[Decimal]:
-    return [
-        amount for amount in (action.get("usd_after_reading"), action["usd_saving"]) if amount is not None
-    ]
+    return sorted(filter(None, (action.get("usd_after_reading"), action["usd_saving"])))
 
 
 def action_facts(action: Row) -> list[str]:
     dearer = f", {action['runs_dearer']:,} of which would have paid more" if action["runs_dearer"] else ""
     facts = [action["client"], counted(action["runs"], "session") + dearer]
     if (share := action["share"]) is not None:
-        least = share * float(_usd_saved(action)[0] / action["usd_saving"])
-        facts += [" to ".join(dict.fromkeys(map(_share, (least, share)))) + " of the bill"]
+        shares = (share * float(amount / action["usd_saving"]) for amount in _usd_saved(action))
+        facts += [" to ".join(dict.fromkeys(map(_share, shares))) + " of the bill"]
     return [*facts, "an estimate" if action["estimated"] else "exact"]
 
 
@@ -153,36 +152,33 @@ def reasons(action: Row, cautions: Iterable[str] = ()) -> str:
     return " ".join(filter(None, (action["advice"], action["estimated"] and action["assumes"], *cautions)))
 
 
-def adds_compactions(action: Row) -> bool:
-    return bool(action["action"] in ("compact", "under_tier") and action["count"] > 0)
-
-
 def usd_read_again(action: Row, read_again: Row | None) -> Decimal | None:
-    """After the compactions that an action adds, at the rate of the real ones. None if either are lacking."""
-    if not read_again or not adds_compactions(action):
+    """After the compactions that an action adds, at the measured rate; negative if it spares some."""
+    if not read_again or action["action"] not in ("compact", "under_tier") or not action["count"]:
         return None
-    added_usd: Decimal = read_again["usd"] / read_again["compactions"] * action["count"]
-    return added_usd
+    added_usd: Decimal = read_again["usd"] * action["count"] / read_again["compactions"]
+    return round(added_usd, _MONEY_PLACES)
 
 
-def cautions(action: Row, read_again: Row | None, is_unmeasured: bool = False) -> list[str]:
-    """What the same logs say against an action. `read_again` is of the client's real compactions.
-
-    `is_unmeasured` says that there are some, but that their text was not read.
-    """
-    said = []
-    if read_again and (added_usd := usd_read_again(action, read_again)) is not None:
-        after = counted(read_again["compactions"], "compaction")
-        left_usd = action["usd_saving"] - added_usd
+def _cost_of_reading(action: Row, measured: Row | None) -> str | None:
+    if not measured or (added_usd := usd_read_again(action, measured)) is None:
+        return None
+    days = ", on any day" if measured.get("on_any_day") else ""
+    after = f"After {counted(measured['compactions'], 'compaction')} in these logs{days}, reading again cost"
+    if max(measured["usd"], abs(added_usd)) < Decimal("0.01"):
+        return f"{after} under a cent."
+    count, left_usd = action["count"], action["usd_saving"] - added_usd
+    if count < 0:
+        outcome = f"{-count:,} fewer would spare {usd(-added_usd)}, which makes about {usd(left_usd)}"
+    else:
         left = f"about {usd(left_usd)}" if left_usd > 0 else "no saving"
-        said.append(
-            f"After the {after} in these logs, reading again cost about {usd(read_again['usd'])}. "
-            f"At that rate {action['count']:,} more would cost {usd(added_usd)}, which leaves {left}."
-        )
-    elif adds_compactions(action):
-        each_usd = usd(action["usd_saving"] / action["count"])
-        how = " To see what it cost after your own, add --session ID or --out DIR." * is_unmeasured
-        said.append(f"Nothing is saved if reading again costs {each_usd} after each added compaction.{how}")
+        outcome = f"{count:,} more would cost {usd(added_usd)}, which leaves {left}"
+    return f"{after} about {usd(measured['usd'])}. At that rate {outcome}."
+
+
+def cautions(action: Row, read_again: Row | None, besides: Iterable[str] = ()) -> list[str]:
+    """What the same logs say of an action. `read_again` is of the client's real compactions."""
+    said = [*filter(None, [_cost_of_reading(action, read_again)]), *besides]
     # Every session shows its cache's lifetime, but one may just be too short to show another setting.
     fewest = 1 if action["action"].startswith("cache") else _SESSIONS_TO_TELL
     if (since := action["runs_since"] or 0) >= fewest and action["action"] != "fresh_start":

@@ -1,2 +1,5 @@
--- The clients that compacted, or otherwise cut a window, in some runs.
-SELECT DISTINCT grade, client FROM _run_bills WHERE rotations > 0 AND run IN (SELECT unnest($runs::VARCHAR[]))
+-- The clients that compacted in some runs.
+SELECT DISTINCT grade, client
+FROM log_rotations
+JOIN (SELECT run, grade, client FROM _runs) USING (run)
+WHERE kind = 'compaction' AND run IN (SELECT unnest($runs::VARCHAR[]))

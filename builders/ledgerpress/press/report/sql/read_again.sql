@@ -1,9 +1,10 @@
--- What it cost to fetch again what each client's compactions dropped in some runs, as far as that is known.
-SELECT grade, client, count(*) AS compactions, sum(usd) AS usd
+-- What it cost, in some runs, to fetch again what each client's compactions dropped. One that no priced request followed
+-- can show no cost, so it does not count.
+SELECT grade, client, count(*) AS compactions, coalesce(sum(usd), money(0)) AS usd
 FROM compaction_audit
+SEMI JOIN (SELECT run, request FROM requests WHERE usd IS NOT NULL) USING (run, request)
 JOIN (SELECT run, rotation, key AS rotation_key FROM _rotations) USING (run, rotation)
 LEFT JOIN (SELECT run, rotation_key, sum(usd) AS usd FROM _refetched GROUP BY ALL) AS costs USING (run, rotation_key)
 JOIN (SELECT run, client FROM _runs) USING (run)
 WHERE kind = 'compaction' AND usd_refetch IS NOT NULL AND run IN (SELECT unnest($runs::VARCHAR[]))
 GROUP BY ALL
-HAVING sum(costs.usd) >= 0.01

@@ -40,15 +40,15 @@ widened AS (
     ) = 1
 )
 
+SELECT
+    *,
+    -- A smaller saving from a threshold may be the error of the estimate; see docs/advice.md.
+    greatest(0.01, if(action = 'compact', 0.1 * usd_billed, 0)) AS least_usd
 FROM widened
 LEFT JOIN _openings USING (grade, client)
-WHERE usd_saving >= 0.01
+WHERE usd_saving >= least_usd
     AND (threshold_tokens < usual.least_threshold_tokens) IS NOT true
     AND (action <> 'under_tier' OR crossed_tier)
     AND (len(models) > 0 OR NOT contains(setting, '<model>'))
-    AND (action <> 'compact' OR (
-        -- Above this the model may not hold the window.
-        threshold_tokens BETWEEN least_advised_tokens() AND greatest(peak_prompt - 1, roomy_tokens)
-        -- A smaller saving may be the error of the estimate; see docs/advice.md.
-        AND usd_saving >= 0.1 * usd_billed
-    ))
+    -- Above this the model may not hold the window.
+    AND (action <> 'compact' OR threshold_tokens BETWEEN least_advised_tokens() AND greatest(peak_prompt - 1, roomy_tokens))
