@@ -12,11 +12,11 @@ from ledgerpress.analysis.tables import Tables
 from ledgerpress.press.report import reading_again
 from ledgerpress.press.report.scope import Part, Row, sql
 from ledgerpress.press.report.wording import cautions
+from ledgerpress.topics.memory.refetches import may_show_refetches
 
 _OWNER = ("grade", "client")
 _ACTION = (*_OWNER, "action")
 _OPTION = (*_OWNER, "scenario")
-_ANY_TEXT = "SELECT 1 FROM log_messages WHERE text IS NOT NULL LIMIT 1"
 
 Names = tuple[str, ...]
 
@@ -54,11 +54,12 @@ class Advice:
         return any(_named(row, _OWNER) in owners for row in compacting)
 
     def cautions(self, action: Row) -> list[str]:
-        measured, rivals = self._measured(action), self._thresholds.get(_named(action, _ACTION), [])
-        said = [self._passed_over.get(_named(action, _OPTION))]
-        if not measured:
-            said = [reading_again.tipping_point(action, rivals, is_unread=not self._whole.has_text)]
-        return cautions(action, measured, filter(None, said))
+        if measured := self._measured(action):
+            said = self._passed_over.get(_named(action, _OPTION))
+        else:
+            rivals = self._thresholds.get(_named(action, _ACTION), [])
+            said = reading_again.tipping_point(action, rivals, is_unread=not self._whole.has_text)
+        return cautions(action, measured, [said] if said else [])
 
     @cached_property
     def _replayed(self) -> list[Row]:
@@ -95,8 +96,7 @@ class Advice:
 
     @cached_property
     def _read_again(self) -> dict[Names, Row]:
-        # Replaying every window is slow, and with no text would find nothing.
-        if not (self._thresholds and self._whole.has_text and self._whole.rows(_ANY_TEXT)):
+        if not (self._thresholds and may_show_refetches(self._whole)):
             return {}
         rows = self._whole.rows(sql("read_again"), self._runs)
         return {_named(row, _OWNER): row | {"on_any_day": self._is_dated} for row in rows}

@@ -7,9 +7,13 @@ from typing import Any
 from ledgerpress.analysis.step import Workspace
 
 
+def may_show_refetches(workspace: Workspace) -> bool:
+    """With no text, replaying every window is slow and would find nothing."""
+    return workspace.has_text and bool(workspace.rows("FROM log_messages WHERE text IS NOT NULL LIMIT 1"))
+
+
 def refetches(workspace: Workspace) -> list[dict[str, Any]]:
-    # Replaying every window is slow, and would find nothing.
-    if not (workspace.has_text and workspace.rows("FROM log_messages WHERE text IS NOT NULL LIMIT 1")):
+    if not may_show_refetches(workspace):
         return []
     return workspace.rows(
         "SELECT grade, count(*) AS refetches, total(usd) AS usd "
