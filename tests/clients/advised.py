@@ -1,10 +1,13 @@
 """Give a real client one task, with settings applied just as the report prints them.
 
 usage: advised.py FOLDER CLIENTS CLIENT TASK [SETTING...]. It needs a loopback-only network namespace.
+At `[[away MINUTES]]` in the task, the client ends, every clock moves on, and the session is resumed.
 """
 
 import json
+import re
 import sys
+import time
 import tomllib
 from pathlib import Path
 
@@ -17,24 +20,23 @@ from ledgerpress.relay.clients.launch import merged
 
 # Its thinking has a budget, which Pi fits into the window.
 SONNET = "anthropic/claude-sonnet-4-6"
-
-
-def claude(rig):
-    return kept.claude(rig)[0]
-
-
-def codex(rig):
-    return kept.codex(rig)[0]
+# The loader fills in $LIB. Timers keep real time.
+FAKETIME = {"LD_PRELOAD": "/usr/$LIB/faketime/libfaketimeMT.so.1", "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
 
 
 def opencode(rig):
-    return [*kept.opencode(rig)[0][:-1], SONNET]
+    first = [*kept.opencode(rig)[0][:-1], SONNET]
+    return first, [*first, "--continue"]
 
 
 def pi(rig):
     rig.env |= {"ANTHROPIC_API_KEY": KEY, "PI_OFFLINE": "1"}
     rig.write(rig.home / ".pi/agent/models.json", {"providers": {"anthropic": {"baseUrl": rig.provider}}})
-    return ["pi", "--model", SONNET, "--thinking", "high", "-p"]
+    base = ["pi", "--model", SONNET, "--thinking", "high"]
+    return [*base, "-p"], [*base, "--continue", "-p"]
+
+
+COMMANDS = {"claude": kept.claude, "codex": kept.codex, "opencode": opencode, "pi": pi}
 
 
 def follow(rig, setting):
@@ -54,12 +56,24 @@ def follow(rig, setting):
 
 def main(folder, clients, client, task, *settings):
     start_loopback()
-    with scripted_provider() as provider:
+    if "[[away" in task and not any(Path("/usr/lib").glob("*/faketime")):
+        sys.exit("A pause needs libfaketime: apt install libfaketime")
+    ahead_s = 0
+    with scripted_provider(clock=lambda: time.time() + ahead_s) as provider:
         rig = Rig(Path(folder), Path(clients), provider)
-        command = globals()[client](rig)
+        begin, resume = COMMANDS[client](rig)
         for setting in settings:
-            follow(rig, setting)
-        rig.run("task", *command, task)
+            if setting in ("/clear", "/new"):
+                # With no terminal to type these in, a new session is one that is not resumed.
+                resume = begin
+            else:
+                follow(rig, setting)
+        first, *rest = re.split(r"\[\[away (\d+)]]", task)
+        rig.run("task", *begin, first)
+        for minutes, turn in zip(rest[::2], rest[1::2], strict=True):
+            ahead_s += 60 * int(minutes)
+            rig.env |= FAKETIME | {"FAKETIME": f"+{ahead_s}"}
+            rig.run(f"after {ahead_s} s", *resume, turn)
 
 
 if __name__ == "__main__":

@@ -28,6 +28,12 @@ def call(tool, **arguments):
 
 
 HOUR = {"claude": "CLAUDE_CODE_PROMPT_CACHE_TTL=1h", "pi": "PI_CACHE_RETENTION=long"}
+USD_PER_MILLION_WRITTEN_AND_READ = {
+    "claude": (5, 0.2),
+    "codex": (6.25, 0.5),
+    "opencode": (3.75, 0.3),
+    "pi": (3.75, 0.3),
+}
 DELEGATIONS = {
     # Plan is among those that take their parent's model unless they are forced not to.
     "claude": call(
@@ -45,7 +51,9 @@ class Trial:
         jailed_script("advised.py", folder, client, task, *settings)
         self.log, self.recorded = folder / "home" / LOGS[client], folder / "recorded"
         self.usd = report(self.recorded)["totals"]["usd"]
-        self.actions = {action["action"]: action for action in report(self.log)["actions"]}
+        # Codex is linked statically, so its own clock cannot be moved, and only the relay sees the pause.
+        advised = self.recorded if client == "codex" and "[[away" in task else self.log
+        self.actions = {action["action"]: action for action in report(advised)["actions"]}
 
     def total(self, expression):
         sql = f"SELECT {expression} AS total FROM requests WHERE kind = 'conversation'"
@@ -93,6 +101,31 @@ def test_a_client_takes_either_lifetime_and_saves_what_was_promised(client, tmp_
     assert not after.total("sum(cache_write_1h)")
     # A client's prompt differs by a few tokens from one start to the next.
     assert float(saved_over_promised) == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("client", HOUR)
+def test_a_client_keeps_its_cache_through_pauses_and_saves_what_was_promised(client, tmp_path):
+    task = f"{steps(8)} [[away 20]] {steps(2)} [[away 50]] {steps(2)} [[away 70]] {steps(1)}"
+    before, after, saved_over_promised = follow(tmp_path, client, task, "cache_1h")
+    causes = "SELECT cause FROM cache_breaks"
+    assert query(causes, before.recorded) == [{"cause": "idle"}] * 3
+    # The last pause is longer than an hour, so it is lost either way.
+    assert query(causes, after.recorded) == [{"cause": "idle"}]
+    assert before.actions["cache_1h"]["count"] == 2
+    # The net is small beside the bill, so a few tokens more or less in the prompt count for more.
+    assert float(saved_over_promised) == pytest.approx(1, abs=0.03)
+    assert "cache_5m" not in after.actions
+
+
+@pytest.mark.parametrize("client", LOGS)
+def test_a_client_starts_afresh_and_saves_what_was_promised_and_the_catching_up(client, tmp_path):
+    task = f"{steps(30)} [[away 1500]] {steps(5)}"
+    before, after, _ = follow(tmp_path, client, task, "fresh_start")
+    assert [len(query("FROM runs", trial.log)) for trial in (before, after)] == [1, 2]
+    # The script is spared the 20,000 tokens allowed for catching up, written once and read five times.
+    write, read = USD_PER_MILLION_WRITTEN_AND_READ[client]
+    expected_usd = float(before.actions["fresh_start"]["usd_saving"]) + 0.02 * (write + 5 * read)
+    assert float(before.usd - after.usd) == pytest.approx(expected_usd, rel=0.02)
 
 
 @pytest.mark.parametrize("client", DELEGATIONS)
