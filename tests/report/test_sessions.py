@@ -125,6 +125,19 @@ def test_the_readme_shows_what_is_printed(home, monkeypatch):
     assert len(shown) > 10 and [line for line in shown if line != "…" and line not in printed] == []
 
 
+def test_a_fork_that_is_billed_for_its_absent_parent_says_that_its_start_is_the_forking(tmp_path):
+    parent = PiLog("parent")
+    parent.user()
+    parent.reply(fresh=100_000)
+    fork = parent.fork("fork")
+    fork.reply(fresh=20_000)
+    fork.save(tmp_path)
+    alone = " ".join(run("report", tmp_path).stdout.split())
+    assert "with earlier history inherited by forking" in alone and re.search(r"forked \d{4}-", alone)
+    parent.save(tmp_path)
+    assert not re.search(r"inherited|forked \d", run("report", tmp_path).stdout)
+
+
 def test_output_that_placeholder_counts_leave_out_is_said_beside_the_bill(tmp_path):
     log = ClaudeLog()
     log.user("Explain.")

@@ -17,6 +17,7 @@ _NAMES_SHOWN = 5
 _EXAMS_SHOWN = 24
 _MOMENTS_SHOWN = 2
 _WIDEST_PROSE = 110
+_NARROWEST_PROSE = 20
 _BAR_CHARS = 20
 _SHORT_BAR_CHARS = 8
 _QUOTED_CHARS = 80
@@ -74,7 +75,8 @@ def _facts(facts: Sequence[str], indent: str = "", **style: bool) -> None:
 
 
 def _room(lead: str) -> int:
-    return max(min(shutil.get_terminal_size((_WIDEST_PROSE, 0)).columns, _WIDEST_PROSE) - len(lead), 30)
+    columns = min(shutil.get_terminal_size((_WIDEST_PROSE, 0)).columns, _WIDEST_PROSE)
+    return max(columns - len(lead), _NARROWEST_PROSE)
 
 
 def _leads(amounts: Sequence[str]) -> list[str]:

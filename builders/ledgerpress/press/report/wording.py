@@ -81,6 +81,7 @@ def extent(totals: Row, scope: Scope, runs: Iterable[Row]) -> str:
     elif starts and not scope.session:
         first, last = (scope.zone.local(start).date() for start in (min(starts), max(starts)))
         when = [f"begun on {first}" if first == last else f"begun from {first} to {last}"]
+        when += ["with earlier history inherited by forking"] if totals["inherited_requests"] else []
     where = [f"in projects matching “{scope.project}”"] if scope.project else []
     return ", ".join([requests + counted(totals["runs"], "session"), *when, *where])
 
@@ -257,6 +258,9 @@ def model(session: Row) -> str:
 
 def identity(session: Row, zone: Zone, in_full: bool = False) -> list[str]:
     started = session["started_utc"] and zone.shown(session["started_utc"])
+    # What a fork is billed for then lies before its start.
+    if started and session["inherited_requests"]:
+        started = f"forked {started}"
     return [*filter(None, (started, project(session, in_full), session["client"], model(session)))]
 
 
