@@ -1,13 +1,18 @@
 """The page that `report --out` writes."""
 
+import csv
 import re
+from collections import Counter
+from datetime import UTC, datetime
 
 import pytest
 
+from ledgerpress.charts.palette import INK, SILVER
+from ledgerpress.evidence.writer import LedgerWriter
 from support import EVIDENCE, needs_evidence, report, run
 from support.figures import LARGE, SMALL
 from support.figures import RATES as TIERED_RATES
-from support.ledgers import RATES, writer
+from support.ledgers import MODEL, RATES, writer
 from support.pi_logs import START_MS, PiLog
 from support.story import cards_of
 
@@ -243,3 +248,31 @@ def test_the_terminal_the_page_and_the_json_agree_on_a_partly_priced_log(visit, 
         assert phrase in terminal and phrase in page
     totals = report(tmp_path / "logs")["totals"]
     assert (totals["usd"], str(totals["usd_priced"]), totals["unpriced_requests"]) == (None, "0.39", 1)
+
+
+def test_a_day_with_unpriced_work_is_marked_and_never_zero(visit, tmp_path):
+    """A priced request costs 34,000 × $10 + 1,000 × $50 a million. The third day is a day off."""
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "logs/rates.toml").write_text(RATES)
+    for day, models in ((1, [MODEL]), (2, ["unheard-of"] * 2), (4, [MODEL, "unheard-of"]), (5, [MODEL])):
+        noon_s = datetime(2026, 3, day, 12, tzinfo=UTC).timestamp()
+        with LedgerWriter(tmp_path / f"logs/{day}.jsonl", f"day-{day}", clock=lambda s=noon_s: s) as ledger:
+            for model in models:
+                ledger.request(input_fresh=34_000, output=1_000, model=model)
+    run("report", tmp_path / "logs", "--out", tmp_path / "out", "--timezone", "UTC")
+    page = visit(tmp_path / "out/index.html", reduced_motion="reduce").page
+    cards = [(card["Billed"], card.get("With no price")) for card in cards_of(page.locator("#when .plot"))]
+    assert Counter(cards) == {("$0.39", None): 2, ("unknown", "2"): 1, ("at least $0.39", "1"): 1}
+    assert "leave out 3 requests with no price" in page.locator("#when").inner_text()
+    (first, _, fifth), (second, fourth) = (
+        [mark.bounding_box() for mark in page.locator(f"#when .wide [fill='{hue.light}'] > path").all()]
+        for hue in (SILVER, INK)
+    )
+    pitch = (fifth["x"] - first["x"]) / 4
+    days = [1 + (middle(mark)[0] - middle(first)[0]) / pitch for mark in (second, fourth)]
+    assert days == pytest.approx([2, 4], abs=0.02) and fourth["y"] < first["y"] < second["y"]
+    with page.expect_download() as download:
+        page.locator("#when a[download]").click()
+    rows = csv.DictReader(download.value.path().read_text(encoding="utf-8").splitlines())
+    amounts = [(row["unpriced_requests"], row["usd"][:4], row["usd_priced"][:4]) for row in rows]
+    assert amounts == [("0", "0.39", "0.39"), ("2", "", ""), ("1", "", "0.39"), ("0", "0.39", "0.39")]

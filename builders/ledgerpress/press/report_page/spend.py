@@ -13,8 +13,19 @@ import altair as alt
 import polars as pl
 
 from ledgerpress.charts.figure import Canvas, Card, Figure, Panel
-from ledgerpress.charts.marks import Label, aside, box, boxes, layered, lettering, position, strokes
-from ledgerpress.charts.palette import BLUE, GRID, RULE, SILVER
+from ledgerpress.charts.marks import (
+    Label,
+    aside,
+    box,
+    boxes,
+    glyph,
+    layered,
+    lettering,
+    position,
+    strokes,
+    symbols,
+)
+from ledgerpress.charts.palette import BLUE, GRID, INK, RULE, SILVER
 from ledgerpress.charts.scales import Span, scale_for
 from ledgerpress.formatting import counted, number
 from ledgerpress.press.report import wording
@@ -23,10 +34,11 @@ from ledgerpress.press.report.scope import Row
 from ledgerpress.press.report_page.listings import anchor
 
 _ALL, _CHOSEN = SILVER.called("all sessions", "square"), BLUE.called("the chosen session", "square")
+_UNPRICED = INK.called("plus requests with no price", "plus")
 _MOST_BARS = 75
 _WIDEST_BAR = 44
 _LABEL_ROOM = 100
-_LEFT, _TOP = 52, 10
+_LEFT, _TOP = 52, 14
 
 
 @dataclass(frozen=True)
@@ -55,6 +67,7 @@ _UNITS = (
 class _Bar:
     by_run: dict[str, Decimal] = field(default_factory=lambda: defaultdict(Decimal))
     requests: int = 0
+    unpriced: int = 0
     is_floor: bool = False
 
     @property
@@ -62,8 +75,15 @@ class _Bar:
         return sum(self.by_run.values(), Decimal(0))
 
     @property
-    def billed(self) -> str:
-        return wording.dollars(self.usd or None, self.is_floor)
+    def amounts(self) -> Row:
+        """Under the names that `totals` gives them."""
+        return {
+            "requests": self.requests,
+            "unpriced_requests": self.unpriced,
+            "usd": None if self.unpriced else self.usd,
+            "usd_priced": self.usd if self.unpriced < self.requests else None,
+            "is_floor": self.is_floor,
+        }
 
 
 def spend_over_time(report: ReportModel) -> Figure | None:
@@ -82,6 +102,7 @@ def spend_over_time(report: ReportModel) -> Figure | None:
         bar = bars[run["grade"]][unit.index(at)]
         bar.by_run[run["run"]] += step["usd"] or 0
         bar.requests += 1
+        bar.unpriced += step["usd"] is None
         bar.is_floor |= step["usd"] is None or run["is_floor"]
     panels, rows = [], []
     for bill in report.bills:
@@ -90,19 +111,19 @@ def spend_over_time(report: ReportModel) -> Figure | None:
         if not any(bar.usd for bar in own.values()):
             continue
         top = max(own, key=lambda index: own[index].usd)
-        alt_text = f"The dearest {unit.name} was {unit.label(top)}: {own[top].billed}."
+        alt_text = f"The dearest {unit.name} was {unit.label(top)}: {wording.bill(own[top].amounts)}."
         key = [_ALL, _CHOSEN] if len(runs) > 1 else []
+        key += [_UNPRICED] if any(bar.unpriced for bar in own.values()) else []
         panels.append(Panel(bill.own(report.runs), partial(_draw, own, unit, runs), alt_text, key=key))
-        rows += [
-            {"grade": grade, unit.name: unit.label(index), "requests": bar.requests, "usd_priced": bar.usd}
-            for index, bar in own.items()
-        ]
-    undated = len(steps) - len(dated)
+        rows += [{"grade": grade, unit.name: unit.label(index)} | bar.amounts for index, bar in own.items()]
+    undated, unpriced = len(steps) - len(dated), sum(row["unpriced_requests"] for row in rows)
     notes = [
         f"Times are in {zone.name}{'; a week goes by its Monday' if unit.name == 'week' else ''}.",
         f"{counted(undated, 'request')} with no time cannot be shown." if undated else None,
+        f"The bars leave out {counted(unpriced, 'request')} with no price, so a marked {unit.name}’s cost "
+        "is unknown." * bool(unpriced),
     ]
-    frame = pl.DataFrame(rows, schema_overrides={"usd_priced": pl.Decimal(38, 12)})
+    frame = pl.DataFrame(rows, schema_overrides=dict.fromkeys(("usd", "usd_priced"), pl.Decimal(38, 12)))
     return Figure(f"Spend by {unit.name}", panels, frame, notes)
 
 
@@ -116,17 +137,24 @@ def _draw(bars: dict[int, _Bar], unit: _Unit, runs: dict[str, Row], canvas: Canv
     def middle(index: int) -> float:
         return _LEFT + (index - first + 0.5) * pitch
 
-    wholes, parts = [], []
+    wholes, parts, unpriced = [], [], []
     for index, bar in bars.items():
         edges = (round(middle(index) - half, 1), round(middle(index) + half, 1))
         dearest = max(bar.by_run, key=lambda run: bar.by_run[run])
         fields = {
-            "Billed": bar.billed,
+            "Billed": wording.bill(bar.amounts),
             "Requests": number(bar.requests),
+            "With no price": number(bar.unpriced) if bar.unpriced else "",
             "Sessions": number(len(bar.by_run)),
-            "Dearest": wording.start_of(wording.title(runs[dearest]), 40),
+            "Dearest": wording.start_of(wording.title(runs[dearest]), 40) if bar.usd else "",
         }
-        wholes.append(box(*edges, 0, bar.usd, _ALL) | {"card": Card(unit.label(index), fields)})
+        card = Card(unit.label(index), fields)
+        if bar.usd or not bar.unpriced:
+            wholes.append(box(*edges, 0, bar.usd, _ALL) | {"card": card})
+        if bar.unpriced:
+            # With no bar to point at, the mark has the card.
+            mark = {"x": round(middle(index), 1), "y": bar.usd, "card": None if bar.usd else card}
+            unpriced.append(mark | glyph(_UNPRICED))
         parts += [
             box(*edges, 0, usd, _CHOSEN) | {"group": anchor(run)} for run, usd in bar.by_run.items() if usd
         ]
@@ -138,5 +166,11 @@ def _draw(bars: dict[int, _Bar], unit: _Unit, runs: dict[str, Row], canvas: Canv
     grid = [box(_LEFT, canvas.width, tick, tick, GRID if tick else RULE) for tick in y.ticks]
     # An outline keeps the smallest part visible.
     chosen = boxes(parts, at, stroke=_CHOSEN.light, strokeWidth=1.5)
-    layers = [strokes(grid, at), boxes(wholes, at), chosen, lettering(labels)]
+    layers = [
+        strokes(grid, at),
+        boxes(wholes, at),
+        chosen,
+        symbols(unpriced, at, yOffset=-8),
+        lettering(labels),
+    ]
     return layered(layers, canvas.width, bottom + 20)
