@@ -138,7 +138,8 @@ class Context(Row, kw_only=True, tag="context"):
     """A window other than the main one.
 
     A branch also sees what `parent` held up to and including position `branched_at`, and shares its
-    positions. A sub-agent starts empty and has positions of its own.
+    positions. A sub-agent starts empty and has positions of its own. `by_client` marks one that the client
+    started for a task of its own, such as a review, and not at the model's call.
     """
 
     run: str
@@ -146,6 +147,7 @@ class Context(Row, kw_only=True, tag="context"):
     kind: Literal["branch", "subagent"]
     parent: str = MAIN_CONTEXT
     branched_at: Count | None = None
+    by_client: bool = False
 
 
 class Event(Row, kw_only=True):

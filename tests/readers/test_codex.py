@@ -251,10 +251,26 @@ def test_subagents_join_the_root_run_and_keep_a_first_event_of_their_own(log, tm
         ("t1", "child", 200, False),
         ("t1", "grandchild", 400, False),
     }
-    assert {(c.context, c.parent) for c in only(records, Context)} == {
-        ("child", "main"),
-        ("grandchild", "child"),
+    assert {(c.context, c.parent, c.by_client) for c in only(records, Context)} == {
+        ("child", "main", False),
+        ("grandchild", "child", False),
     }
+
+
+@pytest.mark.parametrize("source", ["review", {"other": "guardian"}])
+def test_a_review_is_the_clients_own_subagent_and_its_copied_result_is_no_call(log, tmp_path, source):
+    log.say("user", "<user_action>\n  <action>review</action>\n</user_action>")
+    log.say("assistant", "It is sound.")
+    log.turn("Thanks.", usage(300, output=30))
+    log.save(tmp_path)
+    alone = report(tmp_path)["totals"]
+    assert (alone["requests"], alone["unmetered"], alone["is_floor"]) == (2, 0, True)
+    review = Rollout("review", 50, parent_thread_id="t1", source={"subagent": source})
+    review.turn("Check it.", usage(200, output=20))
+    review.save(tmp_path)
+    whole = report(tmp_path)["totals"]
+    assert (whole["requests"], whole["unmetered"], whole["is_floor"]) == (3, 0, False)
+    assert [context.by_client for context in only(read(tmp_path), Context)] == [True]
 
 
 def test_a_paginated_subagent_skips_the_items_that_it_copied(tmp_path):

@@ -13,7 +13,9 @@ from ledgerpress.readers.codex.schema import CALL_ITEMS, RESULT_ITEMS, Payload, 
 from ledgerpress.readers.probe import NO_JSON, attempt, string
 from ledgerpress.records import Message, Note, OfferedTool, Preceding, Role
 
+_REVIEW_OPENING = "<user_action"
 _CLIENT_OPENINGS = (
+    _REVIEW_OPENING,
     "<environment_context",
     "<user_instructions",
     "<user_shell_command",
@@ -37,6 +39,11 @@ class _Tool(msgspec.Struct):
 _TOOLS = msgspec.json.Decoder(list[_Tool])
 _HISTORY = msgspec.json.Decoder(list[Payload])
 _JSON = msgspec.json.Decoder(msgspec.Raw)
+
+
+def ends_review(item: Payload) -> bool:
+    """The client's account of a review. It follows this with the reviewer's words, as the assistant's."""
+    return item.role == "user" and any(text.startswith(_REVIEW_OPENING) for text in texts_of(item.content))
 
 
 class Speakers:

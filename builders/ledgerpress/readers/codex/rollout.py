@@ -74,6 +74,12 @@ class Thread:
         return (attempt(_GIT, self.meta.git) or _Git()).branch
 
     @property
+    def is_by_client(self) -> bool:
+        """A review, a check of an approval or the like, which `spawn_agent` did not start."""
+        subagent = (attempt(_SOURCE, self.meta.source) or _Source()).subagent
+        return not subagent.thread_spawn if isinstance(subagent, _Subagent) else subagent is not None
+
+    @property
     def relatives(self) -> list[str]:
         return [thread for thread in (self.forked_from, self.parent, *self.copied_from) if thread]
 

@@ -19,7 +19,7 @@ from ledgerpress.readers.client_log import (
 )
 from ledgerpress.readers.codex.calls import Ancestry, Call, Calls, consult, is_usage
 from ledgerpress.readers.codex.history import History, Lines
-from ledgerpress.readers.codex.items import Items, Speakers
+from ledgerpress.readers.codex.items import Items, Speakers, ends_review
 from ledgerpress.readers.codex.prompts import Prompts
 from ledgerpress.readers.codex.rollout import NAME, Thread, by_thread, run_of
 from ledgerpress.readers.codex.schema import (
@@ -136,6 +136,7 @@ class _Reading:
         self._reply: _Reply | None = None
         self._heard_ms: int | None = None
         self._usage_came_first = False
+        self._review_ended = False
         self._turn_is_over = False
         self._possible_summary: Request | None = None
         # Until the user speaks in a turn, how many records there were at its start.
@@ -239,7 +240,10 @@ class _Reading:
             return
         self._note_spawn(where, item)
         speaker = self._speakers.of(item)
-        if speaker == "assistant":
+        if self._review_ended and item.role == "assistant":
+            # A sub-agent's calls wrote it.
+            self._spawned += [] if where["inherited"] else [where]
+        elif speaker == "assistant":
             if self._reply is None and not self._usage_came_first:
                 self._reply = self._open_reply(where)
             if is_billed_search(item) and item.id not in self._searches:
@@ -255,6 +259,7 @@ class _Reading:
                 self._silent_from = None
             self._window.hear(speaker)
             self._heard_ms, self._usage_came_first, self._possible_summary = where["at_ms"], False, None
+        self._review_ended = speaker == "injected" and ends_review(item)
         if self._items:
             self._items.add(where, item, speaker)
 
@@ -408,5 +413,9 @@ class _Reading:
         return run_of(parent, self._ancestry.threads) if parent else root.forked_from
 
     def _context(self) -> Context:
-        parent = MAIN_CONTEXT if self._thread.parent in (None, self._log.run) else str(self._thread.parent)
-        return Context(run=self._log.run, context=self._thread.id, kind="subagent", parent=parent, line=1)
+        thread, run = self._thread, self._log.run
+        parent = MAIN_CONTEXT if thread.parent in (None, run) else str(thread.parent)
+        by_client = thread.is_by_client
+        return Context(
+            run=run, context=thread.id, kind="subagent", parent=parent, by_client=by_client, line=1
+        )

@@ -66,7 +66,7 @@ begun AS (
 remarks (of_client, of_setting, remark) AS (
     VALUES
     ('claude-code', 'cheaper_subagents', 'The second variable also moves Explore, Plan and agents that name a model.'),
-    ('codex', 'cheaper_subagents', 'An agent that is spawned with a model named keeps that one, and a review has a setting of its own.'),
+    ('codex', 'cheaper_subagents', 'An agent that is spawned with a model named keeps that one. Reviews are not counted: review_model sets theirs.'),
     ('gemini-cli', 'compact', 'A single task that outgrows it would be compacted at every step, at a loss.'),
     ('gemini-cli', 'cheaper_subagents', 'Add any agents of your own.'),
     ('pi', 'compact', 'Near the threshold, a reply has room for about 28,000 tokens.'),
