@@ -208,6 +208,8 @@ def test_codexs_setting_moves_only_subagents_that_took_their_parents_model(tmp_p
         for model in ("gpt-5.5", "gpt-5.4", "gpt-5-nano"):
             log.write(Context(run="a", context=model, kind="subagent"))
             turn(log, 1, 0, 0, input_fresh=100_000, model=model, context=model)
+        log.write(Context(run="a", context="review", kind="subagent", by_client=True))
+        turn(log, 2, 0, 0, input_fresh=100_000, model="gpt-5.5", context="review")
 
     action = actions_of(tmp_path, a=("codex", delegates))["codex", "cheaper_subagents"]
     # A million fresh tokens cost $5 on GPT-5.5, and $0.10 on Luna.

@@ -6,6 +6,7 @@ import pytest
 
 from ledgerpress.records import Context, SettingChange
 from support import EVIDENCE, needs_evidence, query, run
+from support.pi_logs import PiLog
 from support.pricing import ledger, with_rates
 from support.replays import CARDS, actions_of, growing, paused, savings, turn
 from support.studies import empty_study
@@ -40,6 +41,27 @@ def resumed_and_cut(log):
     turn(log, 122, 0, 80_000)
 
 
+def there_and_back(log, hour):
+    """No pause reaches five minutes, but the first model goes unused for six."""
+    turn(log, 0, 0, 40_000, hour)
+    turn(log, 3, 0, 42_000, hour, model="tiered")
+    turn(log, 6, 40_000 * hour, 44_000 - 40_000 * hour, hour)
+
+
+def asked_aside(log, hour, sent=41_000):
+    """After a pause comes a side call, and a minute later the next turn."""
+    turn(log, 0, 0, 40_000, hour)
+    kept = 40_000 * (hour and sent > 40_000)
+    turn(log, 20, kept, sent - kept, hour, kind="side_question")
+    kept = 40_000 * (hour or sent > 40_000)
+    turn(log, 21, kept, 42_000 - kept, hour)
+
+
+def forked(log, minutes):
+    turn(log, 0, 0, 90_000, inherited=True)
+    turn(log, minutes, 0, 92_000, preceded_by="user")
+
+
 def side_by_side(log):
     for written, kind in ((40_000, "conversation"), (10_000, "other"), (4_000, "other")):
         turn(log, 0, 0, written, kind=kind, position=1, key=f"of {written}")
@@ -69,6 +91,14 @@ RUNS = {
         log, 8, hour=True, between=lambda: turn(log, 4, 40_000, 0, kind="cache_warm")
     ),
     "long_opened": lambda log: [turn(log, at, 30_000 + 2_000 * at, 2_000, hour=True) for at in (0, 1)],
+    "back": lambda log: there_and_back(log, hour=False),
+    "long_back": lambda log: there_and_back(log, hour=True),
+    "aside": lambda log: asked_aside(log, hour=False),
+    "long_aside": lambda log: asked_aside(log, hour=True),
+    "apart": lambda log: asked_aside(log, hour=False, sent=9_000),
+    "long_apart": lambda log: asked_aside(log, hour=True, sent=9_000),
+    "forked": lambda log: forked(log, 10),
+    "forked_cold": lambda log: forked(log, 120),
     "shrank": lambda log: [turn(log, at, 0, size) for at, size in ((0, 40_000), (10, 30_000))],
     "no_hour": lambda log: [turn(log, at, 0, 0, input_fresh=9_000, model="no-hour") for at in (0, 10)],
     "grew": lambda log: growing(log, 20, 60, 110, 120),
@@ -128,6 +158,36 @@ def test_a_lifetime_is_an_estimate_where_the_log_cannot_say_what_was_cached(rows
     assert [rows[name, "cache_5m"]["basis"] for name in ("long_opened", "long_busy")] == ["estimate", "exact"]
     assert savings(rows, "cache_1h", "shrank") == [30_000 * D("11.5") - 40_000 * D("7.5")]
     assert rows["shrank", "cache_1h"]["basis"] == "estimate"
+
+
+def test_a_models_cache_ages_while_another_model_is_in_use(rows):
+    assert savings(rows, "cache_5m", "long_back") == [86_000 * D("7.5") - 40_000 * D("11.5")]
+    assert savings(rows, "cache_1h", "back") == [-126_000 * D("7.5")]
+    assert (rows["long_back", "cache_5m"]["basis"], rows["back", "cache_1h"]["basis"]) == (
+        "exact",
+        "estimate",
+    )
+
+
+def test_a_pause_falls_once_on_whichever_call_next_sends_the_conversation(rows):
+    for name, written in (("aside", 43_000), ("apart", 51_000)):
+        by_the_hour = 40_000 * D("11.5") - written * D("7.5")
+        assert savings(rows, "cache_1h", name) == [by_the_hour]
+        assert savings(rows, "cache_5m", f"long_{name}") == [-by_the_hour]
+    assert [rows[name, "cache_1h"]["basis"] for name in ("aside", "apart")] == ["estimate", "exact"]
+
+
+def test_a_side_calls_moment_gives_its_pause(tmp_path):
+    with ledger(tmp_path, client="claude-code") as log:
+        asked_aside(log, hour=False)
+    [moment] = query("FROM action_moments", *with_rates(tmp_path, CARDS))
+    assert moment["what"] == "resumed at 41,000 tokens after 20 minutes"
+
+
+def test_a_fork_after_a_pause_is_replayed_like_a_resumption(rows):
+    assert savings(rows, "cache_1h", "forked") == [90_000 * D("11.5") - 92_000 * D("7.5")]
+    assert rows["forked", "cache_1h"]["basis"] == "estimate"
+    assert rows["forked_cold", "fresh_start"]["count"] == 1
 
 
 def test_a_lower_threshold_pays_for_its_summary_and_its_rebuilt_cache(rows):
@@ -263,6 +323,28 @@ def test_a_result_is_a_repeat_only_to_the_agent_that_was_given_it_before(tmp_pat
             log.tool_result(log.tool_call("read", context=context), "x" * 4_000, context=context)
             log.request(input_fresh=2_000, output=1, context=context)
     assert query("SELECT results, repeats FROM rereads", tmp_path) == [{"results": 4, "repeats": 1}]
+
+
+def test_a_fork_pays_to_carry_the_results_that_it_copied(tmp_path):
+    """The result is 1,000 tokens. At Opus's rates, that is $0.00625 to write and $0.0005 to read."""
+    parent = PiLog("parent")
+    parent.user()
+    parent.tool("read", {"path": "a.py"}, "x" * 4_000, fresh=0, write=2_000)
+    parent.reply(read=2_000, write=1_000)
+    fork = parent.fork("fork")
+    for _ in range(4):
+        fork.reply(read=3_000)
+    for log in (parent, fork):
+        log.save(tmp_path)
+    rows = query(
+        "SELECT run, results, tokens_estimated, usd_estimated FROM tool_costs ORDER BY run", tmp_path
+    )
+    assert [tuple(row.values()) for row in rows] == [
+        ("fork", 0, 0, D("0.002")),
+        ("parent", 1, 1_000, D("0.00625")),
+    ]
+    assert query("SELECT run, results FROM rereads", tmp_path) == [{"run": "parent", "results": 1}]
+    assert "read (results from before the fork)" in run("report", tmp_path, "--session", "fork").stdout
 
 
 def test_silence_and_acknowledgements_repeat_nothing(tmp_path):

@@ -201,8 +201,12 @@ def moment_cost(moment: Row) -> str:
 
 
 def no_actions(totals: Row, ruled_out: Iterable[Row] = (), not_advised: Sequence[Row] = ()) -> str:
+    if totals["requests"] == 0:
+        return "No call here was logged with tokens or a cost, so no change can be tried."
     if known_usd(totals) is None:
-        return "Nothing here has a price. Name the model with --model, or give rate cards with --rates."
+        return (
+            "Nothing here has a price. Give a rate card with --rates, or --model if the log names no model."
+        )
     if totals["grade"] in ("extract", "reported"):
         return "Trying a change needs single requests, and this evidence has only totals."
     said = [
@@ -271,8 +275,9 @@ def activity(session: Row) -> list[str]:
 
 
 def tool_line(tool: Row) -> tuple[str, str, str]:
-    amount = dollars(tool["usd_priced"], tool["usd"] is None, brief=True)
-    return amount, tool["key"] or "unnamed", counted(tool["results"], "result")
+    amount = dollars(known_usd(tool), tool["usd"] is None, brief=True)
+    results = counted(tool["results"], "result") if tool["results"] else "results from before the fork"
+    return amount, tool["key"] or "unnamed", results
 
 
 def file_line(file: Row) -> tuple[str, str, str]:
@@ -294,11 +299,15 @@ def cause(event: Row) -> str:
         return "expired while idle" + (f" for {pause(event['idle_s'])}" if event["idle_s"] else "")
     if event["cause"] == "unexplained" and (event["cache_age_s"] or 0) > _COLD_AFTER_S:
         return f"{_CAUSES['unexplained']}, after a pause of {pause(event['cache_age_s'])}"
+    if event["cause"] == "unexplained" and event["preceded_by"] == "user":
+        return f"{_CAUSES['unexplained']}, on a new user message"
     if event["cause"] == "rotation" and event["after"] == "compaction":
         return "rebuilt after a compaction"
     if event["cause"] not in ("rotation", "withdrawal") and event["what"]:
         place = " ".join(filter(None, (event["block"] != "model" and event["block"], event["tool"])))
         return str(event["what"]) + (f" ({place})" if place else "")
+    if event["cause"] == "setting_change" and event["settings"]:
+        return f"{_CAUSES['setting_change']} ({', '.join(event['settings']).replace('_', ' ')})"
     return _CAUSES.get(event["cause"]) or str(event["cause"]).replace("_", " ")
 
 

@@ -18,6 +18,13 @@ heard AS (
     QUALIFY row_number() OVER (
         PARTITION BY messages.run, messages.context, messages.position, from_user ORDER BY role DESC, messages.key
     ) = 1
+),
+
+changed AS (
+    SELECT call_id, list(DISTINCT detail ORDER BY detail) AS settings
+    FROM _arrivals
+    WHERE event = 'setting' AND detail NOT IN ('model', 'restart')
+    GROUP BY call_id
 )
 
 SELECT
@@ -25,9 +32,10 @@ SELECT
     cache_age_s, cache_lifetime_s, tokens_lost, previous_prompt - prompt AS tokens_shrunk, usd, file, line,
     heard.role AS before_role, heard.tool AS before_tool, heard.text AS before_text,
     kept, kept_to_request, broken.change, broken.block, proofs.tool, proofs.before AS text_before,
-    proofs.after AS text_after, words.what, words.fix
+    proofs.after AS text_after, words.what, words.fix, preceded_by, coalesce(settings, []) AS settings
 FROM broken
 LEFT JOIN _break_proofs AS proofs USING (run, key)
+LEFT JOIN changed ON call_id = event_id(broken.run, broken.key)
 LEFT JOIN _cause_words AS words
     ON words.name = if(broken.cause IN ('rotation', 'withdrawal'), broken.cause, coalesce(broken.change, broken.cause))
 LEFT JOIN (SELECT run, request, min(kind) AS kind FROM rotations GROUP BY ALL) AS rotation USING (run, request)

@@ -1,7 +1,9 @@
 -- Each cache break and what it cost. A run that never reads from a cache has none to break.
 -- `logged` spares `_explained_breaks` another pass over the calls.
 WITH broken AS MATERIALIZED (
-    SELECT call_id, tokens_missed(turn) AS tokens_lost FROM _turns AS turn WHERE tokens_lost IS NOT NULL
+    SELECT call_id, tokens_short(cache_read, least(prompt, previous_prompt)) AS tokens_lost
+    FROM _turns
+    WHERE comparable AND tokens_lost IS NOT NULL
 ),
 
 rated AS MATERIALIZED (

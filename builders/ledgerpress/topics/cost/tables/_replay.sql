@@ -23,18 +23,19 @@ SELECT
     rates.model_id,
     rates.paid.cache_write_1h IS NOT NULL AND rates.paid.cache_write IS NOT NULL AS offers_an_hour,
     (calls.at_ms - previous_at_ms) / 1000 AS unwarmed_age_s,
-    previous_prompt, cache_age_s, rotated, compacted, after_restart, after_tool_result, typed_tokens,
+    previous_prompt, cache_age_s, rotated, compacted, after_tool_result, typed_tokens,
+    -- The client built its prompt anew, after a restart or for a fork.
+    after_restart OR NOT comparable AS reopened,
     coalesce(calls.cache_read > previous_prompt / 2, false) AS warm,
     coalesce(for_an_hour, false) AS cached_for_an_hour,
-    -- Another session wrote what it read, and this log does not say how long before.
-    (talk AND previous_prompt IS NULL AND calls.cache_read > 0 AND calls.cache_write_1h > 0) IS TRUE AS opened_warm,
     -- A cache that is promised for longer, or not at all, is taken to be cold after an hour.
     cache_age_s > if(cached_for_an_hour, 3600, least(coalesce(rates.cache_lifetime_s, if(offers_an_hour, 300, NULL)), 3600))
         AS expired,
-    -- A break with no cause but the age of the cache. The provider may have named another.
+    -- A miss with no cause but the age of the cache. The provider may have named another. A fork's first is no break, but
+    -- would be spared like one.
     CASE
         WHEN expired AND NOT rotated AND changed IS NULL AND NOT said_to_have_changed
-            THEN tokens_missed(calls)
+            THEN tokens_short(calls.cache_read, least(calls.prompt, previous_prompt))
     END AS tokens_expired,
     -- Nobody asks for one between a tool's result and the reply, so there it is automatic even if it freed nothing.
     (talk AND compacted AND NOT compacted_on_request AND previous_prompt > if(after_tool_result, 0, calls.prompt)) IS TRUE

@@ -28,10 +28,7 @@ WITH seen AS (
         min(tier_tokens) AS least_tier_tokens,
         max(prompt) FILTER (talk) AS peak_prompt,
         bool_or(auto_compacted) AS was_compacted,
-        bool_or(warms) AND NOT bool_or(cache_write_1h > 0) AS warms_for_minutes,
-        bool_or(opened_warm) AS opened_warm,
-        -- Then a longer lifetime may have kept less than it is taken to.
-        bool_or(tokens_expired > 0 AND cache_age_s <= 3600 AND (prompt < previous_prompt OR after_restart)) AS changed_in_a_pause
+        bool_or(warms) AND NOT bool_or(cache_write_1h > 0) AS warms_for_minutes
     FROM _replay
     GROUP BY window_id
 )
@@ -52,8 +49,8 @@ SELECT
     coalesce(
         own_kept_tokens, greatest(fresh_tokens, if(client = 'codex', opening_tokens + summary_tokens + least(typed_tokens, 64000), 0))
     ) AS kept_tokens,
-    -- No setting moves a fork in Claude Code, or in Codex an agent that was spawned with a model of its own.
-    subagent AND CASE client
+    -- No setting moves a fork in Claude Code, or in Codex a review or an agent that was spawned with a model of its own.
+    subagent AND by_client IS NOT true AND CASE client
         WHEN 'claude-code' THEN NOT found_history
         WHEN 'codex' THEN list_has_any(model_ids, any_value(if(context = 'main', model_ids, NULL)) OVER (PARTITION BY run))
     END IS NOT false AS can_be_moved,
@@ -69,3 +66,4 @@ FROM seen
 JOIN (SELECT DISTINCT run, context FROM _call_counts) ON window_id = window_id(run, context)
 JOIN (SELECT run, client, parent_run FROM log_runs) USING (run)
 LEFT JOIN (SELECT run, context, agent FROM _stretches WHERE from_position = 0) USING (run, context)
+LEFT JOIN (SELECT run, context, by_client FROM log_contexts) USING (run, context)

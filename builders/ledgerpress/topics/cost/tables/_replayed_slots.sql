@@ -35,6 +35,6 @@ changes AS (
 
 SELECT
     scenario, threshold_tokens, window_id, slot, moment, min(nth) AS nth, sum(count)::BIGINT AS count,
-    usage_sum(was) AS was, usage_sum(would) AS would
+    usage_sum(was) AS was, usage_sum(would) AS would, max(age_s) AS age_s, bool_or(guessed IS NOT false) AS guessed
 FROM changes
 GROUP BY scenario, threshold_tokens, window_id, slot, moment, over_tier, apart

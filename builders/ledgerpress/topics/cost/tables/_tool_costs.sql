@@ -1,5 +1,6 @@
 -- One row for each tool result, with an estimate of what it cost: its tokens, at four bytes each, entered the
 -- next prompt uncached and were then read from the cache by every request until they left the window.
+-- A result that a fork `copied` has a row there too, for the fork's own requests that carried it on.
 -- Names are hashed, because numbers sort and join several times faster.
 WITH talk AS MATERIALIZED (
     SELECT run, context, position, model, cache_read, read_rate, card_read_rate, uncached_rate
@@ -69,7 +70,8 @@ spans AS (
 ),
 
 rates AS (
-    SELECT result_id, sum(requests)::BIGINT AS requests, total(carried_rate) + arg_min(entry_premium, position) AS rate
+    SELECT result_id, sum(requests)::BIGINT AS requests, total(carried_rate) AS rate,
+        arg_min(entry_premium, position) AS entry_premium
     FROM spans
     GROUP BY result_id
 ),
@@ -91,7 +93,7 @@ results AS (
     SELECT
         result.* REPLACE (coalesce(result.tool, calls.tool) AS tool),
         CASE
-            WHEN size_bytes = 0 THEN false
+            WHEN size_bytes = 0 OR result.copied THEN false
             -- Clients put a few words in place of silence, such as "(no output)", and acknowledge each change alike.
             WHEN size_bytes < 100 AND regexp_matches(coalesce(result.tool, calls.tool), '(?i)bash|shell|^exec|grep|glob') THEN false
             WHEN size_bytes < 1000 AND regexp_matches(coalesce(result.tool, calls.tool), '(?i)edit|write|patch|update') THEN false
@@ -114,15 +116,16 @@ SELECT
     (size_bytes + 3) // 4 AS tokens,
     coalesce(rates.requests, 0) AS requests,
     CASE
-        WHEN rates.result_id IS NOT NULL THEN money(tokens * rate)
+        WHEN rates.result_id IS NOT NULL THEN money(tokens * (rate + if(results.copied, 0, entry_premium)))
         -- No request carried it. In a run that counts no tokens, none could be seen to.
         WHEN results.run IN (SELECT run FROM _call_counts WHERE kind = 'conversation' AND has_tokens) THEN money(0)
     END AS usd,
     repeat,
     -- Confirmations and errors are alike without anything having been fetched twice.
     repeat AND size_bytes >= 1000 AND coalesce(results.status, 'ok') = 'ok' AS fetched_again,
+    results.copied,
     results.file,
     results.line
 FROM results
 LEFT JOIN rates ON result_id = event_id(results.run, results.key)
-WHERE NOT results.copied
+WHERE NOT results.copied OR rates.result_id IS NOT NULL

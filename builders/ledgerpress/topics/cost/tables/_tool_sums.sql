@@ -3,8 +3,8 @@
 SELECT
     run,
     tool,
-    count(*) AS results,
-    total(tokens)::BIGINT AS tokens,
+    count_if(NOT copied)::BIGINT AS results,
+    total(if(copied, 0, tokens))::BIGINT AS tokens,
     total(usd) AS usd,
     sum(usd) AS usd_priced,
     money(coalesce(sum(usd) FILTER (by_subagent), 0)) AS usd_subagents

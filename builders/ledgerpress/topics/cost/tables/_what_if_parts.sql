@@ -1,9 +1,9 @@
 -- Each row of `_replayed_slots`, priced, and placed at its first request.
 WITH placed AS (
     SELECT
-        slots.*, calls.run, calls.context, subagent, at_ms, model, provider, modifier, day, cache_age_s, calls.prompt, file, line,
-        peak_prompt, coalesce(least_tier_tokens >= 2 * threshold_tokens, true) AS far_from_tier, coalesce(selected_model, model) AS selected_model,
-        CASE scenario WHEN 'cache_5m' THEN windows.opened_warm WHEN 'cache_1h' THEN changed_in_a_pause ELSE true END IS TRUE AS guessed
+        slots.*, calls.run, calls.context, subagent, at_ms, model, provider, modifier, day, calls.prompt, file, line,
+        coalesce(age_s, cache_age_s) AS cache_age_s,
+        peak_prompt, coalesce(least_tier_tokens >= 2 * threshold_tokens, true) AS far_from_tier, coalesce(selected_model, model) AS selected_model
     FROM _replayed_slots AS slots
     JOIN _replay_windows AS windows USING (window_id)
     -- Narrowed first, or DuckDB joins every request to its call before it drops most of them.

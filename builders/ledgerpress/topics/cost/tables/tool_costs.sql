@@ -6,14 +6,14 @@
 -- * results: how many results it returned
 -- * size_bytes: their size in UTF-8
 -- * tokens_estimated: that in tokens
--- * usd_estimated: what they cost
+-- * usd_estimated: what they cost, and in a fork also what it paid to carry those that it copied
 SELECT
     run,
     grade,
     tool,
-    count(*) AS results,
-    total(size_bytes)::BIGINT AS size_bytes,
-    total(tokens)::BIGINT AS tokens_estimated,
+    count_if(NOT copied)::BIGINT AS results,
+    total(if(copied, 0, size_bytes))::BIGINT AS size_bytes,
+    total(if(copied, 0, tokens))::BIGINT AS tokens_estimated,
     total(usd) AS usd_estimated
 FROM _tool_costs
 JOIN _runs USING (run)

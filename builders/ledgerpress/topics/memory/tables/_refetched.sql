@@ -2,4 +2,4 @@
 -- follows `_tool_costs`: the results inside the dates, carried to their end.
 SELECT audits.run, rotation_key, usd
 FROM (SELECT run, key AS rotation_key, unnest(refetches) AS result FROM _audits) AS audits
-JOIN _tool_costs AS costs ON costs.run = audits.run AND costs.key = audits.result
+JOIN _tool_costs AS costs ON costs.run = audits.run AND costs.key = audits.result AND NOT copied

@@ -23,5 +23,6 @@ SELECT
 FROM _tool_costs AS costs
 JOIN _fetched_again AS again USING (run)
 JOIN _runs USING (run)
+WHERE NOT copied
 GROUP BY run, grade, place
 ORDER BY place
