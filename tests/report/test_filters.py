@@ -54,6 +54,27 @@ def test_every_breakdown_adds_up_to_the_bill(logs, by, keys):
     assert sum(by_key(result).values()) == result["totals"]["usd_priced"] == Decimal("2.17")
 
 
+def test_a_day_is_a_floor_only_for_what_it_lacks_itself(tmp_path):
+    """The second has a summary with no logged cost, and the third a count that is too low."""
+    with ledger(tmp_path) as log:
+        for day in (1, 2, 3):
+            log.request(input_fresh=1_000, output=1, output_is_floor=day == 3, at_ms=at(f"03-0{day}T12:00"))
+        log.request(input_fresh=0, output=0, kind="compaction", at_ms=at("03-02T13:00"))
+        log.request(input_fresh=0, output=0, kind="compaction", at_ms=at("03-04T13:00"))
+    logs = (*with_rates(tmp_path), "--timezone", "UTC")
+    days = report(*logs, "--by", "day")["groups"][:3]
+    assert [(day["is_floor"], day["usd_out_of_band"]) for day in days] == [
+        (False, 0),
+        (True, None),
+        (True, 0),
+    ]
+    for day in days:
+        alone = report(*logs, "--since", day["key"], "--until", day["key"])["totals"]
+        assert (alone["is_floor"], alone["usd_out_of_band"]) == (day["is_floor"], day["usd_out_of_band"])
+    last = run("report", *logs, "--since", "2026-03-04").stdout
+    assert "No call here was logged with tokens or a cost" in last and "--rates" not in last
+
+
 def test_a_period_keeps_the_break_at_its_start_and_makes_no_other(logs):
     """The day's first request broke the cache of the day before. The next day's first did not."""
     days = ("--timezone", "Europe/Berlin", "--since", "2026-03-29")

@@ -7,10 +7,12 @@ from decimal import Decimal
 
 import pytest
 
+from ledgerpress.records import SettingChange
 from support import REPOSITORY, report, run
 from support.claude_logs import ClaudeLog, usage
 from support.pi_logs import PiLog
 from support.pricing import ledger, with_rates
+from support.replays import turn
 from support.reports import working_week
 
 
@@ -123,6 +125,30 @@ def test_the_readme_shows_what_is_printed(home, monkeypatch):
     readme = (REPOSITORY / "README.md").read_text("utf-8")
     shown = readme.partition("$ ledgerpress report\n")[2].partition("```")[0].splitlines()
     assert len(shown) > 10 and [line for line in shown if line != "…" and line not in printed] == []
+
+
+def test_with_no_path_it_takes_the_rates_that_lie_among_the_logs(home):
+    log = ClaudeLog()
+    log.user("Explain.")
+    log.reply("a", usage(fresh=100_000), model="unheard-of")
+    log.save(home / ".claude/projects/-srv-shop")
+    assert report()["totals"]["usd"] is None
+    (home / ".claude/projects/rates.toml").write_text(
+        '[[card]]\nmodel = "unheard-of"\ninput = 7\noutput = 9\n'
+    )
+    assert report()["totals"]["usd"] == Decimal("0.7")
+
+
+def test_a_break_is_told_with_the_setting_or_the_turn_that_it_followed(tmp_path):
+    with ledger(tmp_path) as log:
+        turn(log, 0, 0, 20_000)
+        turn(log, 1, 20_000, 1_000)
+        log.event(SettingChange, setting="thinking")
+        turn(log, 2, 0, 22_000)
+        turn(log, 3, 0, 23_000, preceded_by="user")
+    printed = " ".join(run("report", *with_rates(tmp_path), "--session", "a").stdout.split())
+    assert "a setting changed (thinking)" in printed
+    assert "no cause logged, on a new user message" in printed and "lost on a new user message" in printed
 
 
 def test_a_fork_that_is_billed_for_its_absent_parent_says_that_its_start_is_the_forking(tmp_path):

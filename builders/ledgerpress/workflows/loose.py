@@ -88,7 +88,13 @@ def find_logs(
 
 
 def logs_from(findings: Findings, model: str | None, rates: Path | None, executor: Executor | None) -> Logs:
-    return Logs(findings.paths, _inputs(findings.found, model, rates), executor, findings.usual)
+    found = findings.found
+    # A search of the usual folders lists only logs.
+    if findings.usual:
+        cards = (path / RATES_BESIDE_LOGS for path in findings.paths)
+        beside = [path for path in cards if path.is_file() and _holds_rates(path)]
+        found = replace(found, unrecognised=[*found.unrecognised, *beside])
+    return Logs(findings.paths, _inputs(found, model, rates), executor, findings.usual)
 
 
 def warm_up() -> None:

@@ -4,7 +4,7 @@ WITH facts AS (
     SELECT * RENAME (minute_ms AS at_ms) FROM _spend WHERE counts OR $by <> 'model'
     UNION ALL BY NAME
     SELECT
-        run, started_ms AS at_ms, model, true AS counts,
+        run, started_ms AS at_ms, model, true AS counts, is_floor,
         COLUMNS('requests$|^(unmetered|input_fresh|cache_(read|write|breaks)|output|conversation_.*|peak_prompt|rotations)$'),
         COLUMNS('^usd(_base|_surcharge|_out_of_band|_cache_breaks|_priced)?$')
     FROM _run_bills
@@ -33,9 +33,9 @@ added AS (
         CASE WHEN $by <> 'model' THEN total(rotations)::BIGINT END AS rotations,
         total(money(CASE WHEN counts THEN COLUMNS('^usd(_base|_surcharge|_out_of_band|_cache_breaks|_subagents)?$') ELSE 0 END)),
         sum(money(if(counts, usd_priced, 0))) AS usd_priced,
-        bool_or(is_floor) AS is_floor
+        bool_or(is_floor IS TRUE OR lacks_some) AS is_floor
     FROM keyed
-    JOIN (SELECT run, grade, is_floor FROM _run_bills) USING (run)
+    JOIN (SELECT run, grade, lacks_some FROM _run_bills) USING (run)
     GROUP BY key, grade
 )
 

@@ -28,8 +28,9 @@ SELECT
     bills.* EXCLUDE (run, span_ms, incomplete, idle),
     coalesce(idle AND unmetered > 0, false) AS only_unmetered,
     hidden.usd_hidden,
-    coalesce(unmetered > 0 OR incomplete OR unpriced_requests > 0 OR hidden.has_hidden, false)
-        OR damaged.run IS NOT NULL AS is_floor,
+    -- Nothing tells when this was spent, or on which model.
+    hidden.has_hidden IS TRUE OR damaged.run IS NOT NULL AS lacks_some,
+    coalesce(unmetered > 0 OR incomplete OR unpriced_requests > 0, false) OR lacks_some AS is_floor,
     coalesce(runs.wall_clock_ms, span_ms) AS wall_clock_ms
 FROM _runs AS runs
 LEFT JOIN _run_sums AS bills USING (run)

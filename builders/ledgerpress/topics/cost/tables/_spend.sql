@@ -4,10 +4,10 @@
 WITH attempts AS (
     SELECT
         run, key, context, at_ms, model, kind, metered, inherited, input_fresh, cache_read, cache_write, output, prompt,
-        long_context, usd, usd_base, usd_surcharge
+        long_context, usd, usd_base, usd_surcharge, output_is_floor OR (has_tokens AND prompt + output IS NULL) AS incomplete
     FROM _priced
     UNION ALL BY NAME
-    SELECT run, key, context, at_ms, model, metered FROM _calls WHERE NOT metered AND NOT copied
+    SELECT run, key, context, at_ms, model, kind, metered FROM _calls WHERE NOT metered AND NOT copied
 ),
 
 calls AS (
@@ -18,6 +18,7 @@ calls AS (
         metered::INTEGER AS requests,
         (metered AND kind <> 'conversation')::INTEGER AS out_of_band_requests,
         (NOT metered)::INTEGER AS unmetered,
+        attempts.usd IS NULL OR incomplete IS TRUE AS is_floor,
         (metered AND attempts.usd IS NULL)::INTEGER AS unpriced_requests,
         (metered AND inherited)::INTEGER AS inherited_requests,
         -- A cost recorded without tokens adds nothing to the token counts.
@@ -46,6 +47,7 @@ calls AS (
 SELECT
     run, minute_ms, model, true AS counts, 0 AS rotations,
     max(peak_prompt) AS peak_prompt,
+    bool_or(is_floor) AS is_floor,
     total(COLUMNS('requests$|^(unmetered|input_fresh|cache_.*|output|conversation_.*)$'))::BIGINT,
     total(COLUMNS('^usd'))
 FROM calls
