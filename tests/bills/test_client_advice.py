@@ -187,10 +187,12 @@ def test_two_thresholds_for_one_setting_are_said_to_be_alternatives(tmp_path, pe
     )
 
 
-def test_claude_codes_setting_moves_every_subagent_but_a_fork(tmp_path):
+def test_claude_codes_setting_moves_every_subagent_but_a_fork_or_a_side_question(tmp_path):
     def delegates(model, read, log):
         log.write(Context(run=model, context="scout", kind="subagent"))
         turn(log, 0, read, 0, input_fresh=120_000, model=model, context="scout")
+        log.write(Context(run=model, context="aside", kind="subagent"))
+        turn(log, 1, 0, 0, input_fresh=30_000, model=model, context="aside", kind="side_question")
 
     found = {"claude-opus-4-6": 0, "claude-3-haiku-20240307": 0, "claude-opus-4-5": 50_001}
     runs = {model: ("claude-code", partial(delegates, model, read)) for model, read in found.items()}

@@ -48,11 +48,11 @@ def there_and_back(log, hour):
     turn(log, 6, 40_000 * hour, 44_000 - 40_000 * hour, hour)
 
 
-def asked_aside(log, hour, sent=41_000):
+def asked_aside(log, hour, sent=41_000, **where):
     """After a pause comes a side call, and a minute later the next turn."""
     turn(log, 0, 0, 40_000, hour)
     kept = 40_000 * (hour and sent > 40_000)
-    turn(log, 20, kept, sent - kept, hour, kind="side_question")
+    turn(log, 20, kept, sent - kept, hour, kind="side_question", **where)
     kept = 40_000 * (hour or sent > 40_000)
     turn(log, 21, kept, 42_000 - kept, hour)
 
@@ -95,6 +95,8 @@ RUNS = {
     "long_back": lambda log: there_and_back(log, hour=True),
     "aside": lambda log: asked_aside(log, hour=False),
     "long_aside": lambda log: asked_aside(log, hour=True),
+    "filed": lambda log: asked_aside(log, hour=False, context="aside"),
+    "long_filed": lambda log: asked_aside(log, hour=True, context="aside"),
     "apart": lambda log: asked_aside(log, hour=False, sent=9_000),
     "long_apart": lambda log: asked_aside(log, hour=True, sent=9_000),
     "forked": lambda log: forked(log, 10),
@@ -170,10 +172,12 @@ def test_a_models_cache_ages_while_another_model_is_in_use(rows):
 
 
 def test_a_pause_falls_once_on_whichever_call_next_sends_the_conversation(rows):
-    for name, written in (("aside", 43_000), ("apart", 51_000)):
+    for name, written in (("aside", 43_000), ("filed", 43_000), ("apart", 51_000)):
         by_the_hour = 40_000 * D("11.5") - written * D("7.5")
         assert savings(rows, "cache_1h", name) == [by_the_hour]
         assert savings(rows, "cache_5m", f"long_{name}") == [-by_the_hour]
+    # Claude Code's action leaves out what falls in sub-agents.
+    assert rows["long_filed", "cache_5m"]["usd_saving_subagents"] == 0
     assert [rows[name, "cache_1h"]["basis"] for name in ("aside", "apart")] == ["estimate", "exact"]
 
 

@@ -8,6 +8,7 @@ WITH seen AS (
         min(prompt) FILTER (talk) AS least_prompt,
         bool_or(talk AND previous_prompt IS NULL AND NOT after_tool_result) AS begins_here,
         bool_or(talk AND previous_prompt IS NULL AND cache_read > 50000) AS found_history,
+        bool_and(is_aside) AS only_asides,
         coalesce(sum(typed_tokens), 0)::BIGINT AS typed_tokens,
         list(DISTINCT model_id) AS model_ids,
         avg(prompt) FILTER (compacted)::BIGINT AS own_kept_tokens,
@@ -36,8 +37,9 @@ WITH seen AS (
 SELECT
     run,
     context,
-    seen.* EXCLUDE (begins_here, found_history, typed_tokens, model_ids, own_kept_tokens, summarised_share, warms_for_minutes),
-    coalesce(agent, context) <> 'main' AS subagent,
+    seen.* EXCLUDE (begins_here, found_history, only_asides, typed_tokens, model_ids, own_kept_tokens, summarised_share, warms_for_minutes),
+    -- A side question or a summary follows the main conversation's settings, wherever it is logged.
+    coalesce(agent, context) <> 'main' AND NOT only_asides AS subagent,
     begins_here AND NOT subagent AND parent_run IS NULL AS opens_session,
     -- Any other window may begin with another's history, as may a session with a larger opening that it found cached.
     opens_session AND (NOT found_history OR least_prompt <= 70000) AS shows_opening,
@@ -49,7 +51,7 @@ SELECT
     coalesce(
         own_kept_tokens, greatest(fresh_tokens, if(client = 'codex', opening_tokens + summary_tokens + least(typed_tokens, 64000), 0))
     ) AS kept_tokens,
-    -- No setting moves a fork in Claude Code, or in Codex a review or an agent that was spawned with a model of its own.
+    -- The setting moves no review, no fork in Claude Code, and in Codex no agent that was spawned with a model of its own.
     subagent AND by_client IS NOT true AND CASE client
         WHEN 'claude-code' THEN NOT found_history
         WHEN 'codex' THEN list_has_any(model_ids, any_value(if(context = 'main', model_ids, NULL)) OVER (PARTITION BY run))
