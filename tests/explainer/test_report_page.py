@@ -188,6 +188,36 @@ def test_each_moment_of_an_action_leads_to_its_request(visit, month_page):
         assert page.locator(".moment td").last.inner_text() == line
 
 
+def test_back_returns_to_the_link_with_the_earlier_session(visit, month_page):
+    page = visit(month_page).page
+    page.click(".contents a[href='#breaks']")
+    page.select_option("#chosen-session", index=SESSIONS - 1)
+    page.click("#breaks th button:text('Time')")
+    for links in ("#breaks tbody a", "#breaks tbody a", ".actions tbody a", "#sessions tbody a"):
+        link = page.locator(links).nth(3)
+        link.evaluate("link => link.scrollIntoView({block: 'center'})")
+        top = link.bounding_box()["y"]
+        link.press("Enter")
+        followed = page.locator("#story h3").inner_text()
+        assert followed == link.inner_text() != "Task 1"
+        for travel, title in (
+            (page.go_back, "Task 1"),
+            (page.go_forward, followed),
+            (page.go_back, "Task 1"),
+        ):
+            travel()
+            page.wait_for_selector(f"#story h3:text-is('{title}')")
+        assert link.bounding_box()["y"] == pytest.approx(top, abs=1)
+        assert link.evaluate("link => link === document.activeElement")
+    for section in ("#totals", "#totals", "#when"):
+        # A real click would first scroll the page.
+        page.dispatch_event(f".contents a[href='{section}']", "click")
+        page.wait_for_selector(f"{section}:target")
+    page.evaluate("history.go(-3)")
+    page.wait_for_selector(".contents a[href='#totals']:focus")
+    assert link.bounding_box()["y"] == pytest.approx(top, abs=1)
+
+
 def test_without_scripts_every_session_is_there(visit, month_page):
     page = visit(month_page, java_script_enabled=False).page
     assert len(column(page, "#sessions")) == page.locator(".story:visible").count() == SESSIONS

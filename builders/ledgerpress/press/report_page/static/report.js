@@ -78,6 +78,7 @@
   const stories = new Map(
     [...document.querySelectorAll("[data-story]")].map((each) => [each.dataset.story, each]),
   );
+  const links = [...document.querySelectorAll("a[href^='#']")];
   let chosen = null;
 
   // The report's own charts arrive with the marks of every session. Only the chosen one's stay in the page.
@@ -116,8 +117,21 @@
     if (row) row.classList.add("moment");
     target.tabIndex = -1;
     target.focus({ preventScroll: true });
-    target.scrollIntoView({ block: row ? "center" : "start", behavior: "instant" });
+    target.scrollIntoView({ block: row ? "center" : "start" });
     return true;
+  }
+
+  // Stories differ in length, so the browser's own record of the place is not enough.
+  function comeBack({ session, link, scrolled, top }) {
+    if (!stories.has(session) || !links[link]) return;
+    choose(session);
+    scrollTo({ top: scrolled });
+    links[link].focus({ preventScroll: true });
+    if (links[link] === document.activeElement) holdAt(links[link], top);
+  }
+
+  function holdAt(element, top) {
+    scrollBy({ top: element.getBoundingClientRect().top - top });
   }
 
   for (const listing of document.querySelectorAll(".sortable:has(tbody)")) makeSortable(listing);
@@ -127,19 +141,24 @@
     history.replaceState(null, "", `#${menu.value}`);
   });
   document.addEventListener("click", (event) => {
-    const hash = event.target.closest("a[href^='#']")?.hash;
-    if (!hash || event.ctrlKey || event.metaKey || !stories.has(hash.slice(1).split("-")[0])) return;
-    event.preventDefault();
-    history.pushState(null, "", hash);
-    goTo(hash);
+    const link = event.target.closest("a[href^='#']");
+    if (!link || event.ctrlKey || event.metaKey) return;
+    const { top } = link.getBoundingClientRect();
+    history.replaceState({ left: { session: chosen, link: links.indexOf(link), scrolled: scrollY, top } }, "");
+    // Even if the address stays the same, so that Back always undoes one click.
+    history.pushState(null, "", link.hash);
+    if (goTo(link.hash)) event.preventDefault();
   });
   document.addEventListener("ledgerpress:select", ({ detail }) => {
     // The story above changes its length, which must not move the button from under the pointer.
     const button = document.activeElement;
     const top = button.getBoundingClientRect().top;
     for (const [id, story] of stories) if (story.dataset.run === detail) choose(id);
-    scrollBy({ top: button.getBoundingClientRect().top - top, behavior: "instant" });
+    holdAt(button, top);
   });
-  addEventListener("hashchange", () => goTo(location.hash));
+  addEventListener("popstate", ({ state }) => {
+    // After the browser's own scrolling. Any other state is a chart's, which sees to itself.
+    setTimeout(() => (state ? state.left && comeBack(state.left) : goTo(location.hash)));
+  });
   if (!goTo(location.hash)) choose(stories.keys().next().value);
 })();
