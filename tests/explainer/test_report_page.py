@@ -306,3 +306,46 @@ def test_a_day_with_unpriced_work_is_marked_and_never_zero(visit, tmp_path):
     rows = csv.DictReader(download.value.path().read_text(encoding="utf-8").splitlines())
     amounts = [(row["unpriced_requests"], row["usd"][:4], row["usd_priced"][:4]) for row in rows]
     assert amounts == [("0", "0.39", "0.39"), ("2", "", ""), ("1", "", "0.39"), ("0", "0.39", "0.39")]
+
+
+def test_a_breakdown_and_the_search_find_the_sessions_behind_a_line(visit, tmp_path):
+    """All begin on Wednesday 4 March 2026. `long` goes on to the Tuesday after, with a second model."""
+    start_ms = int(datetime(2026, 3, 4, 12, tzinfo=UTC).timestamp()) * 1000
+    odd = '/srv/a "b" <i>/deep/app'
+    projects = {"long": "/srv/team/deep/app", "below": "/srv/team/deep/app/v2", "odd": odd}
+    for n, (name, project) in enumerate(projects.items()):
+        log = PiLog(f"0000000{n}-aaaa-4bbb-8ccc-00000000000{n}", start_ms=start_ms, cwd=project)
+        log.user(name)
+        log.reply(write=8_000 * (3 - n))
+        if name == "long":
+            log.now_ms += 6 * 86_400_000
+            log.user()
+            log.reply(write=1_000, model="claude-haiku-4-5")
+        log.save(tmp_path / "logs")
+    run("report", tmp_path / "logs", "--out", tmp_path / "out", "--timezone", "UTC")
+    page = visit(tmp_path / "out/index.html", reduced_motion="reduce").page
+    found = page.locator("#sessions tbody a:visible")
+    for typed, names in {
+        "/srv/team/deep/app": ["long", "below"],
+        "HAIKU": ["long"],
+        "00000001-aaaa-4b": ["below"],
+        "2026-03-10": ["long"],
+    }.items():
+        page.fill("#sessions input", typed)
+        assert found.all_inner_texts() == names, typed
+    for typed in ("2026-03-09", "model"):
+        page.fill("#sessions input", typed)
+        assert page.inner_text("#sessions [role=status]") == "0 of 0"
+    page.evaluate("document.querySelectorAll('.breakdown').forEach(each => each.open = true)")
+    for by, line, names in (
+        ("project", "/srv/team/deep/app", ["long"]),
+        ("project", odd, ["odd"]),
+        ("model", "claude-haiku-4-5", ["long"]),
+        ("client", "pi", [*projects]),
+        ("day", "2026-03-10", ["long"]),
+        ("week", "2026-03-09", ["long"]),
+        ("month", "2026-03", [*projects]),
+    ):
+        page.locator(f"#by-{by}").get_by_role("link", name=line, exact=True).click()
+        assert found.all_inner_texts() == names and page.input_value("#sessions input") == f"{by}:{line}"
+        assert 0 < page.locator("#sessions input").bounding_box()["y"] < 300

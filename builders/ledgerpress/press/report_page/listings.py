@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from ledgerpress.formatting import number, percent
 from ledgerpress.press.report import layouts, wording
+from ledgerpress.press.report.calendar import PERIODS, period_key
 from ledgerpress.press.report.model import Bill, ReportModel
 from ledgerpress.press.report.scope import Row
 from ledgerpress.wire.blocks import shared_start
@@ -41,17 +42,24 @@ class Remark(NamedTuple):
 
 
 class Cell(NamedTuple):
-    """`link` is the id of a place on the page, `under` a quieter second line, and `more` further ones."""
+    """`link` is the id of a place on the page, `under` a quieter second line, and `more` further ones.
+
+    With a `search`, the link also narrows the list of sessions to those that have that key.
+    """
 
     text: str
     link: str = ""
     under: str = ""
     more: Sequence[Remark] = ()
+    search: str = ""
 
 
 @dataclass(frozen=True)
 class Listing:
-    """`words` are the headings of columns that hold prose. `ids` makes each row a place to link to."""
+    """`words` are the headings of columns that hold prose. `ids` makes each row a place to link to.
+
+    `keys` has, for each row, what else a search finds it by: lines of `kind:value`.
+    """
 
     headings: Sequence[str]
     words: Sequence[str]
@@ -59,6 +67,7 @@ class Listing:
     foot: Sequence[Sequence[str]] = ()
     ids: Sequence[str] = ()
     note: str = ""
+    keys: Sequence[str] = ()
 
 
 @cache
@@ -99,9 +108,32 @@ def _was_and_now(before: str, after: str) -> list[Remark]:
     return remarks
 
 
+def _key(kind: str, value: str) -> str:
+    # A search box holds one line.
+    return f"{kind}:{' '.join(value.split())}"
+
+
+def _keys(report: ReportModel, session: Row) -> str:
+    """Its id, and the lines of the breakdowns that it counts on."""
+    told = report.stories[session["run"]]
+    times = [event["at_ms"] for event in (*told.steps, *told.rotations)] or [session["started_utc"]]
+    days = sorted({report.scope.zone.local(at).date() for at in times if at is not None})
+    project = session["project"] or ""
+    pairs = [
+        ("id", session["run"]),
+        ("project", project),
+        ("project", wording.from_home(project)),
+        ("client", session["client"]),
+        *(("model", model) for model in session["models"] or [session["model"]]),
+        *((by, period_key(day, by)) for by in PERIODS for day in days),
+    ]
+    return "\n".join(_key(kind, value) for kind, value in dict.fromkeys(pairs) if value)
+
+
 def sessions(report: ReportModel, bill: Bill) -> Listing:
+    own = bill.own(report.sessions)
     rows: list[list[Cell | str]] = []
-    for session in bill.own(report.sessions):
+    for session in own:
         facts = [session["short_id"] if session["title"] else "", session["client"], wording.model(session)]
         rows.append(
             [
@@ -115,7 +147,8 @@ def sessions(report: ReportModel, bill: Bill) -> Listing:
             ]
         )
     headings = ("Billed", "Session", "Project", "Started", "Requests", "Cached", "Breaks")
-    return Listing(headings, ("Session", "Project"), rows)
+    keys = [_keys(report, session) for session in own] if len(report.sessions) > 1 else []
+    return Listing(headings, ("Session", "Project"), rows, keys=keys)
 
 
 def breaks(report: ReportModel, bill: Bill) -> Listing:
@@ -190,8 +223,13 @@ def moments(report: ReportModel, action: Row) -> Listing:
 
 
 def breakdown(report: ReportModel, bill: Bill, by: str) -> Listing:
-    table = layouts.breakdown_table(by, bill.own(report.groups(by)), bill.totals, report.scope.zone)
-    rows = [row.cells for row in table.rows]
+    groups = bill.own(report.groups(by))
+    table = layouts.breakdown_table(by, groups, bill.totals, report.scope.zone)
+    rows: list[list[Cell | str]] = []
+    for group, line in zip(groups, table.rows, strict=True):
+        name, *figures = line.cells
+        is_link = group["key"] and len(report.sessions) > 1
+        rows.append([Cell(name, "sessions", search=_key(by, name)) if is_link else name, *figures])
     return Listing(table.headings, table.headings[:1], rows, table.foot, note=table.note)
 
 

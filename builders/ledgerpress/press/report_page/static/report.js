@@ -19,6 +19,19 @@
     return sign * (typeof a === "number" && typeof b === "number" ? a - b : collator.compare(a, b));
   }
 
+  // A whole key, such as "project:/src/app", finds only the rows that have it. Other words may be anywhere.
+  function matcher(rows, query) {
+    const hasKey = (row) => row.dataset.keys?.split("\n").includes(query);
+    if (query.includes(":") && rows.some(hasKey)) return hasKey;
+    const wanted = query.toLowerCase().split(/\s+/);
+    return (row) => {
+      // A week's name would pass for a day of work.
+      const values = row.dataset.keys?.replace(/^week:.*|^\w+:/gm, "") ?? "";
+      const text = `${row.textContent} ${values}`.toLowerCase();
+      return wanted.every((word) => text.includes(word));
+    };
+  }
+
   function makeSortable(listing) {
     const body = listing.querySelector("tbody");
     const headings = [...listing.querySelectorAll("th")];
@@ -30,11 +43,11 @@
     let most = FIRST_ROWS;
 
     function show() {
-      const wanted = search.value.toLowerCase().split(/\s+/).filter(Boolean);
+      const query = search.value.trim();
+      const matches = query ? matcher(rows, query) : () => true;
       let found = 0;
       for (const row of rows) {
-        const text = wanted.length ? row.textContent.toLowerCase() : "";
-        const hidden = !wanted.every((word) => text.includes(word)) || ++found > most;
+        const hidden = !matches(row) || ++found > most;
         if (row.hidden !== hidden) row.hidden = hidden;
       }
       more.hidden = found <= most;
@@ -64,7 +77,7 @@
       most += MORE_ROWS;
       show();
     });
-    if (rows.length > FIRST_ROWS) {
+    if (rows.length > FIRST_ROWS || rows[0].dataset.keys) {
       const foot = make("p", { className: "pager" });
       foot.append(count, more);
       listing.prepend(search);
@@ -130,6 +143,13 @@
     if (links[link] === document.activeElement) holdAt(links[link], top);
   }
 
+  function searchSessions(query) {
+    for (const search of document.querySelectorAll("#sessions input")) {
+      search.value = query;
+      search.dispatchEvent(new Event("input"));
+    }
+  }
+
   function holdAt(element, top) {
     scrollBy({ top: element.getBoundingClientRect().top - top });
   }
@@ -148,6 +168,7 @@
     // Even if the address stays the same, so that Back always undoes one click.
     history.pushState(null, "", link.hash);
     if (goTo(link.hash)) event.preventDefault();
+    if (link.dataset.search) searchSessions(link.dataset.search);
   });
   document.addEventListener("ledgerpress:select", ({ detail }) => {
     // The story above changes its length, which must not move the button from under the pointer.
