@@ -44,7 +44,8 @@ class Remark(NamedTuple):
 class Cell(NamedTuple):
     """`link` is the id of a place on the page, `under` a quieter second line, and `more` further ones.
 
-    With a `search`, the link also narrows the list of sessions to those that have that key.
+    With a `search`, the link also narrows the list of sessions to those that have that key. `why` is an
+    explanation and the name of the table behind it, which show when the text is clicked.
     """
 
     text: str
@@ -52,6 +53,7 @@ class Cell(NamedTuple):
     under: str = ""
     more: Sequence[Remark] = ()
     search: str = ""
+    why: tuple[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -258,9 +260,11 @@ def exams(report: ReportModel, bill: Bill) -> Listing:
 
 
 def leaks(rows: Iterable[Row]) -> Listing:
-    # In small type a tilde would pass for a minus.
-    lines = [wording.leak_line(row, "about ") for row in rows]
-    cells: list[list[Cell | str]] = [[cost, Cell(title, under=facts)] for cost, title, facts in lines]
+    cells: list[list[Cell | str]] = []
+    for row in rows:
+        # In small type a tilde would pass for a minus.
+        cost, title, facts = wording.leak_line(row, "about ")
+        cells.append([cost, Cell(title, under=facts, why=(row["advice"], row["see_table"]))])
     return Listing(("Cost", "On what"), ("On what",), cells)
 
 
