@@ -2,6 +2,8 @@
 
 import csv
 import re
+import shlex
+import tomllib
 from collections import Counter
 from datetime import UTC, datetime
 
@@ -27,7 +29,8 @@ SESSIONS = 30
 @pytest.fixture(scope="module")
 def report_page(tmp_path_factory):
     """Its requests cost $0.25, $0.07, $0.25 (a break), $0.30 (a side call) and $0.06. One attempt failed."""
-    logs, out = tmp_path_factory.mktemp("logs"), tmp_path_factory.mktemp("out")
+    logs, out = (folder := tmp_path_factory.mktemp("report")) / "logs", folder / "out"
+    logs.mkdir()
     (logs / "rates.toml").write_text(RATES)
     with writer(logs / "one.jsonl", "one") as ledger:
         window = [ledger.message("user", ORDER)]
@@ -87,6 +90,29 @@ def test_it_gives_the_bill_what_leaked_and_the_parts(visit, report_page):
     assert report_page.stat().st_mode & 0o077 == 0
 
 
+def test_a_leak_opens_to_its_reason_and_a_command_that_runs(visit, report_page):
+    leak = visit(report_page).page.locator("#actions > .listing tbody tr").first
+    assert "side calls" not in leak.inner_text()
+    leak.locator("summary").click()
+    assert "Summaries and other side calls" in leak.inner_text()
+    program, *arguments, path = shlex.split(leak.locator(".command").inner_text())
+    assert (program, path) == ("ledgerpress", "PATH")
+    assert "compaction" in run(*arguments, report_page.parent.parent / "logs").stdout
+
+
+def test_it_gives_the_time_of_the_last_request_in_scope(visit, tmp_path):
+    """The replies come two seconds after noon, UTC, on 4, 5 and 6 March."""
+    log = PiLog(start_ms=int(datetime(2026, 3, 4, 12, tzinfo=UTC).timestamp()) * 1000)
+    for _ in range(3):
+        log.user()
+        log.reply(write=1_000)
+        log.now_ms += 86_400_000 - 2_000
+    options = ("--until", "2026-03-05", "--timezone", "Asia/Tokyo")
+    run("report", log.save(tmp_path), "--out", tmp_path / "out", *options)
+    opening = visit(tmp_path / "out/index.html").page.locator(".opening")
+    assert "The last request was at 2026-03-05 21:00 (Asia/Tokyo)." in opening.inner_text()
+
+
 def test_a_request_has_one_number_everywhere(visit, report_page):
     """The break is at the fourth attempt, which is the third request."""
     page = visit(report_page, reduced_motion="reduce").page
@@ -105,6 +131,7 @@ def test_it_quotes_what_was_dropped_beside_the_summary_and_says_so(visit, report
     assert dropped.locator(".lost li").all_inner_texts() == ["src/lost.py"]
     assert summary.bounding_box()["y"] == dropped.bounding_box()["y"]
     assert "Exact strings kept\n1 of 2" in page.locator("#audit").inner_text()
+    assert "Lost strings fetched again\n0" in page.locator("#audit").inner_text()
     assert "inclusion, not of meaning" in page.locator("#audit").inner_text()
     assert "quotes transcripts" in page.locator(".private").inner_text()
     assert page.evaluate("window.ran") is None
@@ -138,6 +165,10 @@ def test_the_curve_of_thresholds_follows_the_chosen_session(visit, tmp_path):
     run("report", logs, "--out", tmp_path / "out")
     page = visit(tmp_path / "out/index.html", reduced_motion="reduce").page
     page.click("#thresholds summary")
+    page.click("#actions > details > summary")
+    for section in ("#actions > details", "#thresholds"):
+        said = page.locator(section).inner_text()
+        assert "No threshold under 100,000 tokens is advised" in said and "cost of reading again" in said
     for index in (1, 0):
         page.select_option("#chosen-session", index=index)
         labels = page.locator("#thresholds .wide text").all_text_contents()
@@ -273,6 +304,8 @@ def test_the_terminal_the_page_and_the_json_agree_on_a_partly_priced_log(visit, 
     whole = visit(tmp_path / "out/index.html").page
     parts = " ".join(whole.locator("#totals table").first.inner_text().split())
     assert "Fresh input $0.34" in parts and "Output $0.05" in parts and "Not broken down" not in parts
+    template = whole.locator("#notices .command").inner_text()
+    assert tomllib.loads(template.replace("...", "1"))["card"][0]["model"] == "unheard-of"
     page = whole.locator(".opening").inner_text()
     for phrase in ("at least $0.39", "2 requests in 1 session", "1 request with no price"):
         assert phrase in terminal and phrase in page

@@ -6,6 +6,7 @@ import base64
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
+from textwrap import dedent
 
 from markupsafe import Markup
 
@@ -42,10 +43,15 @@ def render_report(report: ReportModel) -> tuple[bytes, list[str]]:
     """The page, and a sentence for each of its charts that could not be drawn."""
     derived, charts = derive_and_draw(report)
     templates = rendering.environment(_PACKAGE)
+    times_ms = (step["at_ms"] for story in report.stories.values() for step in story.steps)
+    [floor] = report.tables.rows("SELECT least_advised_tokens() AS tokens")
     body = templates.get_template("report.html").render(
         report=report,
         words=wording,
         listings=listings,
+        dedent=dedent,
+        last_ms=max((at_ms for at_ms in times_ms if at_ms is not None), default=None),
+        least_advised_tokens=floor["tokens"],
         grades=GRADES,
         breakdowns=_BREAKDOWNS,
         charts=charts,

@@ -43,7 +43,7 @@ def chart(view: View) -> Figure | None:
 def notes(runs: Iterable[Row]) -> list[str]:
     return [
         "The recorded requests are replayed, with the summary calls and the caches rebuilt after them.",
-        "It says nothing of what would be forgotten, or of whether the model can hold the window.",
+        "It leaves out what would be forgotten and read again, and whether the model can hold the window.",
         "The bills leave out requests with no price." * any(run["usd"] is None for run in runs),
     ]
 
@@ -97,6 +97,6 @@ def _panel(runs: Sequence[Row], curve: list[Row]) -> Panel:
     least, where = money(lowest["usd_estimated"]), f"at {number(lowest['threshold_tokens'])} tokens"
     facts = [
         Fact("As it ran", money(billed), phrase=f"{money(billed)} as it ran"),
-        Fact("Lowest estimate", least, where, f"lowest estimate {least}, {where}"),
+        Fact("Lowest estimate", least, f"{where}\nbefore reading again", f"lowest estimate {least}, {where}"),
     ]
     return Panel(runs, draw, facts=facts, key=[REPLAYED, RECORDED])
