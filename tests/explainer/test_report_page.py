@@ -4,7 +4,6 @@ import csv
 import re
 import shlex
 import tomllib
-from collections import Counter
 from datetime import UTC, datetime
 
 import pytest
@@ -325,15 +324,18 @@ def test_a_day_with_unpriced_work_is_marked_and_never_zero(visit, tmp_path):
     run("report", tmp_path / "logs", "--out", tmp_path / "out", "--timezone", "UTC")
     page = visit(tmp_path / "out/index.html", reduced_motion="reduce").page
     cards = [(card["Billed"], card.get("With no price")) for card in cards_of(page.locator("#when .plot"))]
-    assert Counter(cards) == {("$0.39", None): 2, ("unknown", "2"): 1, ("at least $0.39", "1"): 1}
+    assert cards == [("$0.39", None), ("unknown", "2"), ("at least $0.39", "1"), ("$0.39", None)]
     assert "leave out 3 requests with no price" in page.locator("#when").inner_text()
-    (first, _, fifth), (second, fourth) = (
+    page.locator("#when .plot").scroll_into_view_if_needed()
+    (first, *_, fifth), (second, fourth) = (
         [mark.bounding_box() for mark in page.locator(f"#when .wide [fill='{hue.light}'] > path").all()]
         for hue in (SILVER, INK)
     )
     pitch = (fifth["x"] - first["x"]) / 4
     days = [1 + (middle(mark)[0] - middle(first)[0]) / pitch for mark in (second, fourth)]
     assert days == pytest.approx([2, 4], abs=0.02) and fourth["y"] < first["y"] < second["y"]
+    page.mouse.move(*middle(second))
+    assert "unknown" in page.locator(".card:visible").inner_text()
     with page.expect_download() as download:
         page.locator("#when a[download]").click()
     rows = csv.DictReader(download.value.path().read_text(encoding="utf-8").splitlines())
@@ -342,14 +344,18 @@ def test_a_day_with_unpriced_work_is_marked_and_never_zero(visit, tmp_path):
 
 
 def test_a_breakdown_and_the_search_find_the_sessions_behind_a_line(visit, tmp_path):
-    """All begin on Wednesday 4 March 2026. `long` goes on to the Tuesday after, with a second model."""
+    """All begin on Wednesday 4 March 2026. `long` goes on to the Tuesday after, with a second model.
+
+    `odd` makes no request, so it belongs to no month.
+    """
     start_ms = int(datetime(2026, 3, 4, 12, tzinfo=UTC).timestamp()) * 1000
     odd = '/srv/a "b" <i>/deep/app'
     projects = {"long": "/srv/team/deep/app", "below": "/srv/team/deep/app/v2", "odd": odd}
     for n, (name, project) in enumerate(projects.items()):
         log = PiLog(f"0000000{n}-aaaa-4bbb-8ccc-00000000000{n}", start_ms=start_ms, cwd=project)
         log.user(name)
-        log.reply(write=8_000 * (3 - n))
+        if name != "odd":
+            log.reply(write=8_000 * (3 - n))
         if name == "long":
             log.now_ms += 6 * 86_400_000
             log.user()
@@ -377,7 +383,7 @@ def test_a_breakdown_and_the_search_find_the_sessions_behind_a_line(visit, tmp_p
         ("client", "pi", [*projects]),
         ("day", "2026-03-10", ["long"]),
         ("week", "2026-03-09", ["long"]),
-        ("month", "2026-03", [*projects]),
+        ("month", "2026-03", ["long", "below"]),
     ):
         page.locator(f"#by-{by}").get_by_role("link", name=line, exact=True).click()
         assert found.all_inner_texts() == names and page.input_value("#sessions input") == f"{by}:{line}"

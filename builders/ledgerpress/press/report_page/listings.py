@@ -118,7 +118,10 @@ def _key(kind: str, value: str) -> str:
 def _keys(report: ReportModel, session: Row) -> str:
     """Its id, and the lines of the breakdowns that it counts on."""
     told = report.stories[session["run"]]
-    times = [event["at_ms"] for event in (*told.steps, *told.rotations)] or [session["started_utc"]]
+    times = [event["at_ms"] for event in (*told.steps, *told.rotations)]
+    if not times and session["requests"] != 0:
+        # Totals with no single requests count on the day that they began.
+        times = [session["started_utc"]]
     days = sorted({report.scope.zone.local(at).date() for at in times if at is not None})
     project = session["project"] or ""
     pairs = [

@@ -148,13 +148,9 @@ def _draw(bars: dict[int, _Bar], unit: _Unit, runs: dict[str, Row], canvas: Canv
             "Sessions": number(len(bar.by_run)),
             "Dearest": wording.start_of(wording.title(runs[dearest]), 40) if bar.usd else "",
         }
-        card = Card(unit.label(index), fields)
-        if bar.usd or not bar.unpriced:
-            wholes.append(box(*edges, 0, bar.usd, _ALL) | {"card": card})
+        wholes.append(box(*edges, 0, bar.usd, _ALL) | {"card": Card(unit.label(index), fields)})
         if bar.unpriced:
-            # With no bar to point at, the mark has the card.
-            mark = {"x": round(middle(index), 1), "y": bar.usd, "card": None if bar.usd else card}
-            unpriced.append(mark | glyph(_UNPRICED))
+            unpriced.append({"x": round(middle(index), 1), "y": bar.usd} | glyph(_UNPRICED))
         parts += [
             box(*edges, 0, usd, _CHOSEN) | {"group": anchor(run)} for run, usd in bar.by_run.items() if usd
         ]

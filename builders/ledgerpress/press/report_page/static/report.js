@@ -164,7 +164,8 @@
     const link = event.target.closest("a[href^='#']");
     if (!link || event.ctrlKey || event.metaKey) return;
     const { top } = link.getBoundingClientRect();
-    history.replaceState({ left: { session: chosen, link: links.indexOf(link), scrolled: scrollY, top } }, "");
+    const left = { session: chosen, link: links.indexOf(link), scrolled: scrollY, top };
+    history.replaceState({ left }, "");
     // Even if the address stays the same, so that Back always undoes one click.
     history.pushState(null, "", link.hash);
     if (goTo(link.hash)) event.preventDefault();
