@@ -6,7 +6,7 @@ import pytest
 
 from ledgerpress.records import Context, SettingChange
 from support import EVIDENCE, needs_evidence, query, run
-from support.pi_logs import PiLog
+from support.pi_logs import PiLog, iso
 from support.pricing import ledger, with_rates
 from support.replays import CARDS, actions_of, growing, paused, savings, turn
 from support.studies import empty_study
@@ -41,10 +41,10 @@ def resumed_and_cut(log):
     turn(log, 122, 0, 80_000)
 
 
-def there_and_back(log, hour):
+def there_and_back(log, hour, **other):
     """No pause reaches five minutes, but the first model goes unused for six."""
     turn(log, 0, 0, 40_000, hour)
-    turn(log, 3, 0, 42_000, hour, model="tiered")
+    turn(log, 3, 0, 42_000, hour, **other or {"model": "tiered"})
     turn(log, 6, 40_000 * hour, 44_000 - 40_000 * hour, hour)
 
 
@@ -55,6 +55,20 @@ def asked_aside(log, hour, sent=41_000, **where):
     turn(log, 20, kept, sent - kept, hour, kind="side_question", **where)
     kept = 40_000 * (hour or sent > 40_000)
     turn(log, 21, kept, 42_000 - kept, hour)
+
+
+def asked_in_vain(log):
+    """The side call is as large as the conversation and misses its live cache, so it did not refresh that."""
+    turn(log, 0, 0, 40_000, hour=True)
+    turn(log, 3, 0, 41_000, hour=True, kind="side_question")
+    turn(log, 6, 40_000, 2_000, hour=True)
+
+
+def rewound(log):
+    turn(log, -30, 0, 10_000, hour=True, position=1)
+    log.write(Context(run="rewound", context="again", kind="branch", branched_at=1))
+    turn(log, 0, 10_000, 30_000, hour=True, context="again", position=2)
+    turn(log, 1, 40_000, 1_000, hour=True, context="aside", kind="side_question")
 
 
 def forked(log, minutes):
@@ -93,6 +107,9 @@ RUNS = {
     "long_opened": lambda log: [turn(log, at, 30_000 + 2_000 * at, 2_000, hour=True) for at in (0, 1)],
     "back": lambda log: there_and_back(log, hour=False),
     "long_back": lambda log: there_and_back(log, hour=True),
+    "long_slowed": lambda log: there_and_back(log, hour=True, modifier="fast"),
+    "in_vain": asked_in_vain,
+    "rewound": rewound,
     "aside": lambda log: asked_aside(log, hour=False),
     "long_aside": lambda log: asked_aside(log, hour=True),
     "filed": lambda log: asked_aside(log, hour=False, context="aside"),
@@ -163,7 +180,9 @@ def test_a_lifetime_is_an_estimate_where_the_log_cannot_say_what_was_cached(rows
 
 
 def test_a_models_cache_ages_while_another_model_is_in_use(rows):
-    assert savings(rows, "cache_5m", "long_back") == [86_000 * D("7.5") - 40_000 * D("11.5")]
+    assert (
+        savings(rows, "cache_5m", "long_back", "long_slowed") == [86_000 * D("7.5") - 40_000 * D("11.5")] * 2
+    )
     assert savings(rows, "cache_1h", "back") == [-126_000 * D("7.5")]
     assert (rows["long_back", "cache_5m"]["basis"], rows["back", "cache_1h"]["basis"]) == (
         "exact",
@@ -179,6 +198,23 @@ def test_a_pause_falls_once_on_whichever_call_next_sends_the_conversation(rows):
     # Claude Code's action leaves out what falls in sub-agents.
     assert rows["long_filed", "cache_5m"]["usd_saving_subagents"] == 0
     assert [rows[name, "cache_1h"]["basis"] for name in ("aside", "apart")] == ["estimate", "exact"]
+
+
+def test_a_side_call_refreshes_only_a_cache_that_it_read_and_on_the_branch_in_use(rows):
+    assert savings(rows, "cache_5m", "in_vain") == [83_000 * D("7.5") - 40_000 * D("11.5")]
+    # Only what the branch took from half an hour before is lost.
+    assert savings(rows, "cache_5m", "rewound") == [41_000 * D("7.5") - 10_000 * D("11.5")]
+
+
+def test_a_forks_side_call_could_read_what_its_parent_wrote(tmp_path):
+    for name in ("parent", "fork"):
+        with ledger(tmp_path, name, parent_run="parent" if name == "fork" else None) as log:
+            turn(log, 0, 0, 40_000, key="shared", inherited=name == "fork")
+            if name == "fork":
+                turn(log, 12, 0, 41_000, kind="side_question")
+    sql = "SELECT usd_saving, basis FROM what_if WHERE (run, scenario) = ('fork', 'cache_1h')"
+    expected = {"usd_saving": (40_000 * D("11.5") - 1_000 * D("7.5")) / 10**6, "basis": "estimate"}
+    assert query(sql, *with_rates(tmp_path, CARDS)) == [expected]
 
 
 def test_a_side_calls_moment_gives_its_pause(tmp_path):
@@ -336,6 +372,7 @@ def test_a_fork_pays_to_carry_the_results_that_it_copied(tmp_path):
     parent.tool("read", {"path": "a.py"}, "x" * 4_000, fresh=0, write=2_000)
     parent.reply(read=2_000, write=1_000)
     fork = parent.fork("fork")
+    fork.now_ms += 86_400_000
     for _ in range(4):
         fork.reply(read=3_000)
     for log in (parent, fork):
@@ -348,7 +385,8 @@ def test_a_fork_pays_to_carry_the_results_that_it_copied(tmp_path):
         ("parent", 1, 1_000, D("0.00625")),
     ]
     assert query("SELECT run, results FROM rereads", tmp_path) == [{"run": "parent", "results": 1}]
-    assert "read (results from before the fork)" in run("report", tmp_path, "--session", "fork").stdout
+    next_day = ("--since", iso(fork.now_ms)[:10], "--timezone", "UTC")
+    assert "$0.0020  read (results from before the fork)" in run("report", tmp_path, *next_day).stdout
 
 
 def test_silence_and_acknowledgements_repeat_nothing(tmp_path):

@@ -257,20 +257,19 @@ def test_subagents_join_the_root_run_and_keep_a_first_event_of_their_own(log, tm
     }
 
 
-@pytest.mark.parametrize("source", ["review", {"other": "guardian"}])
-def test_a_review_is_the_clients_own_subagent_and_its_copied_result_is_no_call(log, tmp_path, source):
+def test_a_review_is_the_clients_own_subagent_and_its_copied_result_is_no_call(log, tmp_path):
     log.say("user", "<user_action>\n  <action>review</action>\n</user_action>")
     log.say("assistant", "It is sound.")
     log.turn("Thanks.", usage(300, output=30))
     log.save(tmp_path)
-    alone = report(tmp_path)["totals"]
-    assert (alone["requests"], alone["unmetered"], alone["is_floor"]) == (2, 0, True)
-    review = Rollout("review", 50, parent_thread_id="t1", source={"subagent": source})
-    review.turn("Check it.", usage(200, output=20))
-    review.save(tmp_path)
-    whole = report(tmp_path)["totals"]
-    assert (whole["requests"], whole["unmetered"], whole["is_floor"]) == (3, 0, False)
-    assert [context.by_client for context in only(read(tmp_path), Context)] == [True]
+    # Only the review's own log makes the bill whole.
+    for source, requests, is_floor in (({"other": "guardian"}, 3, True), ("review", 4, False)):
+        helper = Rollout(f"helper-{requests}", 50, parent_thread_id="t1", source={"subagent": source})
+        helper.turn("Check it.", usage(100 * requests, output=20))
+        helper.save(tmp_path)
+        bill = report(tmp_path)["totals"]
+        assert (bill["requests"], bill["unmetered"], bill["is_floor"]) == (requests, 0, is_floor)
+    assert [context.by_client for context in only(read(tmp_path), Context)] == [True, True]
 
 
 def test_a_paginated_subagent_skips_the_items_that_it_copied(tmp_path):

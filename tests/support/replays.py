@@ -6,6 +6,8 @@ from support.pricing import MODEL, TIERED, ledger, noon_ms, with_rates
 
 FLAT = TIERED[: TIERED.index("[[card.tier]]")]
 CARDS = f"""{FLAT}
+{FLAT.replace("version = 1", "")}
+modifier = "fast"
 {TIERED.replace("version = 1", "").replace(MODEL, "tiered")}
 [[card]]
 model = "no-hour"

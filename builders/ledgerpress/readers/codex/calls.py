@@ -198,7 +198,9 @@ def consult(paths: Sequence[Path], own: Thread, needs_usage: bool) -> Ancestry:
     related = by_thread(paths)
     threads = {name: one for name, one in related.items() if one[0].parent != own.id}
     ancestry = Ancestry({name: thread for name, (thread, _) in threads.items()})
-    ancestry.subagents = len(related) - len(threads)
+    # The parent's log tells of no others, so they must not stand in for one that is absent.
+    children = (thread for name, (thread, _) in related.items() if name not in threads)
+    ancestry.subagents = sum(thread.client_task in (None, "review") for thread in children)
     if needs_usage:
         for thread, files in sorted(threads.values(), key=lambda one: (_depth(one[0], ancestry), one[0].id)):
             ancestry.keys = Calls(thread, History(files, [], without_bulk), ancestry).keys | ancestry.keys

@@ -74,14 +74,20 @@ class Thread:
         return (attempt(_GIT, self.meta.git) or _Git()).branch
 
     @property
-    def is_by_client(self) -> bool:
-        """A review, a check of an approval or the like, which `spawn_agent` did not start."""
-        subagent = (attempt(_SOURCE, self.meta.source) or _Source()).subagent
-        return not subagent.thread_spawn if isinstance(subagent, _Subagent) else subagent is not None
+    def client_task(self) -> str | None:
+        """What the client started it for, such as `review`. None for a session, or a spawned agent."""
+        subagent = _subagent(self.meta)
+        if isinstance(subagent, _Subagent):
+            return None if subagent.thread_spawn else "other"
+        return subagent
 
     @property
     def relatives(self) -> list[str]:
         return [thread for thread in (self.forked_from, self.parent, *self.copied_from) if thread]
+
+
+def _subagent(meta: Payload) -> _Subagent | str | None:
+    return (attempt(_SOURCE, meta.source) or _Source()).subagent
 
 
 def recognise(path: Path, head: bytes) -> bool:
@@ -107,7 +113,7 @@ def identify(path: Path) -> Thread:
     named = _THREAD_IN_NAME.findall(path.name)
     recorded = (line.payload.thread_id for line in lines if line.type == "token_usage_record")
     thread = meta.id or next(filter(None, (*named, *recorded)), "")
-    subagent = (attempt(_SOURCE, meta.source) or _Source()).subagent
+    subagent = _subagent(meta)
     spawn = subagent.thread_spawn if isinstance(subagent, _Subagent) else None
     parent = meta.parent_thread_id or (spawn.parent_thread_id if spawn else None)
     copied_from = tuple(copy.payload.id for copy in copies if copy.payload.id and copy.payload.id != thread)

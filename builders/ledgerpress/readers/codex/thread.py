@@ -415,7 +415,7 @@ class _Reading:
     def _context(self) -> Context:
         thread, run = self._thread, self._log.run
         parent = MAIN_CONTEXT if thread.parent in (None, run) else str(thread.parent)
-        by_client = thread.is_by_client
+        by_client = thread.client_task is not None
         return Context(
             run=run, context=thread.id, kind="subagent", parent=parent, by_client=by_client, line=1
         )

@@ -180,8 +180,8 @@ def _advice(row: Row) -> str:
     blanks = "".join(f"{name} = ...\n" for name in row["needs_rates"])
     return (
         f"no rate card fully covers some tokens of {what}, so {unknown}.{dated} Add one to a --rates file, "
-        "a rates.toml among the logs or a study's data/rates.toml, in dollars per million tokens, or an "
-        f"[[alias]] with this `name` and the `model` that it stands for:\n{heading}{blanks}".rstrip()
+        "a rates.toml in the logs' top folder or a study's data/rates.toml, in dollars per million tokens, "
+        f"or an [[alias]] with this `name` and the `model` that it stands for:\n{heading}{blanks}".rstrip()
     )
 
 

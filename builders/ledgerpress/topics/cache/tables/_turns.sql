@@ -39,7 +39,7 @@ branch_points AS (
 )
 
 SELECT
-    * EXCLUDE (ended_ms, modifier_id, after_user, from_parent, copied),
+    * EXCLUDE (ended_ms, model_id, modifier_id, after_user, from_parent, copied),
     nth_call(position, row_number() OVER in_window, true) AS nth,
     lag(prompt) OVER in_window AS previous_prompt,
     CASE WHEN after_user THEN greatest(prompt - lag(prompt + coalesce(output, 0)) OVER in_window, 0) END AS typed_tokens,

@@ -20,6 +20,7 @@ SELECT
     (kind = 'cache_warm') IS TRUE AS warms,
     is_turn AND NOT summed AS talk,
     NOT is_turn AND NOT summed AS is_aside,
+    (model_changed OR modifier_changed) IS TRUE AS switched,
     rates.tier_tokens,
     rates.model_id,
     rates.paid.cache_write_1h IS NOT NULL AND rates.paid.cache_write IS NOT NULL AS offers_an_hour,

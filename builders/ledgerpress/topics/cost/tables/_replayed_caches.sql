@@ -5,8 +5,8 @@ WITH offered AS NOT MATERIALIZED (
     SELECT
         request.*,
         usage(input_fresh, cache_read, cache_write, cache_write_1h, output, web_searches, prompt) AS was,
-        is_detour IS TRUE AS detours,
-        if(detours, unused_s, least(unused_s, cache_age_s)) AS age_s,
+        is_aside OR switched AS detours,
+        if(detours, unused_s, least(since_aside_s, cache_age_s)) AS age_s,
         if(detours, held_for_an_hour IS TRUE, cached_for_an_hour) AS had_an_hour,
         tokens_unread
     FROM _replay AS request
@@ -17,7 +17,7 @@ WITH offered AS NOT MATERIALIZED (
 longer AS (
     SELECT
         *,
-        -- Back on a model, the provider may no longer look far enough up the prompt to find what it holds. So only a side
+        -- Back on a model or a speed, the provider may no longer look far enough up the prompt to find what it holds. So only a side
         -- call is taken to regain it.
         detours AND NOT warms AND NOT had_an_hour AND age_s > 300 AND age_s <= 3600 AND tokens_unread > 0 AS missed_on_detour,
         CASE

@@ -1,6 +1,6 @@
 -- One row for each tool result, with an estimate of what it cost: its tokens, at four bytes each, entered the
 -- next prompt uncached and were then read from the cache by every request until they left the window.
--- A result that a fork `copied` has a row there too, for the fork's own requests that carried it on.
+-- A result that a fork `copied` has a row there too, for the fork's own requests that carried it on, and is dated by the first.
 -- Names are hashed, because numbers sort and join several times faster.
 WITH talk AS MATERIALIZED (
     SELECT run, context, position, model, cache_read, read_rate, card_read_rate, uncached_rate
@@ -110,7 +110,7 @@ SELECT
     results.call,
     results.context,
     results.position,
-    results.at_ms,
+    if(results.copied, first_ms, results.at_ms) AS at_ms,
     tool,
     size_bytes,
     (size_bytes + 3) // 4 AS tokens,
@@ -128,4 +128,5 @@ SELECT
     results.line
 FROM results
 LEFT JOIN rates ON result_id = event_id(results.run, results.key)
+LEFT JOIN (SELECT run, min(first_ms) AS first_ms FROM _request_sums GROUP BY run) AS own ON own.run = results.run
 WHERE NOT results.copied OR rates.result_id IS NOT NULL
