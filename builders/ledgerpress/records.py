@@ -359,7 +359,7 @@ class Comparison(Event, kw_only=True, tag="comparison"):
 
 
 class SettingChange(Event, kw_only=True, tag="setting_change"):
-    """A change that can void the cache: `model`, `thinking`, `tools`, `system`, `service_tier`, `restart`."""
+    """What can void the cache: `model`, `thinking`, `tools`, `system`, `agent`, `service_tier`, `restart`."""
 
     setting: str
     value: str | None = None

@@ -8,7 +8,7 @@ import pytest
 
 from ledgerpress.readers import discovery
 from ledgerpress.records import ClientTotal, Context, Message, Note, Notice, Request, Rotation, Run, ToolCall
-from support import run
+from support import query, run
 from support.bills import noticed, tokens_of, totals
 from support.claude_logs import ms
 from support.opencode_logs import SECRET, Database, tokens
@@ -283,3 +283,41 @@ def test_nothing_outside_the_session_tables_reaches_the_records(db):
     db.reply("m1", "s1", 1, tokens(100, 10))
     assert SECRET not in repr(read(db.close()))
     assert not discovery.formats()["opencode"].copyable
+
+
+def test_an_undone_reply_is_billed_from_its_last_event_on_a_branch(db):
+    """The session's sums have been lowered by it, so they hide nothing."""
+    db.session("s1", tokens_input=400, tokens_output=4)
+    db.connection.execute("CREATE TABLE event (aggregate_id, seq, type, data)")
+    db.reply("m1", "s1", 1, tokens(100, 1))
+    db.reply("m3", "s1", 3, tokens(300, 3))
+    reply = {"role": "assistant", "modelID": "gpt-5.5", "providerID": "openai"}
+    events = [
+        ("updated", {"info": reply | {"id": name, "time": {"created": ms(at)}, "tokens": used}})
+        for name, at, used in (("m1", 1, tokens(100, 1)), ("m2", 2, tokens()), ("m2", 2, tokens(200, 2)))
+    ]
+    for seq, (kind, data) in enumerate([*events, ("removed", {"messageID": "m2"})]):
+        db.insert("event", aggregate_id="s1", seq=seq, type=f"message.{kind}.1", data=json.dumps(data))
+    records = read(path := db.close())
+    [branch] = only(records, Context)
+    calls = [(request.input_fresh, request.context) for request in only(records, Request)]
+    assert (branch.kind, calls) == ("branch", [(100, "main"), (200, branch.context), (300, "main")])
+    assert totals(path, names=("input_fresh", "is_floor")) == (600, False)
+    assert query("SELECT tokens_hidden FROM client_totals", path) == [{"tokens_hidden": 0}]
+
+
+def test_a_users_command_is_no_call_but_an_unfinished_step_is(db):
+    shell = {"type": "tool", "tool": "bash", "state": {"status": "completed", "input": {}, "output": "a.txt"}}
+    db.session("s1")
+    db.reply("m1", "s1", 1, tokens(), [shell])
+    db.reply("m2", "s1", 2, tokens(), [{"type": "step-start"}, shell])
+    records = read(db.close())
+    assert [(request.at_ms, request.status) for request in only(records, Request)] == [(ms(2), "aborted")]
+    assert len(only(records, ToolCall)) == 2
+
+
+def test_a_break_on_a_change_of_agent_is_put_down_to_it(db):
+    db.session("s1")
+    for at, (agent, cached) in enumerate((("build", 0), ("build", 9_000), ("plan", 0))):
+        db.reply(f"m{at}", "s1", at, tokens(9_000 + at - cached, 1, read=cached), agent=agent)
+    assert "a setting changed (agent)" in run("report", db.close(), "--session", "s1").stdout

@@ -42,6 +42,13 @@ def is_typed(entry: StoredMessage) -> bool:
     return not entry.parts or any(not part.synthetic and not part.ignored for part in entry.parts)
 
 
+def is_users_command(entry: StoredMessage) -> bool:
+    """1.x logs a `!command` or a subtask as the assistant's use of a tool, with no step of a model's."""
+    body = entry.body
+    is_blank = not (body.tokens and any(body.tokens.counts())) and bytes(body.error) == b"null"
+    return not entry.is_v2 and is_blank and [part.type for part in entry.parts] == ["tool"]
+
+
 def has_result(part: Part) -> bool:
     return part.type == "tool" and part.state is not None and part.state.status in ("completed", "error")
 

@@ -17,7 +17,7 @@ from ledgerpress.readers.lines import (
 from ledgerpress.scratch import scratch_folder
 
 SQLITE_MAGIC = b"SQLite format 3\0"
-SESSION_TABLES = frozenset({"session", "session_v2", "message", "part", "session_message"})
+SESSION_TABLES = frozenset({"session", "session_v2", "message", "part", "session_message", "event"})
 
 _WAL_MODE = 2
 _CHUNK_BYTES = 2**20

@@ -80,6 +80,7 @@ class Body(Struct, gc=False):
     provider: str | None = field(default=None, name="providerID")
     model: Model | None = None
     variant: str | None = None
+    agent: Raw = NO_JSON
     tokens: Tokens | None = None
     cost: Dollars | None = None
     error: Raw = NO_JSON
@@ -124,9 +125,22 @@ class StoredMessage(Struct):
     part: int
     # The time on the row's twin in the 2.x tables, which is the one that a later fork copies.
     upgraded_ms: int | None = None
+    is_undone: bool = False
+
+
+class Updated(Body, gc=False):
+    id: str = ""
+
+
+class Event(Struct, gc=False):
+    """A 1.x event's `data`: a message as it then stood, or the id of one that was removed."""
+
+    info: Updated | None = None
+    message_id: str | None = field(default=None, name="messageID")
 
 
 BODY = msgspec.json.Decoder(Body)
+EVENT = msgspec.json.Decoder(Event)
 PART = msgspec.json.Decoder(Part)
 USED_ROLES = frozenset({"user", "assistant", "compaction", "synthetic", "system"})
 USED_PARTS = frozenset({"text", "tool", "step-finish", "compaction"})

@@ -20,7 +20,14 @@ from ledgerpress.readers.client_log import (
     next_position,
     shifted,
 )
-from ledgerpress.readers.opencode.content import add_tool, has_result, is_typed, subagent_of, text_of
+from ledgerpress.readers.opencode.content import (
+    add_tool,
+    has_result,
+    is_typed,
+    is_users_command,
+    subagent_of,
+    text_of,
+)
 from ledgerpress.readers.opencode.database import cannot_be_read, connect, is_corruption
 from ledgerpress.readers.opencode.files import NAME, object_kind
 from ledgerpress.readers.opencode.identity import Keys, is_copy
@@ -112,6 +119,10 @@ def _parent_run(session: Session, sessions: Mapping[str, Session]) -> str | None
     return _root(parent, sessions).id if parent else session.fork_session_id
 
 
+def _is_summary(entry: StoredMessage) -> bool:
+    return entry.role == "compaction" or (entry.role == "assistant" and bytes(entry.body.summary) == b"true")
+
+
 class _Reading:
     """One session: a run's main window, or a sub-agent's."""
 
@@ -126,6 +137,8 @@ class _Reading:
         self._model = Model()
         self._requested_compactions: dict[str | None, tuple[StoredMessage, Part]] = {}
         self._pruned: dict[str, int] = {}
+        # The branch that holds the latest replies, if they were undone.
+        self._undone: str | None = None
         self.copied_from: str | None = None
 
     def _where(self, entry: StoredMessage) -> Where:
@@ -144,9 +157,13 @@ class _Reading:
     def add(self, entry: StoredMessage) -> None:
         if self._session.time_created is None:
             self._log.assume(_NO_SESSION, entry.line, entry.part)
+        if entry.is_undone:
+            self._add_undone(entry)
+            return
+        self._undone = None
         self._prune(entry.created_ms or 0)
         self._positions[entry.id] = next_position(self._position, entry.created_ms)
-        if entry.role == "compaction" or (entry.role == "assistant" and bytes(entry.body.summary) == b"true"):
+        if _is_summary(entry):
             self._add_compaction(entry)
         elif entry.role == "assistant":
             self._add_reply(entry)
@@ -154,6 +171,24 @@ class _Reading:
             self._requested_compactions[entry.id] = entry, request
         else:
             self._add_input(entry)
+
+    def _add_undone(self, entry: StoredMessage) -> None:
+        """It was billed, on a branch that the session left. Its text is not read."""
+        if is_copy(self._session, entry) or not (entry.body.tokens and any(entry.body.tokens.counts())):
+            return
+        if self._undone is None:
+            self._undone = f"undone-{key_of(entry.id)}"
+            at, parent = self._position + STEP // 2, self._window.context
+            self._log.records.append(
+                Context(run=self._log.run, context=self._undone, kind="branch", parent=parent, branched_at=at)
+            )
+        model = self._model
+        for request in self._requests(entry):
+            request.context, request.kind = (
+                self._undone,
+                "compaction" if _is_summary(entry) else "conversation",
+            )
+        self._model = model
 
     def _add_input(self, entry: StoredMessage) -> None:
         where, key = self._where(entry), self._key(entry, "input")
@@ -197,12 +232,15 @@ class _Reading:
     def _add_reply(self, entry: StoredMessage) -> None:
         window = self._window
         first, *later = self._requests(entry)
+        if is_users_command(entry):
+            self._log.records.pop()
         first.preceded_by = window.preceded_by
         for request in later:
             request.preceded_by = "tool_result"
         if first.output is not None:
             window.set(first, "model", first.model)
             window.set(first, "thinking", self._model.variant or "default")
+            window.set(first, "agent", string(entry.body.agent), shown=False)
             window.preceded_by = "assistant"
         if any(map(has_result, entry.parts)):
             window.preceded_by = "tool_result"

@@ -16,9 +16,11 @@ from ledgerpress.readers.opencode.database import columns, tables
 from ledgerpress.readers.opencode.files import object_kind
 from ledgerpress.readers.opencode.schema import (
     BODY,
+    EVENT,
     PART,
     USED_PARTS,
     USED_ROLES,
+    Event,
     Part,
     Session,
     StoredMessage,
@@ -30,6 +32,7 @@ from ledgerpress.records import Notice
 T = TypeVar("T")
 
 _SESSION = msgspec.json.Decoder(Session)
+_EVENT_COLUMNS = {"aggregate_id", "seq", "type", "data"}
 _is_unused_part = type_outside(USED_PARTS)
 
 
@@ -55,6 +58,7 @@ class Store:
         self._files = files
         self._connection = connection
         self._tables = tables(connection) if connection else set()
+        self._has_events = connection is not None and columns(connection, "event") >= _EVENT_COLUMNS
         # The old storage keeps each object in a folder named for its owner.
         self._objects: dict[str | None, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
         for part, path in enumerate(files):
@@ -130,7 +134,7 @@ class Store:
 
     def entries(self, session: str) -> list[StoredMessage]:
         """An upgrade copies rows under the same ids and loses detail, so the 1.x row is preferred."""
-        old = self._v1_entries(session)
+        old = self._undone_replies(session) | self._v1_entries(session)
         for part in self._objects["message"].get(session, ()):
             message = self._files[part].name.partition(".json")[0]
             if message not in old and (body := self._decode_file(BODY, part)):
@@ -165,6 +169,25 @@ class Store:
                     name, body.role, created_ms, body, parts[message], False, _line(rowid), 0
                 )
         return entries
+
+    def _undone_replies(self, session: str) -> dict[str, StoredMessage]:
+        """An undo deletes messages that were billed. Only the events still have their usage."""
+        removed = {event.message_id for _, event in self._events(session, "message.removed.1")}
+        return {
+            body.id: StoredMessage(
+                body.id, body.role, body.time.created, body, [], False, line, 0, is_undone=True
+            )
+            for line, event in (self._events(session, "message.updated.1") if removed else ())
+            if (body := event.info) and body.id in removed and body.role == "assistant"
+        }
+
+    def _events(self, session: str, kind: str) -> Iterator[tuple[int | None, Event]]:
+        if not self._has_events:
+            return
+        clause = "WHERE aggregate_id = ? AND type = ? ORDER BY seq"
+        for rowid, data in self._select("event", "rowid, data", clause, session, kind):
+            if event := self._decode(EVENT, data, ("the row of `event`", _line(rowid), 0)):
+                yield _line(rowid), event
 
     def _v2_entries(self, session: str) -> Iterator[StoredMessage]:
         wanted, clause = "rowid, id, type, time_created, data", "WHERE session_id = ? ORDER BY seq"
