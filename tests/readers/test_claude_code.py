@@ -354,6 +354,17 @@ def test_a_fork_never_shows_its_parents_hidden_spend(family, tmp_path, marked, o
     assert [tuple(row.values()) for row in rows] == [("s1", 100, Decimal("0.0003")), *own]
 
 
+@pytest.mark.parametrize(("began_s", "hidden"), [(0, []), (50, [{"tokens_hidden": 7}])])
+def test_a_total_that_began_after_the_copied_history_is_the_forks_own(log, tmp_path, began_s, hidden):
+    log.reply("m1", usage(1000))
+    fork = log.fork("s2")
+    fork.user("Own question")
+    fork.reply("m2", usage(2000))
+    fork.cost_state(2007, 0, 0.006021)
+    fork.rows[-1]["startTime"] = ms(began_s)
+    assert query("SELECT tokens_hidden FROM client_totals", fork.save(tmp_path)) == hidden
+
+
 def test_a_lone_forks_total_cannot_be_reconciled(family, tmp_path):
     records = read(family(True)[1].save(tmp_path))
     assert not only(records, ClientTotal)

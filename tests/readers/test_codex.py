@@ -235,6 +235,21 @@ def test_a_replayed_count_takes_the_key_of_the_parents_record(tmp_path):
     assert (copy.key, copy.inherited) == (original.key, True)
 
 
+def test_the_count_after_an_incomplete_reply_does_not_repeat_the_call_before(log, tmp_path):
+    cut = usage(300, output=99)
+    log.record("r2", cut)
+    log.total = usage(400, output=109)
+    log.count(usage(100, output=10), advance=False)
+    assert totals(log.save(tmp_path), names=("requests", "input_fresh", "output")) == (2, 400, 109)
+
+
+def test_choosing_an_effort_for_the_first_time_is_a_change(log, tmp_path):
+    log.add("turn_context", model="gpt-5.5", effort="high")
+    log.turn("Think.", usage(200, output=20))
+    changes = only(read(log.save(tmp_path)), SettingChange)
+    assert [(change.setting, change.value) for change in changes] == [("thinking", "high")]
+
+
 def test_subagents_join_the_root_run_and_keep_a_first_event_of_their_own(log, tmp_path):
     spawn = {"subagent": {"thread_spawn": {"parent_thread_id": "t1"}}}
     child = Rollout("child", 50, forked_from_id="t1", source=spawn)

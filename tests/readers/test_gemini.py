@@ -230,3 +230,18 @@ def test_a_damaged_document_gives_its_whole_messages(tmp_path, spoil, prompts):
     assert [row.input_fresh for row in only(records, Request)] == prompts
     assert only(records, Request)[0].line == 6
     assert [kind for kind, _ in faults(records)] == ["damage"]
+
+
+def test_a_cancelled_reply_is_unmetered_and_a_cancelled_tool_is_no_call(tmp_path):
+    reply = {
+        "type": "gemini",
+        "content": "",
+        "model": "gemini-2.5-pro",
+        "tokens": {"input": 100, "output": 1},
+    }
+    asked, cancelled = {"type": "user", "content": "Go."}, {"type": "info", "content": "Request cancelled."}
+    said = [asked, cancelled, asked, reply, cancelled]
+    rows = [row | {"id": f"m{at}", "timestamp": stamp(at)} for at, row in enumerate(said)]
+    header = {"sessionId": "s1", "projectHash": "0" * 64, "startTime": stamp(0)}
+    records = read(write_jsonl(tmp_path / "chats/session-1.jsonl", [header, *rows]))
+    assert [(row.status, row.output) for row in only(records, Request)] == [("aborted", None), ("ok", 1)]

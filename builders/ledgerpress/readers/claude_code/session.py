@@ -341,14 +341,19 @@ class Session:
         )
 
     def _add_totals(self, run: Run, state: Line, number: int, part: int) -> None:
+        requests = [row for row in self.log.records if isinstance(row, Request)]
         opening = None
         if self._lineage.copied_through or self._relatives:
-            if run.started_ms is not None:
+            copied_ms = [row.at_ms for row in requests if row.inherited and row.at_ms]
+            if copied_ms and (state.start_time or 0) > max(copied_ms):
+                # `/branch` begins a total of its own.
+                opening = Line()
+            elif run.started_ms is not None:
                 opening = opening_figure(self._relatives, run.parent_run, state, run.started_ms)
             if opening is None:
                 self.log.assume(_FORK_TOTAL, number, part)
                 return
-        models = {row.model for row in self.log.records if isinstance(row, Request) and not row.inherited}
+        models = {row.model for row in requests if not row.inherited}
         for total in client_totals(self.log.run, state, opening, models):
             total.line, total.part = number, part
             self.log.records.append(total)

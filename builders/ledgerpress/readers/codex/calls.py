@@ -144,6 +144,10 @@ class Calls:
         self.keys.setdefault(pair, _NO_CALL)
         if usage is None and total is not None:
             usage = self._gain(total, previous)
+        elif total and previous and usage == previous.last_token_usage:
+            # After an incomplete reply the total moves on, while the last usage is still the call's before.
+            gain = self._gain(total, previous)
+            usage = gain if gain and self._unmatched.get(gain.classes()) else usage
         # The markers after a compaction and after an overflow have neither input nor output.
         if not any((usage or total or Usage()).classes()) or number < self._carried_until:
             return

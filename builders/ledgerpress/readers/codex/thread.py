@@ -322,7 +322,9 @@ class _Reading:
         self._prompts.add_request(request, self._settings["thinking"])
         self._possible_summary = None if reply.calls_tools else request
         self._window.set(request, "model", request.model)
-        self._window.set(request, "thinking", self._settings["thinking"])
+        self._window.set(
+            request, "thinking", self._settings["thinking"] or (self._settings["model"] and "default")
+        )
         self._window.set(request, "service_tier", request.modifier or "standard")
         if call.usage is None:
             self._log.assume(_NO_AMOUNT, request.line, request.part)

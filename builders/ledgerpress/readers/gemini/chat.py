@@ -151,6 +151,10 @@ class _Reading:
             self._add_reply(held, where, key)
         elif said.line.type == "error" and said.text.startswith("[API Error"):
             self._request(where, key).status = "error"
+        elif said.line.type == "info" and said.text == "Request cancelled.":
+            # It says the same of a cancelled tool, which follows a reply.
+            if self._previous and self._previous.line.type == "user" and self._window.preceded_by == "user":
+                self._request(where, key).status, self._previous = "aborted", None
         elif said.line.type == "info" and _COMPRESSION_SHOWN.match(said.text) and len(said.parts) < 2:
             self._add_compression_shown(said, where, key)
         elif said.line.type in ("user", "gemini"):
