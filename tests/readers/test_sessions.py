@@ -6,7 +6,8 @@ import pytest
 
 from ledgerpress.errors import InputError
 from ledgerpress.readers.discovery import discover_usual, usual_folders
-from support import query, run
+from support import query, report, run
+from support.claude_logs import ClaudeLog
 from support.codex_logs import Rollout, usage
 from support.opencode_logs import Database, tokens
 from support.pi_logs import PiLog
@@ -117,3 +118,15 @@ def test_a_clients_own_variable_moves_its_folder(home, tmp_path, monkeypatch):
         ("claude-code", home / "b/projects"),
         ("pi", home / ".pi/agent/sessions"),
     } <= set(usual_folders())
+
+
+def test_a_session_with_no_prompt_goes_by_its_goal_its_review_or_its_skill(tmp_path):
+    goal, review, skill = Rollout("a"), Rollout("b"), ClaudeLog("c")
+    goal.add("response_item", type="function_call_output", name="goal_objective", output="Count the pears")
+    review.say("user", "<user_action>review</user_action>")
+    skill.user("<local-command-caveat>It was run directly.</local-command-caveat>", isMeta=True)
+    skill.user("/look at the pears")
+    for log in (goal, review, skill):
+        log.save(tmp_path)
+    titles = {run["run"]: run["title"] for run in report(tmp_path)["runs"]}
+    assert titles == {"a": "Count the pears", "b": "/review", "c": "/look at the pears"}

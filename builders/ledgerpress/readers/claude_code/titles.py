@@ -57,7 +57,9 @@ class Titles:
             if is_typed:
                 words = " ".join(text for text in texts if not text.startswith(CLIENT_OPENINGS))
             else:
-                words = " ".join(_COMMAND.findall(" ".join(texts)))
+                # A skill that runs in a fork is logged as it was typed.
+                said = " ".join(texts)
+                words = said if said.startswith("/") else " ".join(_COMMAND.findall(said))
             if words.strip():
                 return words
         return None

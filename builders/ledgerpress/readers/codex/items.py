@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from itertools import chain
 
 import msgspec
 
 from ledgerpress.readers.client_log import Where, Window, key_of, shifted
 from ledgerpress.readers.codex.history import Lines
-from ledgerpress.readers.codex.schema import CALL_ITEMS, RESULT_ITEMS, Payload, texts_of
+from ledgerpress.readers.codex.schema import CALL_ITEMS, GOAL, RESULT_ITEMS, Payload, texts_of
 from ledgerpress.readers.probe import NO_JSON, attempt, string
 from ledgerpress.records import Message, Note, OfferedTool, Preceding, Role
 
@@ -65,10 +66,15 @@ class Speakers:
         return "injected" if item.type in ("message", "agent_message") else None
 
     def first_prompt(self, lines: Lines) -> str | None:
-        items = (line.payload for _, line in lines if line.type == "response_item")
+        """With no prompt, a goal or a review will do."""
+        items = [line.payload for _, line in lines if line.type == "response_item"]
         texts = (" ".join(texts_of(item.content)) for item in items if self.of(item) == "user")
         # The editor extension puts the open files ahead of what was typed.
-        return next(filter(None, (text.rpartition(_REQUEST_HEADING)[2].strip() for text in texts)), None)
+        typed = (text.rpartition(_REQUEST_HEADING)[2].strip() for text in texts)
+        goals = (string(item.output) for item in items if item.name == GOAL)
+        return next(
+            filter(None, chain(typed, goals, ("/review" for item in items if ends_review(item)))), None
+        )
 
     def _is_typed(self, item: Payload) -> bool:
         if self._is_subagent:
@@ -139,7 +145,7 @@ class Items:
         self._tools[item.call_id] = key, tool
 
     def _add_result(self, where: Where, item: Payload) -> None:
-        call, tool = self._tools.get(item.call_id, (None, None))
+        call, tool = self._tools.get(item.call_id, (None, item.name))
         if call in self._answered:
             return
         if call:

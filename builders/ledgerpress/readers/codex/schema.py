@@ -20,6 +20,8 @@ USED_EVENTS = frozenset(
     {*_EVENTS_WITH_FIELDS, "user_message", "task_started", "task_complete", "turn_aborted"}
 )
 _USED_PAYLOADS = {"", "message", *_EVENTS_WITH_FIELDS, *CALL_ITEMS, *RESULT_ITEMS}
+# The name on a result that answers no call, and gives the model the goal that the user set.
+GOAL = "goal_objective"
 _SPAWN_RESULT_BYTES = 1024
 _SPAWNED = re.compile(rb'(?:agent_id|task_name)\\"')
 
@@ -165,7 +167,7 @@ def without_bulk(line: Line) -> Line:
     """Raw JSON keeps its whole line in memory, and a bill needs only the user's side of the text."""
     item = line.payload
     item.arguments = item.input = item.tools = item.replacement_history = NO_JSON
-    item.output = item.output.copy() if may_name_subagent(item) else NO_JSON
+    item.output = item.output.copy() if item.name == GOAL or may_name_subagent(item) else NO_JSON
     if item.type != "web_search_call":
         item.action = item.status = NO_JSON
     if item.role != "user":
