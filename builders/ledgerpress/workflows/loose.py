@@ -21,7 +21,6 @@ from ledgerpress.files import cache_folder, decode_text, shown
 from ledgerpress.prices.book import PriceBook
 from ledgerpress.prices.cards import load_rates
 from ledgerpress.prices.offers import load_price_lists
-from ledgerpress.readers.discovery import Found
 from ledgerpress.readers.lines import read_head
 from ledgerpress.study import Config, Study
 from ledgerpress.warehouse.database import NamedSource, Reading
@@ -88,13 +87,7 @@ def find_logs(
 
 
 def logs_from(findings: Findings, model: str | None, rates: Path | None, executor: Executor | None) -> Logs:
-    found = findings.found
-    # A search of the usual folders lists only logs.
-    if findings.usual:
-        cards = (path / RATES_BESIDE_LOGS for path in findings.paths)
-        beside = [path for path in cards if path.is_file() and _holds_rates(path)]
-        found = replace(found, unrecognised=[*found.unrecognised, *beside])
-    return Logs(findings.paths, _inputs(found, model, rates), executor, findings.usual)
+    return Logs(findings.paths, _inputs(findings, model, rates), executor, findings.usual)
 
 
 def warm_up() -> None:
@@ -124,8 +117,16 @@ def _is_exam(path: Path) -> bool:
     return path.name == EXAM_BESIDE_LOGS and b"[[question]]" in read_head(path)
 
 
-def _inputs(found: Found, model: str | None, rates: Path | None) -> Inputs:
-    beside = [path for path in found.unrecognised if path.name == RATES_BESIDE_LOGS and _holds_rates(path)]
+def _rates_beside(findings: Findings) -> list[Path]:
+    named = [path for path in findings.found.unrecognised if path.name == RATES_BESIDE_LOGS]
+    # A search of the usual folders lists only logs.
+    if findings.usual:
+        named += filter(Path.is_file, (path / RATES_BESIDE_LOGS for path in findings.paths))
+    return list(filter(_holds_rates, named))
+
+
+def _inputs(findings: Findings, model: str | None, rates: Path | None) -> Inputs:
+    found, beside = findings.found, _rates_beside(findings)
     # Of equally fitting cards the first stands, so --rates comes ahead of any found among the logs.
     books = [load_rates(path) for path in filter(None, [rates, *beside])]
     return Inputs(

@@ -72,9 +72,8 @@ class Speakers:
         # The editor extension puts the open files ahead of what was typed.
         typed = (text.rpartition(_REQUEST_HEADING)[2].strip() for text in texts)
         goals = (string(item.output) for item in items if item.name == GOAL)
-        return next(
-            filter(None, chain(typed, goals, ("/review" for item in items if ends_review(item)))), None
-        )
+        reviews = ("/review" for item in items if ends_review(item))
+        return next(filter(None, chain(typed, goals, reviews)), None)
 
     def _is_typed(self, item: Payload) -> bool:
         if self._is_subagent:

@@ -242,16 +242,10 @@ class _Reading:
         speaker = self._speakers.of(item)
         if self._review_ended and item.role == "assistant":
             # A sub-agent's calls wrote it.
-            self._spawned += [] if where["inherited"] else [where]
+            if not where["inherited"]:
+                self._spawned.append(where)
         elif speaker == "assistant":
-            if self._reply is None and not self._usage_came_first:
-                self._reply = self._open_reply(where)
-            if is_billed_search(item) and item.id not in self._searches:
-                self._add_search(item)
-            if item.type in CALL_ITEMS:
-                self._possible_summary = None
-                if self._reply:
-                    self._reply.calls_tools = True
+            self._add_output(where, item)
         elif speaker:
             if speaker == "user":
                 self._abandon_reply()
@@ -262,6 +256,16 @@ class _Reading:
         self._review_ended = speaker == "injected" and ends_review(item)
         if self._items:
             self._items.add(where, item, speaker)
+
+    def _add_output(self, where: Where, item: Payload) -> None:
+        if self._reply is None and not self._usage_came_first:
+            self._reply = self._open_reply(where)
+        if is_billed_search(item) and item.id not in self._searches:
+            self._add_search(item)
+        if item.type in CALL_ITEMS:
+            self._possible_summary = None
+            if self._reply:
+                self._reply.calls_tools = True
 
     def _note_spawn(self, where: Where, item: Payload) -> None:
         if item.name == "spawn_agent" and not where["inherited"]:
@@ -322,9 +326,9 @@ class _Reading:
         self._prompts.add_request(request, self._settings["thinking"])
         self._possible_summary = None if reply.calls_tools else request
         self._window.set(request, "model", request.model)
-        self._window.set(
-            request, "thinking", self._settings["thinking"] or (self._settings["model"] and "default")
-        )
+        # Until a model is named, no settings have been logged, so a missing effort is not the default one.
+        default_effort = "default" if self._settings["model"] else None
+        self._window.set(request, "thinking", self._settings["thinking"] or default_effort)
         self._window.set(request, "service_tier", request.modifier or "standard")
         if call.usage is None:
             self._log.assume(_NO_AMOUNT, request.line, request.part)

@@ -44,8 +44,7 @@ def is_typed(entry: StoredMessage) -> bool:
 
 def is_users_command(entry: StoredMessage) -> bool:
     """1.x logs a `!command` or a subtask as the assistant's use of a tool, with no step of a model's."""
-    body = entry.body
-    is_blank = not (body.tokens and any(body.tokens.counts())) and bytes(body.error) == b"null"
+    is_blank = not entry.body.has_usage and bytes(entry.body.error) == b"null"
     return not entry.is_v2 and is_blank and [part.type for part in entry.parts] == ["tool"]
 
 

@@ -93,6 +93,10 @@ class Body(Struct, gc=False):
     reason: str | None = None
     metadata: Metadata | None = None
 
+    @property
+    def has_usage(self) -> bool:
+        return self.tokens is not None and any(self.tokens.counts())
+
 
 class Session(Struct, gc=False):
     """A session's row. The sums are there only in recent versions."""

@@ -174,7 +174,7 @@ class _Reading:
 
     def _add_undone(self, entry: StoredMessage) -> None:
         """It was billed, on a branch that the session left. Its text is not read."""
-        if is_copy(self._session, entry) or not (entry.body.tokens and any(entry.body.tokens.counts())):
+        if is_copy(self._session, entry) or not entry.body.has_usage:
             return
         if self._undone is None:
             self._undone = f"undone-{key_of(entry.id)}"
@@ -184,10 +184,9 @@ class _Reading:
             )
         model = self._model
         for request in self._requests(entry):
-            request.context, request.kind = (
-                self._undone,
-                "compaction" if _is_summary(entry) else "conversation",
-            )
+            request.context = self._undone
+            request.kind = "compaction" if _is_summary(entry) else "conversation"
+            self._log.records.append(request)
         self._model = model
 
     def _add_input(self, entry: StoredMessage) -> None:
@@ -226,14 +225,13 @@ class _Reading:
             elif request.output is None and entry.role == "assistant":
                 request.status = "aborted"
             requests.append(request)
-        self._log.records += requests
         return requests
 
     def _add_reply(self, entry: StoredMessage) -> None:
         window = self._window
         first, *later = self._requests(entry)
-        if is_users_command(entry):
-            self._log.records.pop()
+        if not is_users_command(entry):
+            self._log.records += [first, *later]
         first.preceded_by = window.preceded_by
         for request in later:
             request.preceded_by = "tool_result"
@@ -267,6 +265,7 @@ class _Reading:
             completed = bytes(body.error) == b"null" and bool(body.finish or body.time.completed or used)
         key = self._key(opener, "compaction")
         requests = self._requests(entry, key)
+        self._log.records += requests
         for request in requests:
             request.kind, request.summed = "compaction", body.status == "failed"
             if request.output is None and completed and not request.inherited:

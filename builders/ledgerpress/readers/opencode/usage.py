@@ -17,10 +17,9 @@ def steps(entry: StoredMessage) -> list[tuple[Tokens | None, float | None]]:
     finished = [
         (part.tokens, part.cost) for part in entry.parts if part.type == "step-finish" and part.tokens
     ]
-    tokens = entry.body.tokens
-    if len(finished) > 1 or (finished and not (tokens and any(tokens.counts()))):
+    if len(finished) > 1 or (finished and not entry.body.has_usage):
         return list(finished)
-    return [(tokens, entry.body.cost)]
+    return [(entry.body.tokens, entry.body.cost)]
 
 
 class Meter:

@@ -3,7 +3,7 @@
 /* per run */
 SELECT
     run, kind = 'conversation' AS talk, model, provider, modifier, day IS NULL AS undated, has_tokens, inherited,
-    output_is_floor OR (has_tokens AND prompt + output IS NULL) AS incomplete, reconciled, long_context, missed_peak,
+    incomplete, reconciled, long_context, missed_peak,
     usd IS NULL AS unpriced, usd_base IS NULL AS no_base, usd_surcharge IS NULL AS no_surcharge,
     count(*) AS requests,
     sum(COLUMNS('^(input_fresh|cache_read|cache_write|cache_write_1h|output|web_searches|prompt)$')),

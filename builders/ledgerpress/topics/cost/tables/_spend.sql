@@ -4,7 +4,7 @@
 WITH attempts AS (
     SELECT
         run, key, context, at_ms, model, kind, metered, inherited, input_fresh, cache_read, cache_write, output, prompt,
-        long_context, usd, usd_base, usd_surcharge, output_is_floor OR (has_tokens AND prompt + output IS NULL) AS incomplete
+        long_context, usd, usd_base, usd_surcharge, incomplete
     FROM _priced
     UNION ALL BY NAME
     SELECT run, key, context, at_ms, model, kind, metered FROM _calls WHERE NOT metered AND NOT copied
