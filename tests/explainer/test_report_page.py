@@ -15,6 +15,7 @@ from support.figures import LARGE, SMALL
 from support.figures import RATES as TIERED_RATES
 from support.ledgers import MODEL, RATES, writer
 from support.pi_logs import START_MS, PiLog
+from support.reports import at
 from support.story import cards_of
 
 pytestmark = pytest.mark.long
@@ -388,3 +389,31 @@ def test_a_breakdown_and_the_search_find_the_sessions_behind_a_line(visit, tmp_p
         page.locator(f"#by-{by}").get_by_role("link", name=line, exact=True).click()
         assert found.all_inner_texts() == names and page.input_value("#sessions input") == f"{by}:{line}"
         assert 0 < page.locator("#sessions input").bounding_box()["y"] < 300
+
+
+def test_the_chart_and_the_table_agree_on_which_days_are_floors(visit, tmp_path):
+    """One session pays $0.39 a day. Its second day has a call with no usage, on a model of its own."""
+    (logs := tmp_path / "logs").mkdir()
+    (logs / "rates.toml").write_text(RATES)
+    with writer(logs / "one.jsonl", "one") as ledger:
+        for day in (1, 2, 4):
+            ledger.request(input_fresh=34_000, output=1_000, at_ms=at(f"03-0{day}T12:00"))
+        ledger.request(input_fresh=0, output=0, kind="other", model="titler", at_ms=at("03-02T13:00"))
+    with writer(logs / "two.jsonl", "two") as ledger:
+        ledger.request(input_fresh=34_000, output=1_000, at_ms=at("03-06T12:00"))
+    run("report", logs, "--out", tmp_path / "out", "--timezone", "UTC")
+    page = visit(tmp_path / "out/index.html", reduced_motion="reduce").page
+    billed = [card["Billed"] for card in cards_of(page.locator("#when .plot"))]
+    assert billed == ["$0.39", "at least $0.39", "$0.39", "$0.39"]
+    page.evaluate("document.querySelectorAll('.breakdown').forEach(each => each.open = true)")
+    assert column(page, "#by-day", 1) == ["$0.39", "≥ $0.39", "$0.39", "$0.39"]
+    page.locator("#by-model").get_by_role("link", name="titler").click()
+    assert column(page, "#sessions") == ["≥ $1.17"]
+
+
+def test_it_uses_plain_words_even_in_a_papers_figures(visit, report_page):
+    page = visit(report_page, reduced_motion="reduce").page
+    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    words = page.inner_text("#figures")
+    assert "What each compaction cost" in words
+    assert not re.findall(r"(?i)\b(?:rotations?|runs?|floor|out of band)\b", words)

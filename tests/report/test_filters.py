@@ -75,6 +75,13 @@ def test_a_day_is_a_floor_only_for_what_it_lacks_itself(tmp_path):
     assert "No call here was logged with tokens or a cost" in last and "--rates" not in last
 
 
+def test_a_period_names_only_the_models_of_its_days(tmp_path):
+    with ledger(tmp_path) as log:
+        log.request(input_fresh=1_000, output=1, model="earlier", at_ms=at("03-01T12:00"))
+        log.request(input_fresh=1_000, output=1, model="later", at_ms=at("03-03T12:00"))
+    assert report(*with_rates(tmp_path), "--since", "2026-03-03")["runs"][0]["models"] == ["later"]
+
+
 def test_a_period_keeps_the_break_at_its_start_and_makes_no_other(logs):
     """The day's first request broke the cache of the day before. The next day's first did not."""
     days = ("--timezone", "Europe/Berlin", "--since", "2026-03-29")

@@ -26,6 +26,14 @@ _RUNS_TO_A_SECTION = 3
 
 
 @dataclass(frozen=True)
+class Terms:
+    """What a figure calls a run and a rotation. A paper defines them, and a report has plainer words."""
+
+    run: str = "run"
+    rotation: str = "rotation"
+
+
+@dataclass(frozen=True)
 class Choice:
     """The runs to draw, as rows of `runs` under each grade, and the sentence owed if some were left out.
 
@@ -62,7 +70,9 @@ class View(Mapping[str, pl.DataFrame]):
         on_screen: bool = False,
         narrowed: Selection | None = None,
         most_runs: int | None = None,
+        terms: Terms | None = None,
     ) -> None:
+        self.terms = terms or Terms()
         self.study, self.name, self.on_screen = study, name, on_screen
         self._most_runs = most_runs
         self.arm_swatches, self._run_swatches = swatches(study, derived)
@@ -128,7 +138,7 @@ class View(Mapping[str, pl.DataFrame]):
         if shown.height == eligible.height:
             return Choice(by_grade, None)
         rule = "the costliest" if eligible["arm"].n_unique() == 1 else "the costliest of each arm in turn"
-        return Choice(by_grade, f"Showing {shown.height:,} of {eligible.height:,} runs: {rule}.")
+        return Choice(by_grade, f"Showing {shown.height:,} of {eligible.height:,} {self.terms.run}s: {rule}.")
 
     def choose_as_sent(self, ids: Iterable[str], limit: int = sys.maxsize, on_screen: int = 0) -> Choice:
         """`choose`, for a figure that shows only what clients sent. That is recorded, whoever answered."""

@@ -8,6 +8,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 
 from ledgerpress.analysis.tables import Tables
 from ledgerpress.press.report.advice import Advice
@@ -84,7 +86,17 @@ class ReportModel:
 
     @cached_property
     def runs(self) -> list[Row]:
-        return [run | self.known[run["run"]] for run in self.part.rows(RUNS_QUERY)]
+        runs = [run | self.known[run["run"]] for run in self.part.rows(RUNS_QUERY)]
+        if not self.scope.period:
+            return runs
+        models = {row["run"]: row["models"] for row in self.part.rows(sql("sessions"))}
+        return [run | {"models": models[run["run"]]} for run in runs]
+
+    @cached_property
+    def minutes(self) -> dict[str, list[Row]]:
+        """By run."""
+        found = groupby(self.part.rows(sql("minutes")), itemgetter("run"))
+        return {run["run"]: [] for run in self.runs} | {run: list(rows) for run, rows in found}
 
     @cached_property
     def sessions(self) -> list[Row]:

@@ -12,6 +12,7 @@ from markupsafe import Markup
 from ledgerpress.analysis.derived import Derived
 from ledgerpress.charts import registry, renderer
 from ledgerpress.charts.figure import Figure
+from ledgerpress.charts.view import Terms
 from ledgerpress.press.report import wording
 from ledgerpress.press.report.model import ReportModel
 from ledgerpress.press.report_page.spend import spend_over_time
@@ -67,9 +68,11 @@ def derive_and_draw(report: ReportModel) -> tuple[Derived, Charts]:
 
     known = registry.figure_names(study)
     titled = replace(derived, frames=derived.frames | {"runs": _titled(report, derived.frames["runs"])})
+    only_compactions = set(derived.frames["rotations"]["kind"]) <= {"compaction"}
+    terms = Terms("session", "compaction" if only_compactions else "rotation")
 
     def registered(names: tuple[str, ...], tables: Derived) -> list[Markup]:
-        scenes = Scenes(study, tables, embed_data=True, most_runs=MOST_DRAWN, faults=faults)
+        scenes = Scenes(study, tables, embed_data=True, most_runs=MOST_DRAWN, faults=faults, terms=terms)
         found = (scenes.optional(name) for name in names if name in known and report.runs)
         return [Markup(scene.html) for scene in found if scene]
 

@@ -117,8 +117,8 @@ def _key(kind: str, value: str) -> str:
 
 def _keys(report: ReportModel, session: Row) -> str:
     """Its id, and the lines of the breakdowns that it counts on."""
-    told = report.stories[session["run"]]
-    times = [event["at_ms"] for event in (*told.steps, *told.rotations)]
+    minutes = report.minutes[session["run"]]
+    times = [minute["minute_ms"] for minute in minutes]
     if not times and session["requests"] != 0:
         # Totals with no single requests count on the day that they began.
         times = [session["started_utc"]]
@@ -129,7 +129,7 @@ def _keys(report: ReportModel, session: Row) -> str:
         ("project", project),
         ("project", wording.from_home(project)),
         ("client", session["client"]),
-        *(("model", model) for model in session["models"] or [session["model"]]),
+        *(("model", each["model"]) for each in minutes or [session]),
         *((by, period_key(day, by)) for by in PERIODS for day in days),
     ]
     return "\n".join(_key(kind, value) for kind, value in dict.fromkeys(pairs) if value)

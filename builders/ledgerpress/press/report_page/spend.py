@@ -89,21 +89,20 @@ class _Bar:
 def spend_over_time(report: ReportModel) -> Figure | None:
     """None if no request has both a time and a price."""
     zone = report.scope.zone
-    steps = [step for story in report.stories.values() for step in story.steps]
-    dated = [(zone.local(step["at_ms"]), step) for step in steps if step["at_ms"] is not None]
-    if not any(step["usd"] for _, step in dated):
+    minutes = [each for own in report.minutes.values() for each in own if each["has_calls"]]
+    dated = [(zone.local(each["minute_ms"]), each) for each in minutes if each["minute_ms"] is not None]
+    if not any(minute["usd_priced"] for _, minute in dated):
         return None
     first, last = (pick(at for at, _ in dated) for pick in (min, max))
     unit = next((each for each in _UNITS if each.index(last) - each.index(first) < _MOST_BARS), _UNITS[-1])
     runs = {run["run"]: run for run in report.runs}
     bars: dict[str, dict[int, _Bar]] = defaultdict(lambda: defaultdict(_Bar))
-    for at, step in dated:
-        run = runs[step["run"]]
-        bar = bars[run["grade"]][unit.index(at)]
-        bar.by_run[run["run"]] += step["usd"] or 0
-        bar.requests += 1
-        bar.unpriced += step["usd"] is None
-        bar.is_floor |= step["usd"] is None or run["is_floor"]
+    for at, minute in dated:
+        bar = bars[runs[minute["run"]]["grade"]][unit.index(at)]
+        bar.by_run[minute["run"]] += minute["usd_priced"]
+        bar.requests += minute["requests"]
+        bar.unpriced += minute["unpriced_requests"]
+        bar.is_floor |= minute["is_floor"]
     panels, rows = [], []
     for bill in report.bills:
         grade = bill.totals["grade"]
@@ -116,7 +115,8 @@ def spend_over_time(report: ReportModel) -> Figure | None:
         key += [_UNPRICED] if any(bar.unpriced for bar in own.values()) else []
         panels.append(Panel(bill.own(report.runs), partial(_draw, own, unit, runs), alt_text, key=key))
         rows += [{"grade": grade, unit.name: unit.label(index)} | bar.amounts for index, bar in own.items()]
-    undated, unpriced = len(steps) - len(dated), sum(row["unpriced_requests"] for row in rows)
+    undated = sum(minute["requests"] for minute in minutes if minute["minute_ms"] is None)
+    unpriced = sum(row["unpriced_requests"] for row in rows)
     notes = [
         f"Times are in {zone.name}{'; a week goes by its Monday' if unit.name == 'week' else ''}.",
         f"{counted(undated, 'request')} with no time cannot be shown." if undated else None,

@@ -14,7 +14,7 @@ from ledgerpress.analysis.csv_text import frame_csv
 from ledgerpress.analysis.derived import Derived
 from ledgerpress.charts import registry, renderer
 from ledgerpress.charts.figure import Figure
-from ledgerpress.charts.view import View
+from ledgerpress.charts.view import Terms, View
 from ledgerpress.errors import InputError
 from ledgerpress.formatting import counted
 from ledgerpress.manuscript import Scene
@@ -50,6 +50,7 @@ class Scenes:
     remember: Remember | None = None
     data: dict[str, bytes] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
+    terms: Terms | None = None
 
     def __call__(self, name: str, options: dict[str, object]) -> Scene:
         """Raises InputError if there is no such figure, or no evidence for it."""
@@ -87,7 +88,7 @@ class Scenes:
 
     def _view(self, name: str, narrowed: Selection | None) -> View:
         try:
-            return View(self.study, self.derived, name, True, narrowed, self.most_runs)
+            return View(self.study, self.derived, name, True, narrowed, self.most_runs, self.terms)
         except InputError as error:
             # The selection in study.toml has already served the printed figure, so the fault is the story's.
             raise InputError(error.cause.replace(f"[figures.{name}]", f"scene `{name}`"), error.fix) from None

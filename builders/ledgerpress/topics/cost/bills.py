@@ -60,7 +60,7 @@ def bill_fact(row: Row, drawn: Decimal | None = None) -> Fact:
 
 def floor_note(runs: Iterable[Row]) -> str | None:
     floors = any(run["is_floor"] for run in runs)
-    return "≥ marks a floor: some of the spend is not in the evidence." if floors else None
+    return "≥ means at least: some of the spend is not in the evidence." if floors else None
 
 
 def exact_usd(value: Number | None) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 
 import altair as alt
@@ -28,7 +28,7 @@ from ledgerpress.charts.placement import spread
 from ledgerpress.charts.scales import Span
 from ledgerpress.charts.theme import SMALL
 from ledgerpress.charts.thinning import points_each, thin
-from ledgerpress.charts.view import Choice, View
+from ledgerpress.charts.view import Choice, Terms, View
 from ledgerpress.charts.words import duration
 from ledgerpress.formatting import counted, number, percent
 from ledgerpress.topics.cost.bills import bill_fact, bill_fields, exact_usd, total
@@ -66,11 +66,12 @@ class Trace:
     rotations: list[int]
     misses: Counter[int]
     extent: tuple[int, int]
+    terms: Terms = field(default_factory=Terms)
 
     def panel(self, view: View, facts: Sequence[Fact], title: str = "", group: str = "") -> Panel:
         run, peak = self.run, max(self.rows["prompt"])
         limits = [_LIMITS[kind].called(f"{_LIMITS[kind].label}: {n:,}") for kind, n in self.limits.items()]
-        key = [ROTATION] * bool(self.rotations) + [_MISS] * bool(self.misses)
+        key = [ROTATION.called(self.terms.rotation)] * bool(self.rotations) + [_MISS] * bool(self.misses)
         key += [_SUBAGENT] * self.rows["subagent"].any() + limits * view.on_screen
         told = [f"peaks at {peak:,} tokens over {counted(self.requests, 'request')}"]
         told += [*(limit.label for limit in limits), *(fact.phrase for fact in facts if fact.phrase)]
@@ -94,17 +95,18 @@ class Trace:
     @property
     def rotations_fact(self) -> Fact:
         count, marked = self.run["rotations"], len(self.rotations)
+        name = f"{self.terms.rotation.capitalize()}s"
         if count is None:
-            return Fact("Rotations", number(count))
+            return Fact(name, number(count))
         beside = f"marked at the {counted(marked, 'request')} that came next" * (marked != count)
-        return Fact("Rotations", number(count), beside, counted(count, "rotation"))
+        return Fact(name, number(count), beside, counted(count, self.terms.rotation))
 
     @property
     def in_words(self) -> dict[str, str]:
-        run = self.run
+        run, a_run, a_rotation = self.run, self.terms.run.capitalize(), self.terms.rotation.capitalize()
         counts = {"Side calls": "out_of_band_requests", "Peak prompt": "peak_prompt"}
-        counts |= {"Rotations": "rotations", "Over the tier": "long_context_requests"}
-        named = {"Run": run["label"], "Grade": run["grade"], "Requests drawn": number(self.requests)}
+        counts |= {f"{a_rotation}s": "rotations", "Over the tier": "long_context_requests"}
+        named = {a_run: run["label"], "Grade": run["grade"], "Requests drawn": number(self.requests)}
         return named | {name: number(run[column]) for name, column in counts.items()} | bill_fields(run)
 
     @property
@@ -159,14 +161,15 @@ class Trace:
         return axes.chart(layers, spread(names, axes.bottom))
 
     def _point(self, row: Row) -> Row:
-        missed = self.misses[row["request"]]
+        missed, noun = self.misses[row["request"]], self.terms.rotation
+        follows = f"a {noun}" + f" ({row['rotation']})" * (row["rotation"] != noun)
         fields = {
             "Prompt tokens": number(row["prompt"]),
             "Read from cache": percent(row["cache_share"], 1),
             "Billed": exact_usd(row["usd"]),
             "At base rates": exact_usd(row["usd_base"]),
             "Elapsed": duration(row["elapsed_s"]),
-            "Follows": f"a rotation ({row['rotation']})" if row["rotation"] else "",
+            "Follows": follows if row["rotation"] else "",
             "Missed facts": number(missed) if missed else "",
         }
         card = Card(f"Request {row['request']:,}" + " (sub-agent)" * row["subagent"], fields)
@@ -192,7 +195,18 @@ def traces(view: View, choice: Choice, misses: pl.DataFrame | None = None) -> li
             rows = _thinned(window, [*rotations, *missed], points)
             usd = total(window["usd"])
             found.append(
-                Trace(run, view.swatch(run), rows, window.height, usd, own, rotations, missed, extent)
+                Trace(
+                    run,
+                    view.swatch(run),
+                    rows,
+                    window.height,
+                    usd,
+                    own,
+                    rotations,
+                    missed,
+                    extent,
+                    view.terms,
+                )
             )
     return found
 
@@ -203,11 +217,14 @@ def drawn_rows(found: Sequence[Trace]) -> pl.DataFrame:
 
 def trace_notes(found: Sequence[Trace]) -> list[str]:
     drawn = {kind for trace in found for kind, tokens in trace.limits.items() if tokens <= trace.extent[1]}
+    thinned = [trace for trace in found if trace.rows.height < trace.requests]
     return [
         "A prompt above the tier pays long-context rates." * ("tier" in drawn),
         "The wall is the largest prompt that the model will take." * ("wall" in drawn),
-        "Long runs are drawn from the highest and lowest request of each stretch, so every peak is exact."
-        * any(trace.rows.height < trace.requests for trace in found),
+        f"Long {thinned[0].terms.run}s are drawn from the highest and lowest request of each stretch, "
+        "so every peak is exact."
+        if thinned
+        else "",
     ]
 
 

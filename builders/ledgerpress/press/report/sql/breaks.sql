@@ -23,7 +23,7 @@ heard AS (
 changed AS (
     SELECT call_id, list(DISTINCT detail ORDER BY detail) AS settings
     FROM _arrivals
-    WHERE event = 'setting' AND detail NOT IN ('model', 'restart')
+    WHERE changes_a_setting(event, detail)
     GROUP BY call_id
 )
 

@@ -22,6 +22,7 @@ from ledgerpress.charts.words import duration
 from ledgerpress.formatting import counted, number, percent, usd_places
 from ledgerpress.topics.cache.causes import BREAK_CAUSES, PRECEDING, break_cause, request_id
 from ledgerpress.topics.cost.bills import dollars, exact_usd, total
+from ledgerpress.topics.window.traces import ROTATION
 
 NEEDS = "per-request logs of a run that read from a prompt cache"
 
@@ -59,8 +60,8 @@ def chart(view: View) -> Figure | None:
             )
             window = window if window["subagent"].all() else window.filter(~pl.col("subagent"))
             shares = _shares(window.sort("request"), points)
-            facts = _facts(run, window, broken)
-            lanes = _break_lanes(broken, dearest, most_marks, finest(chain(*facts)))
+            facts = _facts(run, window, broken, view.terms.rotation)
+            lanes = _break_lanes(broken, dearest, most_marks, finest(chain(*facts)), view.terms.rotation)
             lanes += _withdrawal_lane(withdrawn, most_marks)
             panels.append(
                 _panel(view, run, facts, lanes, partial(_draw, view.swatch(run), shares, lanes, longest))
@@ -69,7 +70,8 @@ def chart(view: View) -> Figure | None:
                 (run["run"], grade, "request", point["request"], point["cache_share"]) for point in shares
             ]
             table += [
-                {"Run": run["label"], "Grade": grade, "Event": title, "Count": number(count), "Cost": cost}
+                {view.terms.run.capitalize(): run["label"], "Grade": grade}
+                | {"Event": title, "Count": number(count), "Cost": cost}
                 for _, title, count, cost, _ in lanes or [_Lane(GRID, "Breaks", 0, money(0), [])]
             ]
             crowded |= any(len(lane.marks) < lane.events for lane in lanes)
@@ -77,7 +79,8 @@ def chart(view: View) -> Figure | None:
     notes = [
         "A break’s mark grows with its cost." if breaks.height else "No request broke the cache.",
         f"A plot marks at most {most_marks} events of a kind, and of breaks the costliest." * crowded,
-        "On a long run, the line is the share of each stretch of requests taken together." * pooled,
+        f"On a long {view.terms.run}, the line is the share of each stretch of requests taken together."
+        * pooled,
         choice.note,
     ]
     tagged = [
@@ -93,16 +96,16 @@ def chart(view: View) -> Figure | None:
     return Figure("Share of each prompt read from the cache", panels, events, notes, table, opens)
 
 
-def _facts(run: Row, window: pl.DataFrame, breaks: pl.DataFrame) -> list[Fact]:
+def _facts(run: Row, window: pl.DataFrame, breaks: pl.DataFrame, rotation: str) -> list[Fact]:
     """All the breaks that are marked, with those that a rotation caused told apart."""
     share, whole = sum(window["cache_read"]) / sum(window["prompt"]), percent(run["cache_share"], 1)
     others = f"{whole} with sub-agents" * (run["cache_share"] is not None and whole != percent(share, 1))
     rotated, lost = breaks.filter("after_rotation"), total(breaks["usd"])
     count = cost = ""
     if rotated.height:
-        count = f"{rotated.height:,} after a rotation, {breaks.height - rotated.height:,} not"
+        count = f"{rotated.height:,} after a {rotation}, {breaks.height - rotated.height:,} not"
         rest = total(breaks.filter(~pl.col("after_rotation"))["usd"])
-        cost = in_parts("after a rotation: {}\nthe rest: {}", total(rotated["usd"]), rest)
+        cost = in_parts(f"after a {rotation}: {{}}\nthe rest: {{}}", total(rotated["usd"]), rest)
     base = dollars(run, "usd_base", "at least").within("base rates: {}")
     return [
         Fact("Read from cache", percent(share, 1), others, f"{percent(share)} from cache"),
@@ -139,12 +142,14 @@ def _shares(window: pl.DataFrame, most: int) -> list[Row]:
     return points
 
 
-def _break_lanes(breaks: pl.DataFrame, dearest: Decimal, most: int, headline_places: int) -> list[_Lane]:
+def _break_lanes(
+    breaks: pl.DataFrame, dearest: Decimal, most: int, headline_places: int, rotation: str
+) -> list[_Lane]:
     causes = pl.Series([*map(break_cause, breaks["cause"], breaks["basis"])], dtype=pl.String)
     costs = (total(some["usd"]) for some in breaks.with_columns(cause=causes).partition_by("cause"))
     places = max(headline_places, usd_places(costs))
     lanes = []
-    for cause, swatch in BREAK_CAUSES.items():
+    for cause, swatch in (BREAK_CAUSES | {"rotation": ROTATION.called(rotation)}).items():
         if (some := breaks.filter(causes == cause)).height:
             kept = some.sort("usd", descending=True, nulls_last=True, maintain_order=True).head(most)
             marks = [_break_mark(row, dearest) for row in kept.sort("request").to_dicts()]

@@ -63,16 +63,17 @@ def chart(view: View) -> Figure | None:
     named = len(of_runs) > 1 and not view.on_screen
     notes = [
         "A cache is read only up to its last entry before the change, which may lie well below it.",
-        "Of a long run, each change or break is drawn beside the request before it."
+        f"Of a long {view.terms.run}, each change or break is drawn beside the request before it."
         * any(len(rows) > _MOST_REQUESTS for _, rows in of_runs),
         choice.note,
     ]
     table = [
-        {"Run": run["label"], "Grade": run["grade"], "Request": number(row["request"]), **_told(row)}
+        {view.terms.run.capitalize(): run["label"], "Grade": run["grade"], "Request": number(row["request"])}
+        | _told(row)
         for run, rows in of_runs
         for row in [*filter(_is_event, rows)][:_MOST_TABLE_ROWS]
     ]
-    panels = [_panel(run, rows, view.swatch(run), named) for run, rows in of_runs]
+    panels = [_panel(view, run, rows, named) for run, rows in of_runs]
     return Figure(
         "What each prompt read, paid for again and added", panels, prompts[_COLUMNS.split()], notes, table
     )
@@ -82,7 +83,7 @@ def _is_event(row: Row) -> bool:
     return bool(row["level"] or row["tokens_lost"])
 
 
-def _panel(run: Row, rows: list[Row], hue: palette.Swatch, named: bool) -> Panel:
+def _panel(view: View, run: Row, rows: list[Row], named: bool) -> Panel:
     shown = _shown(rows)
     changes = [row for row in rows if row["level"]]
     drawn = sum(bool(row["level"]) for row in shown)
@@ -94,7 +95,12 @@ def _panel(run: Row, rows: list[Row], hue: palette.Swatch, named: bool) -> Panel
             f"{drawn:,} drawn, the dearest" * (drawn < len(changes)),
             counted(len(changes), "change"),
         ),
-        Fact("Their breaks cost", money(cost), "rotations included", priced("{} lost to them", cost)),
+        Fact(
+            "Their breaks cost",
+            money(cost),
+            f"{view.terms.rotation}s included",
+            priced("{} lost to them", cost),
+        ),
     ]
     if unchanged := [row["usd"] for row in rows if row["tokens_lost"] and not row["level"]]:
         beside = f"{counted(len(unchanged), 'break')} with no changed block"
@@ -102,7 +108,7 @@ def _panel(run: Row, rows: list[Row], hue: palette.Swatch, named: bool) -> Panel
     dearest = max(changes, key=lambda row: row["usd"] or 0)
     told = f"{facts[0].phrase}, {facts[1].phrase}; "
     told += f"the dearest is {_name(dearest)} at request {dearest['request']:,}."
-    swatches = {"read": palette.SILVER, "paid_again": hue, "added": palette.SLATE}
+    swatches = {"read": palette.SILVER, "paid_again": view.swatch(run), "added": palette.SLATE}
     labels = _PARTS | {"paid_again": _PARTS["paid_again"] + f" in {run['label']}" * named}
     key = [*(swatch.called(labels[part], "square") for part, swatch in swatches.items()), _CHANGED]
     steps = {str(row["request"]): ("Next change", _sentence(row)) for row in filter(_is_event, shown)}

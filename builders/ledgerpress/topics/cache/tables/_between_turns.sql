@@ -6,7 +6,7 @@ WITH events AS (
         bool_or(rotation.kind = 'compaction') AS compacted,
         bool_or(rotation.trigger = 'manual') AS on_request,
         bool_or(event = 'withdrawal') AS withdrawal,
-        bool_or(event = 'setting' AND detail NOT IN ('model', 'restart')) AS setting_changed,
+        bool_or(changes_a_setting(event, detail)) AS setting_changed,
         bool_or(event = 'setting' AND detail = 'restart') AS after_restart
     FROM _arrivals AS arrival
     LEFT JOIN log_rotations AS rotation ON event = 'rotation' AND rotation.run = arrival.run AND rotation.key = arrival.key

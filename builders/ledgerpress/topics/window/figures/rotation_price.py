@@ -40,13 +40,13 @@ def chart(view: View) -> Figure | None:
         return None
     costs = costs.filter(choice.filter)
     most = _ROWS_ON_SCREEN if view.on_screen else min(_ROWS_ON_SCREEN, _ROWS_IN_PRINT // len(choice.runs))
-    panels, table = [], []
+    panels, table, noun = [], [], view.terms.rotation
     for run in choice.runs:
         rows = costs.filter(run=run["run"]).to_dicts()
         shown = sorted(sorted(rows, key=_known_price, reverse=True)[:most], key=lambda row: row["rotation"])
         named = f" in {run['label']}" * (len(choice.runs) > 1 and not view.on_screen)
         rebuild = view.swatch(run).called(_REBUILD + named, "square")
-        facts = _facts(run, rows, shown)
+        facts = _facts(run, rows, shown, noun)
         places = usd_places(row[part] for row in shown for part in ("usd_summary", "usd_rebuild"))
         # In whole cents, the parts of a small price would seldom seem to add up.
         places = max(places, finest(chain(*facts)), 2 + (max(map(_known_price, shown)) < 1))
@@ -54,10 +54,8 @@ def chart(view: View) -> Figure | None:
         drawing = _Drawing(shown, costs.filter(grade=run["grade"]), rebuild, places)
         key, tab = [_SUMMARY, rebuild, _DROPPED], Tab(run["run"], run["label"])
         panels.append(Panel([run], drawing.chart, title=run["label"], facts=facts, key=key, tab=tab))
-        table += [
-            {"Run": run["label"], "Grade": run["grade"], "Rotation": number(row["rotation"])} | _fields(row)
-            for row in shown
-        ]
+        whose = {view.terms.run.capitalize(): run["label"], "Grade": run["grade"]}
+        table += [whose | {noun.capitalize(): number(row["rotation"])} | _fields(row) for row in shown]
     notes = [
         "What the smaller window saves afterwards is not set against the price.",
         "Each amount is rounded by itself.",
@@ -67,7 +65,7 @@ def chart(view: View) -> Figure | None:
         "Strings are paths, identifiers and numbers." * bool(costs["strings_lost"].count()),
         choice.note,
     ]
-    return Figure("What each rotation cost, and what it dropped", panels, costs, notes, table)
+    return Figure(f"What each {noun} cost, and what it dropped", panels, costs, notes, table)
 
 
 def _known_price(row: Row) -> Decimal:
@@ -79,14 +77,14 @@ def _price(rows: Sequence[Row], places: int | None = None) -> str:
     return priced(floor + "{}", sum(map(_known_price, rows)), places=places)
 
 
-def _facts(run: Row, rows: Sequence[Row], shown: Sequence[Row]) -> list[Fact]:
+def _facts(run: Row, rows: Sequence[Row], shown: Sequence[Row], noun: str) -> list[Fact]:
     some = len(shown) < len(rows)
     summaries, rebuilds = (total(row[part] for row in rows) for part in ("usd_summary", "usd_rebuild"))
     price = total(row["usd"] for row in rows)
     dropped = [row["tokens_dropped"] for row in rows if row["tokens_dropped"] is not None]
-    count = counted(len(rows), "rotation") + f", the dearest {len(shown)} drawn" * some
+    count = counted(len(rows), noun) + f", the dearest {len(shown)} drawn" * some
     return [
-        Fact("Rotations", number(len(rows)), f"the dearest {len(shown)} are drawn" * some, count),
+        Fact(f"{noun.capitalize()}s", number(len(rows)), f"the dearest {len(shown)} are drawn" * some, count),
         Fact(
             "Their price",
             _price(rows),
