@@ -1,5 +1,6 @@
 """What a person knows a session by, and where the clients keep their logs."""
 
+import json
 import shlex
 
 import pytest
@@ -62,6 +63,31 @@ def test_a_session_has_its_title_or_first_prompt_and_a_way_back_in(tmp_path):
         ("p1", "Mend the parser", "/project", None, "cd /project && pi --session p1"),
         ("p2", "Parser work", "/project", None, "cd /project && pi --session p2"),
     ]
+
+
+def test_codex_threads_have_the_names_that_it_keeps_apart(tmp_path):
+    """The last name stands. A thread that is gone, a torn line and a name that was cleared do no harm."""
+    days, archive = tmp_path / "sessions/2026/01/31", tmp_path / "archived_sessions"
+    for folder, name in ((days, "c1"), (days, "c2"), (archive, "c3")):
+        folder.mkdir(parents=True, exist_ok=True)
+        codex_log(folder, name)
+
+    def titles(*paths):
+        return {each["run"]: each["title"] for each in report(*paths)["runs"]}
+
+    assert titles(days) == dict.fromkeys(("c1", "c2"), "Why is the menu slow?")
+    names = (
+        ("c1", "Draft"),
+        ("gone", "Old"),
+        ("c2", "Oops"),
+        ("c1", "The\n menu"),
+        ("c2", ""),
+        ("c3", "A\ud83d"),
+    )
+    lines = [json.dumps({"id": thread, "thread_name": name}) for thread, name in names]
+    (tmp_path / "session_index.jsonl").write_text("\n".join([*lines, '{"id":"c1","thread_na']))
+    assert titles(days, archive) == {"c1": "The menu", "c2": "Why is the menu slow?", "c3": "A\ufffd"}
+    assert report(tmp_path)["notices"] == report(days, archive)["notices"]
 
 
 def test_text_from_a_log_stays_text_in_the_command(tmp_path):

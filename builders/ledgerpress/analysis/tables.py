@@ -54,6 +54,7 @@ _FILE_COLUMNS = dict.fromkeys(("file", "sha256", "arm", "format"), "VARCHAR") | 
     "recognised": "BOOLEAN",
 }
 _UNREADABLE_COLUMNS = {"file": "VARCHAR", "beside": "VARCHAR"}
+_TITLE_COLUMNS = {"run": "VARCHAR", "name": "VARCHAR"}
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,8 @@ class Inputs:
     # What could not be opened, each with a file of the source that it belongs to, where that is known.
     unreadable: Mapping[str, str | None] = field(default_factory=dict)
     sealed_tables: Mapping[str, SealedTable] = field(default_factory=dict)
+    # By run, those that a client keeps apart from its loose logs.
+    titles: Mapping[str, str] = field(default_factory=dict)
 
 
 class Tables:
@@ -110,6 +113,8 @@ class Tables:
         warehouse.store("_files", _FILE_COLUMNS, files)
         closed = [{"file": name, "beside": beside} for name, beside in inputs.unreadable.items()]
         warehouse.store("_unreadable", _UNREADABLE_COLUMNS, closed)
+        titled = [{"run": run, "name": title} for run, title in inputs.titles.items()]
+        warehouse.store("_titles", _TITLE_COLUMNS, titled)
 
     def _open_index(self, folder: Path) -> None:
         self._tasks.begin(partial(self._make_all, ["_runs"]))

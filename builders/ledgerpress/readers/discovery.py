@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import chain
@@ -15,7 +15,7 @@ from ledgerpress import plugins
 from ledgerpress.errors import InputError
 from ledgerpress.files import real_path, shown
 from ledgerpress.readers.lines import raw_lines, read_head
-from ledgerpress.readers.source import Format, Place, Source, walk
+from ledgerpress.readers.source import Format, Place, Source, Titles, walk
 from ledgerpress.records import Notice, Record
 from ledgerpress.remembered import remembered
 from ledgerpress.study import CACHE_DIR, CONFIG_FILE, DERIVED_DIR, WITHDRAWN_DIR
@@ -76,6 +76,14 @@ def _format_names() -> list[str]:
 @remembered
 def reopen_commands() -> dict[str, str]:
     return {name: kind.reopen for name, kind in formats().items() if kind.reopen}
+
+
+def titles_kept_apart(sources: Sequence[Source]) -> Titles:
+    found: dict[Path, Mapping[str, str]] = {}
+    for name in sorted({source.format for source in sources}):
+        if titles := _format(name).titles:
+            found.update(titles([source.files[0] for source in sources if source.format == name]))
+    return found
 
 
 def discover(paths: Sequence[Path]) -> Found:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ledgerpress.readers.places import Place as Place
 from ledgerpress.records import Record
 from ledgerpress.records import measure as measure
+
+Titles = Mapping[Path, Mapping[str, str]]
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,9 @@ class Format:
     tried by rising `order`, and among equals the built-in ones first. Where `recognise` would also take
     files that are no evidence at all, `is_sure(path, head)` is the stricter test for those found in a folder.
     `usual` are the places that are read when the user names none. `reopen` is the command which, followed by
-    a run's id, takes that session up again in its client.
+    a run's id, takes that session up again in its client. `titles(files)` gives the titles that the client
+    keeps apart from these logs, by the absolute path that holds them and by run. They are no evidence, so a
+    study has none of them.
     """
 
     name: str
@@ -52,6 +56,7 @@ class Format:
     is_sure: Callable[[Path, bytes], bool] | None = None
     usual: tuple[Place, ...] = ()
     reopen: str | None = None
+    titles: Callable[[Sequence[Path]], Titles] | None = None
 
 
 def walk(

@@ -134,9 +134,12 @@ def _inputs(findings: Findings, model: str | None, rates: Path | None) -> Inputs
         [NamedSource(source, tuple(map(shown, source.files)), model=model) for source in found.sources],
         PriceBook.of(books),
         unrecognised=[
-            shown(path) for path in found.unrecognised if path not in beside and not _is_exam(path)
+            shown(path)
+            for path in found.unrecognised
+            if not (path in beside or path.absolute() in findings.titles or _is_exam(path))
         ],
         unreadable=found.unreadable_names(),
+        titles={run: title for kept in findings.titles.values() for run, title in kept.items()},
     )
 
 

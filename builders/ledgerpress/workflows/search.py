@@ -5,13 +5,21 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from ledgerpress.files import cache_folder
 from ledgerpress.fingerprint import code_fingerprint
-from ledgerpress.readers.discovery import Found, discover, discover_usual, formats, reopen_commands
+from ledgerpress.readers.discovery import (
+    Found,
+    discover,
+    discover_usual,
+    formats,
+    reopen_commands,
+    titles_kept_apart,
+)
+from ledgerpress.readers.source import Titles
 from ledgerpress.remembered import remembering
 from ledgerpress.warehouse.workers import meanwhile
 
@@ -25,6 +33,7 @@ class Findings:
     paths: Sequence[Path]
     found: Found
     usual: Sequence[tuple[str, Path]] = ()
+    titles: Titles = field(default_factory=dict)
 
 
 def search(paths: Sequence[Path], absolute: bool = False) -> Findings:
@@ -33,13 +42,14 @@ def search(paths: Sequence[Path], absolute: bool = False) -> Findings:
         # Asked here, where every reader is imported anyway.
         reopen_commands()
         if paths:
-            return Findings(paths, discover([path.absolute() for path in paths] if absolute else paths))
+            found = discover([path.absolute() for path in paths] if absolute else paths)
+            return Findings(paths, found, titles=titles_kept_apart(found.sources))
         found, usual = discover_usual()
     # A client's folder can hold much else, so only the parts of it that were searched count as named.
     searched = [
         path for client, folder in usual for place in formats()[client].usual for path in place.paths(folder)
     ]
-    return Findings(searched, found, usual)
+    return Findings(searched, found, usual, titles_kept_apart(found.sources))
 
 
 def searching(paths: Sequence[Path], absolute: bool) -> AbstractContextManager[Callable[[], Findings]]:

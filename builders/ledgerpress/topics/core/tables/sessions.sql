@@ -8,7 +8,7 @@
 -- * reopen: the shell command that takes the session up again
 SELECT
     run,
-    coalesce(title, first_prompt) AS title,
+    coalesce(_titles.name, title, first_prompt) AS title,
     project,
     branch,
     client,
@@ -25,5 +25,6 @@ SELECT
     END AS reopen
 FROM _runs
 LEFT JOIN (SELECT run, title, first_prompt, project, branch FROM log_descriptions) USING (run)
+LEFT JOIN _titles USING (run)
 LEFT JOIN _reopen_commands USING (client)
 ORDER BY place
