@@ -419,3 +419,35 @@ def test_a_random_message_id_is_one_request_whatever_size_a_replay_gives_it(log,
     for session in (log, elsewhere):
         session.save(tmp_path)
     assert report(tmp_path)["totals"]["cache_read"] == 20
+
+
+def test_summarising_from_a_message_on_cuts_the_whole_window(log, tmp_path):
+    first = log.leaf
+    kept = log.reply("m1", usage(1_000, output=1))
+    log.user("Second question")
+    log.reply("m2", usage(5_000, output=1))
+    log.leaf = kept
+    log.compact("Of the second.", messagesSummarized=2, preservedMessages={"uuids": [first, kept]})
+    log.user("Third question")
+    log.reply("m3", usage(1_200, output=1))
+    path = log.save(tmp_path)
+    assert query("SELECT prompt_before, prompt_after FROM rotations", path) == [
+        {"prompt_before": 5_000, "prompt_after": 1_200}
+    ]
+    records = read(path)
+    texts = {row.key: row.text for row in only(records, Message)}
+    assert [texts[key] for key in only(records, Note)[0].covers] == ["Second question", "ok"]
+
+
+@pytest.mark.parametrize("tool", ["WebFetch", "WebSearch"])
+def test_a_web_tool_makes_a_floor_until_a_total_accounts_for_it(log, tmp_path, tool):
+    log.reply("m1", usage(1_000, output=10), tool_use("c1", tool))
+    log.result("c1", "The page says so.")
+    assert totals(log.save(tmp_path), names=("is_floor",)) == (True,)
+    fork = log.fork("s2")
+    fork.user("Another way")
+    fork.reply("m2", usage(1_100, output=10))
+    log.cost_state(1_000, 10, 0.00315)
+    log.save(tmp_path)
+    fork.save(tmp_path)
+    assert totals(tmp_path, names=("is_floor",)) == (False,)

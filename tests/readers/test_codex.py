@@ -14,7 +14,7 @@ from ledgerpress.records import (
     SettingChange,
     ToolCall,
 )
-from support import report
+from support import query, report
 from support.bills import faults, noticed, tokens_of, totals
 from support.claude_logs import ms, stamp
 from support.codex_logs import Rollout, message, usage
@@ -248,6 +248,52 @@ def test_choosing_an_effort_for_the_first_time_is_a_change(log, tmp_path):
     log.turn("Think.", usage(200, output=20))
     changes = only(read(log.save(tmp_path)), SettingChange)
     assert [(change.setting, change.value) for change in changes] == [("thinking", "high")]
+
+
+def switch(log, model, comp_hash, prompt, compacts=True):
+    """A turn on this model. With no prompt it is `/compact`."""
+    log.add("event_msg", type="thread_settings_applied", thread_settings={"model": model})
+    log.add("event_msg", type="task_started")
+    if compacts:
+        log.record(response := f"summary-{log.clock}", usage(900, output=9), model=model)
+        log.add("compacted", compaction_response_id=response)
+    log.add("turn_context", model=model, comp_hash=comp_hash)
+    if prompt:
+        log.say("user", prompt)
+        log.say("assistant", "Done.")
+        log.record(f"reply-{log.clock}", usage(100, output=1), model=model)
+    log.add("event_msg", type="task_complete")
+
+
+@pytest.mark.parametrize(
+    ("turns", "summarisers"),
+    [
+        ([("new", "2", "Go on")], ["old"]),
+        # The two models share their summaries, so it was the limit that forced this one.
+        ([("new", "1", "Go on")], ["new"]),
+        ([("new", None, "Go on")], ["new"]),
+        ([("new", "2", None), ("new", "2", "Go on"), ("new", "2", "Again")], ["new", "old", "new"]),
+    ],
+)
+def test_the_old_model_makes_the_compaction_that_a_switch_forces(tmp_path, turns, summarisers):
+    log = Rollout(model=None)
+    switch(log, "old", "1", "First", compacts=False)
+    for turn in turns:
+        switch(log, *turn)
+    requests = only(read(log.save(tmp_path)), Request)
+    assert [row.model for row in requests if row.kind == "compaction"] == summarisers
+    assert requests[-1].model == "new"
+
+
+def test_a_break_after_a_server_adds_tools_has_that_cause(log, tmp_path):
+    log.turn("Second", usage(9_000, output=1))
+    log.turn("Third", usage(9_100, cached=9_000, output=1))
+    kinds = {"content_item_kinds": ["tools.deferred_namespaces"]}
+    log.add("response_item", **message("developer", "More"), internal_chat_message_metadata_passthrough=kinds)
+    log.turn("Fourth", usage(9_200, output=1))
+    log.turn("Fifth", usage(9_300, output=1))
+    causes = query("SELECT cause FROM cache_breaks ORDER BY request", log.save(tmp_path))
+    assert [row["cause"] for row in causes] == ["setting_change", "unexplained"]
 
 
 def test_subagents_join_the_root_run_and_keep_a_first_event_of_their_own(log, tmp_path):

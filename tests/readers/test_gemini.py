@@ -245,3 +245,13 @@ def test_a_cancelled_reply_is_unmetered_and_a_cancelled_tool_is_no_call(tmp_path
     header = {"sessionId": "s1", "projectHash": "0" * 64, "startTime": stamp(0)}
     records = read(write_jsonl(tmp_path / "chats/session-1.jsonl", [header, *rows]))
     assert [(row.status, row.output) for row in only(records, Request)] == [("aborted", None), ("ok", 1)]
+
+
+def test_a_break_just_after_a_resume_has_that_cause(tmp_path):
+    warm = {"tokens": {"input": 9_000, "cached": 8_900, "output": 1}}
+    lines = [header(), said(1, "user", "One"), reply(2, 9_000), said(3, "user", "Two"), reply(4) | warm]
+    lines += [{"$set": {"sessionId": header()["sessionId"]}}, said(5, "user", "Three"), reply(6, 9_000)]
+    lines += [said(7, "user", "Four"), reply(8, 9_000)]
+    path = write_jsonl(tmp_path / "session-1.jsonl", lines)
+    causes = query("SELECT cause FROM cache_breaks ORDER BY request", path)
+    assert [row["cause"] for row in causes] == ["restart", "unexplained"]

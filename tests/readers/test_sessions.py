@@ -90,6 +90,25 @@ def test_codex_threads_have_the_names_that_it_keeps_apart(tmp_path):
     assert report(tmp_path)["notices"] == report(days, archive)["notices"]
 
 
+def test_claude_code_is_reopened_where_it_moved_the_session(tmp_path):
+    """As when it removes the worktree that the session began in. A shell's `cd` moves nothing."""
+    log = ClaudeLog()
+    log.user("Try it apart", cwd="/src/app/.claude/worktrees/one")
+    for folder in ("/src/other", "/src/app"):
+        log.rows.append({"type": "relocated", "sessionId": "s1", "relocatedCwd": folder})
+    log.user("And now?", cwd="/src/app/docs")
+    assert query(COLUMNS, log.save(tmp_path))[0]["reopen"] == "cd /src/app && claude --resume s1"
+
+
+def test_a_fork_of_pi_is_called_by_its_own_prompt(tmp_path):
+    fork = pi_log(tmp_path).fork("p2")
+    fork.save(tmp_path)
+    assert [row["title"] for row in query(COLUMNS, tmp_path)] == ["Mend the parser"] * 2
+    fork.user("Try a table")
+    fork.save(tmp_path)
+    assert [row["title"] for row in query(COLUMNS, tmp_path)] == ["Mend the parser", "Try a table"]
+
+
 def test_text_from_a_log_stays_text_in_the_command(tmp_path):
     folder = "/my work/it's $(here); é"
     pi_log(tmp_path, "a", "word " * 5000, cwd=folder)

@@ -95,6 +95,7 @@ class Preserved(Struct, gc=False):
 class CompactMetadata(Struct, rename="camel", gc=False):
     trigger: str | None = None
     duration_ms: Annotated[float, Meta(ge=0, le=10**12)] | None = None
+    messages_summarized: Raw = NO_JSON
     preserved_segment: Segment | None = None
     preserved_messages: Preserved | None = None
 
@@ -216,6 +217,7 @@ class Line(Struct, rename="camel", gc=False):
     summary: Raw = NO_JSON
     ai_title: Raw = NO_JSON
     custom_title: Raw = NO_JSON
+    relocated_cwd: Raw = NO_JSON
     # api-request, api-request-shape and cost-state.
     id: str | None = None
     shape_hash: str | None = None

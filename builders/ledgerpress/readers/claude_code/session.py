@@ -38,6 +38,8 @@ _PIECE_ABSENT = "this file carries on from a piece of the session that is not in
 _START_ABSENT = (
     "this file carries on from lines that it does not hold; if they were this session's, the bill lacks them"
 )
+_WEB_CALL = "a web fetch or search makes a call of its own, which no line records, so it is not counted"
+_WEB_TOOLS = frozenset({"WebFetch", "WebSearch"})
 _EXIT = "<command-name>/exit<"
 _RESUME_HOOK = Raw(b'"SessionStart:resume"')
 _BOOKKEEPING_TYPES = frozenset({"api-request", "api-request-shape", "cost-state", "queue-operation"})
@@ -57,6 +59,8 @@ class Session:
         self._positions: dict[str, int] = defaultdict(int)
         self._repeats: list[Line] = []
         self._strays: list[Placed] = []
+        # Those since the last total: each one's position, if it is the main agent's, and its line and file.
+        self._web_calls: list[tuple[int | None, int, int]] = []
         self._offered: dict[str, OfferedTool] = {}
         self._cost_state: Placed | None = None
         self._first: Placed | None = None
@@ -195,6 +199,8 @@ class Session:
         for block in body.content if isinstance(body.content, list) else ():
             if block.name in AGENT_TOOLS:
                 self._agents.add_call(block, self._in_main(window), self._number, self._part)
+            elif block.name in _WEB_TOOLS:
+                self._web_calls.append((self._in_main(window), self._number, self._part))
         return window
 
     def _request(self, line: Line, window: AgentWindow) -> Request:
@@ -251,7 +257,9 @@ class Session:
 
     def _add_other(self, line: Line, window: AgentWindow, after: int) -> AgentWindow:
         if line.type == "system" and line.subtype == "compact_boundary":
-            window = self._going_on_from(window, after)
+            # "Summarize from here" follows on from the last message that it keeps, and summarises the rest.
+            is_partial = line.compact_metadata and line.compact_metadata.messages_summarized is not NO_JSON
+            window = self._tree.latest[window.agent] if is_partial else self._going_on_from(window, after)
             self._compactions.add_boundary(window, self._where(window), self._key(line), line)
             self._heard(window)
         elif line.type == "system" and line.subtype == "microcompact_boundary":
@@ -274,7 +282,7 @@ class Session:
                 self._offer(tool_names(line.shape.tools))
         elif line.type == "cost-state":
             # It is cumulative: the last in a file stands, and among files the largest.
-            held = self._cost_state
+            held, self._web_calls = self._cost_state, []
             if not held or held[2] == self._part or tokens_in(line) > tokens_in(held[0]):
                 self._cost_state = line, self._number, self._part
         elif line.type in TITLE_TYPES:
@@ -303,6 +311,11 @@ class Session:
             if window.agent != MAIN_CONTEXT and window.kind == "conversation" and window.requests:
                 by_agent[window.agent] += window.requests
         self.log.notices += self._agents.missing(by_agent, self._lineage.copied_through)
+        copied_through = self._lineage.copied_through
+        for _, number, part in [call for call in self._web_calls if not 0 < (call[0] or 0) <= copied_through][
+            :1
+        ]:
+            self.log.lack(_WEB_CALL, number, part)
         for line, number, part in self._strays:
             if not self._is_known(line):
                 self.log.notices.append(Notice(kind="incomplete", message=_STRAY, line=number, part=part))

@@ -12,7 +12,7 @@ from ledgerpress.readers.client_log import describe
 from ledgerpress.readers.probe import string
 from ledgerpress.records import Description
 
-TITLE_TYPES = frozenset({"custom-title", "ai-title", "summary"})
+TITLE_TYPES = frozenset({"custom-title", "ai-title", "summary", "relocated"})
 
 _COMMAND = re.compile(r"<command-(?:name|args)>([^<]*)")
 # Commands that set the model to work open so. The client's own, such as `/clear`, do not.
@@ -28,8 +28,9 @@ class Titles:
         self.last: Line | None = None
 
     def description(self, run: str, places: Mapping[str, Place], copied_through: int) -> Description:
-        """A session is reopened from the folder that it began in, and its work is on its last branch."""
-        project = string(self.first.cwd) if self.first else None
+        """It is reopened from the folder that it began in or was moved to. Its work is on its last branch."""
+        moves = (string(line.relocated_cwd) for line in reversed(self.titles))
+        project = next(filter(None, moves), string(self.first.cwd) if self.first else None)
         branch = string(self.last.git_branch) if self.last else None
         return describe(run, self._title(places), self._prompt(copied_through), project, branch)
 

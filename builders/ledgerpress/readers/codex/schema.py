@@ -98,6 +98,7 @@ class Payload(Struct, gc=False):
     turn_id: str | None = None
     model: str | None = None
     effort: str | None = None
+    comp_hash: str | int | None = None
     thread_settings: Settings | None = None
     thread_id: str | None = None
     response_id: str | None = None
@@ -180,6 +181,11 @@ def without_bulk(line: Line) -> Line:
 def may_name_subagent(item: Payload) -> bool:
     """Whether a result has the shape of one from a `spawn_agent` that worked."""
     return len(item.output) < _SPAWN_RESULT_BYTES and bool(_SPAWNED.search(item.output))
+
+
+def changes_tools(item: Payload) -> bool:
+    """Whether it tells the model that a server's tools came or went."""
+    return bool(item.passthrough and "tools.deferred_namespaces" in item.passthrough.content_item_kinds)
 
 
 def is_billed_search(item: Payload) -> bool:

@@ -26,10 +26,12 @@ from ledgerpress.readers.codex.schema import (
     CALL_ITEMS,
     Line,
     Payload,
+    changes_tools,
     is_billed_search,
     may_name_subagent,
     without_bulk,
 )
+from ledgerpress.readers.codex.switches import summarising_models
 from ledgerpress.readers.probe import epoch_ms, string
 from ledgerpress.readers.source import Source
 from ledgerpress.records import (
@@ -50,6 +52,7 @@ _COPIED_BY_TIME = (
 )
 _BY_REFERENCE = "this fork copies none of its history, so analyses of text see only its own turns"
 _NO_MODEL = "usage is logged before any model is named"
+_OLD_MODEL = "a compaction that a switch of model forced is priced at the old model, not the one logged"
 _NO_AMOUNT = "a call is logged without its own usage, and the running total does not give it"
 _REQUESTED_TIER = "the service tier is the one that was asked for; the log does not say which was served"
 _NO_TIER = (
@@ -127,6 +130,7 @@ class _Reading:
         self._ancestry = ancestry
         self._window = Window(log, thread.id if self._is_subagent else MAIN_CONTEXT)
         self._calls = Calls(thread, history, ancestry)
+        self._old_models = summarising_models(history.lines, self._calls.by_line)
         self._speakers = Speakers(history.lines, self._is_subagent)
         lineage = thread.id if self._is_subagent else (thread.id, *thread.copied_from)[-1]
         self._items = Items(self._window, lineage) if log.with_text else None
@@ -202,7 +206,9 @@ class _Reading:
         if self._items and payload.turn_id and line.type != "token_usage_record":
             self._items.turn = payload.turn_id
         if call := self._calls.by_line.get(number):
-            self._add_request(where, call, payload.model)
+            self._add_request(where, call, self._old_models.get(number, payload.model))
+            if number in self._old_models:
+                self._log.assume(_OLD_MODEL, line_in_file, part)
         elif line.type == "turn_context":
             self._settings.update(model=payload.model or self._settings["model"], thinking=payload.effort)
         elif line.type == "response_item":
@@ -239,6 +245,8 @@ class _Reading:
         if where["inherited"] and self._is_subagent:
             return
         self._note_spawn(where, item)
+        if changes_tools(item):
+            self._settings["tools"] = item.id or str(where["position"])
         speaker = self._speakers.of(item)
         if self._review_ended and item.role == "assistant":
             # A sub-agent's calls wrote it.
@@ -330,6 +338,7 @@ class _Reading:
         default_effort = "default" if self._settings["model"] else None
         self._window.set(request, "thinking", self._settings["thinking"] or default_effort)
         self._window.set(request, "service_tier", request.modifier or "standard")
+        self._window.set(request, "tools", self._settings.get("tools", ""), shown=False)
         if call.usage is None:
             self._log.assume(_NO_AMOUNT, request.line, request.part)
             return

@@ -22,12 +22,21 @@ from ledgerpress.readers.client_log import (
     shifted,
 )
 from ledgerpress.readers.gemini.files import NAME, Chat, chats_in, project_of
-from ledgerpress.readers.gemini.history import Change, History, Removed, Rewound, Said, Shortened, result_of
+from ledgerpress.readers.gemini.history import (
+    Change,
+    History,
+    Removed,
+    Resumed,
+    Rewound,
+    Said,
+    Shortened,
+    result_of,
+)
 from ledgerpress.readers.gemini.schema import parts_of, responses_in, text_of
 from ledgerpress.readers.lines import read_head
 from ledgerpress.readers.probe import epoch_ms
 from ledgerpress.readers.source import Source
-from ledgerpress.records import MAIN_CONTEXT, Context, Record, Request, Role, Rotation, Run
+from ledgerpress.records import MAIN_CONTEXT, Context, Record, Request, Role, Rotation, Run, SettingChange
 
 _CONTEXT_OPENING = "<session_context>"
 _CLIENT_OPENINGS = (_CONTEXT_OPENING, "<hook_context>", "System: ")
@@ -138,6 +147,11 @@ class _Reading:
             self._rewind(change)
         elif isinstance(change, Removed):
             self._remove(change, [name for name in self._held if change.takes(name)])
+        elif isinstance(change, Resumed) and self._previous:
+            # It takes no position of its own, so that the messages after it keep theirs.
+            where = self._window.where(self._position + 2, change.number, change.part, self._latest_ms)
+            key = f"{_key(self._previous)}:resumed@{change.number}"
+            self._log.records.append(SettingChange(key=key, setting="restart", **where))
         elif isinstance(change, Shortened):
             where, key = self._where(change), f"gemini:{key_of(change.calls, self._latest_ms)}"
             self._log.records.append(Rotation(key=key, kind="stub", trigger="mask", **where))

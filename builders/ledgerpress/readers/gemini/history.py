@@ -76,6 +76,11 @@ class Shortened(Change):
     calls: list[str]
 
 
+@dataclass
+class Resumed(Change):
+    """The client was started again on this chat."""
+
+
 class History:
     def __init__(self, files: Sequence[tuple[int, Path]], notices: list[Notice]) -> None:
         self.changes: list[Change] = []
@@ -99,6 +104,8 @@ class History:
                 for one in line.set.messages
             ):
                 self._settle(part)
+        elif line.set and line.set.session_id:
+            self._add_once(Resumed(part, number), Resumed)
         elif line.rewind_to:
             self._settle(part)
             self._add_once(Rewound(part, number, line.rewind_to), line.rewind_to)

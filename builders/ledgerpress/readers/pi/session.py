@@ -65,7 +65,8 @@ class Session:
         self._saved: dict[tuple[str, int | str | None], Step] = {}
         self._replied_ms: int | None = None
         self._title: str | None = None
-        self._prompt = ""
+        # The first of each, by whether it was copied. A fork's own tells it from its parent.
+        self._prompts = {False: "", True: ""}
         # Why `add` last returned None.
         self.was_repeat = False
         self.rollups: list[tuple[Request, Rollup]] = []
@@ -101,7 +102,7 @@ class Session:
         self._piece, self._repeats, self._is_opening = piece, {}, True
 
     def description(self) -> Description:
-        return describe(self.run, self._title, self._prompt, self.header.cwd)
+        return describe(self.run, self._title, self._prompts[False] or self._prompts[True], self.header.cwd)
 
     def notice(
         self, kind: Literal["damage", "incomplete", "assumption", "unrecognised"], message: str, line: int
@@ -325,7 +326,8 @@ class Session:
                 step.peeks += (Peek(step.key, measure(text_of(load(message.content)))[0]),)
         elif role == "user" or (role == "bashExecution" and not message.exclude_from_context):
             step.preceding = "user"
-            self._prompt = self._prompt or text_of(load(message.content)).strip()
+            is_copy = bool(self.forked_ms) and self.place(step)["inherited"]
+            self._prompts[is_copy] = self._prompts[is_copy] or text_of(load(message.content)).strip()
         elif role == "system":
             if is_set(message.sections) or is_set(message.content):
                 step.settings = replace(step.settings, system=step.key)
