@@ -53,6 +53,11 @@ def test_every_event_gets_its_verdict_and_the_log_joins_the_recording(scenario, 
     floors = query("SELECT unmetered FROM runs WHERE is_floor", recorded, log)
     assert floors == [{"unmetered": 1}] * (scenario == "claude claude-opus-5-5")
     assert query("SELECT DISTINCT grade FROM runs", recorded, log) == [{"grade": "simulated"}]
+    # By itself the log may lack calls, but each that it has was sent so, and to that model.
+    calls = "SELECT model, input_fresh, cache_read, cache_write, output FROM requests WHERE NOT ({})"
+    is_two_calls = "kind = 'compaction'" if client == "pi" else "false"
+    logged, sent = (query(calls.format(is_two_calls), each) for each in (log, recorded))
+    assert len(logged) > len(EVENTS) and [call for call in logged if call not in sent] == []
     if client == "codex":
         # It compacts at the limit, on the switch of model, and when it is asked to.
         assert [row["trigger"] for row in query("FROM rotations", log)] == [None, None, "manual"]
