@@ -288,22 +288,48 @@ def test_nothing_outside_the_session_tables_reaches_the_records(db):
 def test_an_undone_reply_is_billed_from_its_last_event_on_a_branch(db):
     """The session's sums have been lowered by it, so they hide nothing."""
     db.session("s1", tokens_input=400, tokens_output=4)
-    db.connection.execute("CREATE TABLE event (aggregate_id, seq, type, data)")
-    db.reply("m1", "s1", 1, tokens(100, 1))
-    db.reply("m3", "s1", 3, tokens(300, 3))
-    reply = {"role": "assistant", "modelID": "gpt-5.5", "providerID": "openai"}
-    events = [
-        ("updated", {"info": reply | {"id": name, "time": {"created": ms(at)}, "tokens": used}})
-        for name, at, used in (("m1", 1, tokens(100, 1)), ("m2", 2, tokens()), ("m2", 2, tokens(200, 2)))
-    ]
-    for seq, (kind, data) in enumerate([*events, ("removed", {"messageID": "m2"})]):
-        db.insert("event", aggregate_id="s1", seq=seq, type=f"message.{kind}.1", data=json.dumps(data))
+    for n in (1, 2, 3):
+        db.reply(f"m{n}", "s1", n, tokens(100 * n, n))
+    db.undo("s1", "m2")
     records = read(path := db.close())
     [branch] = only(records, Context)
     calls = [(request.input_fresh, request.context) for request in only(records, Request)]
     assert (branch.kind, calls) == ("branch", [(100, "main"), (200, branch.context), (300, "main")])
     assert totals(path, names=("input_fresh", "is_floor")) == (600, False)
     assert query("SELECT tokens_hidden FROM client_totals", path) == [{"tokens_hidden": 0}]
+
+
+def test_what_was_undone_is_read_as_it_was_and_a_forks_copy_counts_once(db):
+    db.session("s1")
+    db.session("s2", 50, title="Work (fork #1)")
+    for session in ("s1", "s2"):
+        db.reply(f"{session}a", session, 1, tokens(9_000, 1), agent="build")
+        db.reply(f"{session}b", session, 2, tokens(100, 1, read=9_000), agent="build")
+        db.reply(f"{session}c", session, 3, tokens(9_200, 1), agent="plan")
+        db.message(f"{session}d", session, 4, "user", [{"type": "compaction", "auto": False}])
+        db.reply(f"{session}e", session, 5, tokens(700, 70), summary=True, parentID=f"{session}d")
+        db.reply(f"{session}f", session, 6, tokens(), error={"name": "MessageAbortedError"})
+    db.undo("s1", "s1c", "s1d", "s1e", "s1f")
+    db.reply("s1g", "s1", 60, tokens(9_300, 1), agent="build")
+    names = ("requests", "input_fresh", "unmetered", "rotations", "inherited_requests")
+    path = db.close()
+    assert totals(path, names=names) == (5, 28_300, 1, 1, 0)
+    # The session itself never changed its agent or compacted.
+    causes = query("SELECT cause FROM cache_breaks ORDER BY request", path)
+    assert [row["cause"] for row in causes] == ["setting_change", "unexplained"]
+
+
+def test_damaged_events_cost_only_what_was_undone(db):
+    db.session("s1")
+    db.reply("m1", "s1", 1, tokens(100, 1))
+    db.reply("m2", "s1", 2, tokens(200, 2))
+    db.undo("s1", "m2")
+    [(page,)] = db.connection.execute("SELECT rootpage FROM sqlite_master WHERE name = 'event'")
+    [(page_bytes,)] = db.connection.execute("PRAGMA page_size")
+    with (path := db.close()).open("r+b") as file:
+        file.seek((page - 1) * page_bytes)
+        file.write(bytes(page_bytes))
+    assert totals(path, names=("input_fresh", "is_floor")) == (100, True)
 
 
 def test_a_users_command_is_no_call_but_an_unfinished_step_is(db):

@@ -79,6 +79,23 @@ class Database:
             data=data,
         )
 
+    def undo(self, session, *names):
+        """Delete these messages, and leave the events that 1.19 would have."""
+        sql = self.connection.execute
+        sql("CREATE TABLE IF NOT EXISTS event (aggregate_id, seq, type, data)")
+        for name in names:
+            [(body,)] = sql("DELETE FROM message WHERE id = ? RETURNING data", [name])
+            parts = sql("DELETE FROM part WHERE message_id = ? RETURNING id, data", [name]).fetchall()
+            for kind, data in (
+                ("updated", {"info": {"id": name, "role": json.loads(body)["role"]}}),
+                *(("part.updated", {"part": json.loads(p) | {"id": n, "messageID": name}}) for n, p in parts),
+                ("updated", {"info": json.loads(body) | {"id": name}}),
+                ("removed", {"messageID": name}),
+            ):
+                self._seq += 1
+                event = {"seq": self._seq, "type": f"message.{kind}.1", "data": json.dumps(data)}
+                self.insert("event", aggregate_id=session, **event)
+
     def close(self):
         self.connection.close()
         return self.path

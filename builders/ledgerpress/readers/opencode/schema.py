@@ -137,14 +137,21 @@ class Updated(Body, gc=False):
 
 
 class Event(Struct, gc=False):
-    """A 1.x event's `data`: a message as it then stood, or the id of one that was removed."""
+    """A 1.x event's `data`: a message or a part as it then stood, or the id of a message that was removed."""
 
     info: Updated | None = None
+    part: Raw = NO_JSON
     message_id: str | None = field(default=None, name="messageID")
+
+
+class PartName(Struct, gc=False):
+    id: str
+    message_id: str = field(name="messageID")
 
 
 BODY = msgspec.json.Decoder(Body)
 EVENT = msgspec.json.Decoder(Event)
 PART = msgspec.json.Decoder(Part)
+PART_NAME = msgspec.json.Decoder(PartName)
 USED_ROLES = frozenset({"user", "assistant", "compaction", "synthetic", "system"})
 USED_PARTS = frozenset({"text", "tool", "step-finish", "compaction"})

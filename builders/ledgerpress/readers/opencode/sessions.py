@@ -97,7 +97,11 @@ def _read_store(store: Store, with_text: bool) -> Iterator[Record]:
                 started_ms=root.time_created or next((entry.created_ms for entry in entries), None),
             )
         if session is root:
-            typed = (text_of(entry, synthetic=False) for entry in entries if entry.role == "user")
+            typed = (
+                text_of(each, synthetic=False)
+                for each in entries
+                if each.role == "user" and not each.is_undone
+            )
             title = None if _UNTITLED.fullmatch(root.title or "") else root.title
             yield describe(root.id, title, next(filter(None, typed), None), root.directory)
         else:
@@ -137,8 +141,8 @@ class _Reading:
         self._model = Model()
         self._requested_compactions: dict[str | None, tuple[StoredMessage, Part]] = {}
         self._pruned: dict[str, int] = {}
-        # The branch that holds the latest replies, if they were undone.
-        self._undone: str | None = None
+        # While messages that were undone are read, how the session stood before them.
+        self._before_undone: tuple[Window, Model, dict[str, int]] | None = None
         self.copied_from: str | None = None
 
     def _where(self, entry: StoredMessage) -> Where:
@@ -157,11 +161,13 @@ class _Reading:
     def add(self, entry: StoredMessage) -> None:
         if self._session.time_created is None:
             self._log.assume(_NO_SESSION, entry.line, entry.part)
-        if entry.is_undone:
-            self._add_undone(entry)
+        if not entry.is_undone:
+            self._leave_branch()
+            self._prune(entry.created_ms or 0)
+        elif is_copy(self._session, entry):
             return
-        self._undone = None
-        self._prune(entry.created_ms or 0)
+        elif not self._before_undone:
+            self._enter_branch(f"undone-{key_of(entry.id)}")
         self._positions[entry.id] = next_position(self._position, entry.created_ms)
         if _is_summary(entry):
             self._add_compaction(entry)
@@ -172,26 +178,23 @@ class _Reading:
         else:
             self._add_input(entry)
 
-    def _add_undone(self, entry: StoredMessage) -> None:
-        """It was billed, on a branch that the session left. Its text is not read."""
-        if is_copy(self._session, entry) or not entry.body.has_usage:
-            return
-        if self._undone is None:
-            self._undone = f"undone-{key_of(entry.id)}"
-            at, parent = self._position + STEP // 2, self._window.context
-            self._log.records.append(
-                Context(run=self._log.run, context=self._undone, kind="branch", parent=parent, branched_at=at)
-            )
-        model = self._model
-        for request in self._requests(entry):
-            request.context = self._undone
-            request.kind = "compaction" if _is_summary(entry) else "conversation"
-            self._log.records.append(request)
-        self._model = model
+    def _enter_branch(self, name: str) -> None:
+        """What was undone was billed, on a branch that the session left."""
+        left, at = self._window, self._position + STEP // 2
+        self._before_undone = left, self._model, dict(self._pruned)
+        self._log.records.append(
+            Context(run=self._log.run, context=name, kind="branch", parent=left.context, branched_at=at)
+        )
+        branch = self._window = left.copy()
+        branch.context, branch.settings, branch.preceded_by = name, dict(left.settings), left.preceded_by
+
+    def _leave_branch(self) -> None:
+        if self._before_undone:
+            (self._window, self._model, self._pruned), self._before_undone = self._before_undone, None
 
     def _add_input(self, entry: StoredMessage) -> None:
         where, key = self._where(entry), self._key(entry, "input")
-        is_human = is_typed(entry) and self._window.context == MAIN_CONTEXT
+        is_human = is_typed(entry) and self._session.id == self._log.run
         self._window.hear("user" if is_human else "injected")
         if not self._log.with_text:
             return
@@ -305,6 +308,7 @@ class _Reading:
         self._log.assume(_PRUNED)
 
     def finish(self) -> list[Record]:
+        self._leave_branch()
         self._prune(float("inf"))
         if total := self._meter.client_total(self._window.context):
             self._log.records.append(total)

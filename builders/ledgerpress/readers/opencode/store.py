@@ -12,12 +12,13 @@ from typing import Any, TypeVar
 import msgspec
 
 from ledgerpress.readers.lines import decode, raw_lines, too_deep, without_values
-from ledgerpress.readers.opencode.database import columns, tables
+from ledgerpress.readers.opencode.database import columns, is_corruption, tables
 from ledgerpress.readers.opencode.files import object_kind
 from ledgerpress.readers.opencode.schema import (
     BODY,
     EVENT,
     PART,
+    PART_NAME,
     USED_PARTS,
     USED_ROLES,
     Event,
@@ -26,13 +27,14 @@ from ledgerpress.readers.opencode.schema import (
     StoredMessage,
     Times,
 )
-from ledgerpress.readers.probe import type_outside
+from ledgerpress.readers.probe import attempt, type_outside
 from ledgerpress.records import Notice
 
 T = TypeVar("T")
 
 _SESSION = msgspec.json.Decoder(Session)
 _EVENT_COLUMNS = {"aggregate_id", "seq", "type", "data"}
+_EVENTS_DAMAGED = "the database is damaged where it holds events, so any call that was undone is not counted"
 _is_unused_part = type_outside(USED_PARTS)
 
 
@@ -134,7 +136,7 @@ class Store:
 
     def entries(self, session: str) -> list[StoredMessage]:
         """An upgrade copies rows under the same ids and loses detail, so the 1.x row is preferred."""
-        old = self._undone_replies(session) | self._v1_entries(session)
+        old = self._undone(session) | self._v1_entries(session)
         for part in self._objects["message"].get(session, ()):
             message = self._files[part].name.partition(".json")[0]
             if message not in old and (body := self._decode_file(BODY, part)):
@@ -170,24 +172,44 @@ class Store:
                 )
         return entries
 
-    def _undone_replies(self, session: str) -> dict[str, StoredMessage]:
-        """An undo deletes messages that were billed. Only the events still have their usage."""
-        removed = {event.message_id for _, event in self._events(session, "message.removed.1")}
+    def _undone(self, session: str) -> dict[str, StoredMessage]:
+        """An undo deletes messages that were billed. Only the events still have them."""
+        if not (removed := {event.message_id for _, event in self._events(session, "message.removed.1")}):
+            return {}
+        parts: dict[str, dict[str, Part]] = defaultdict(dict)
+        for line, event in self._events(session, "message.part.updated.1"):
+            if (name := attempt(PART_NAME, event.part)) and name.message_id in removed:
+                place = "the row of `event`", line, 0
+                if part := self._decode(PART, bytes(event.part), place, _is_unused_part):
+                    parts[name.message_id][name.id] = part
         return {
             body.id: StoredMessage(
-                body.id, body.role, body.time.created, body, [], False, line, 0, is_undone=True
+                body.id,
+                body.role,
+                body.time.created,
+                body,
+                [*parts[body.id].values()],
+                False,
+                line,
+                0,
+                is_undone=True,
             )
-            for line, event in (self._events(session, "message.updated.1") if removed else ())
-            if (body := event.info) and body.id in removed and body.role == "assistant"
+            for line, event in self._events(session, "message.updated.1")
+            if (body := event.info) and body.id in removed
         }
 
     def _events(self, session: str, kind: str) -> Iterator[tuple[int | None, Event]]:
         if not self._has_events:
             return
         clause = "WHERE aggregate_id = ? AND type = ? ORDER BY seq"
-        for rowid, data in self._select("event", "rowid, data", clause, session, kind):
-            if event := self._decode(EVENT, data, ("the row of `event`", _line(rowid), 0)):
-                yield _line(rowid), event
+        try:
+            for rowid, data in self._select("event", "rowid, data", clause, session, kind):
+                if event := self._decode(EVENT, data, ("the row of `event`", _line(rowid), 0)):
+                    yield _line(rowid), event
+        except sqlite3.Error as error:
+            if not is_corruption(error):
+                raise
+            self._notices.append(Notice(kind="damage", message=_EVENTS_DAMAGED))
 
     def _v2_entries(self, session: str) -> Iterator[StoredMessage]:
         wanted, clause = "rowid, id, type, time_created, data", "WHERE session_id = ? ORDER BY seq"
