@@ -365,6 +365,22 @@ def test_a_total_that_began_after_the_copied_history_is_the_forks_own(log, tmp_p
     assert query("SELECT tokens_hidden FROM client_totals", fork.save(tmp_path)) == hidden
 
 
+def test_a_fork_of_a_branch_starts_from_the_branchs_total(log, tmp_path):
+    """The branch only asked a side question of 7 tokens, so its fork's copies name the first session."""
+    log.reply("m1", usage(1000))
+    branch = log.fork("s2")
+    fork = branch.fork("s3")
+    fork.user("Own question")
+    fork.reply("m2", usage(2000))
+    for each, fresh in ((branch, 7), (fork, 2007)):
+        each.cost_state(fresh, 0, fresh * 3e-6)
+        each.rows[-1]["startTime"] = ms(50)
+    for each in (log, branch, fork):
+        each.save(tmp_path)
+    rows = query("SELECT run, tokens_hidden FROM client_totals ORDER BY run", tmp_path)
+    assert [tuple(row.values()) for row in rows] == [("s2", 7), ("s3", 0)]
+
+
 def test_a_lone_forks_total_cannot_be_reconciled(family, tmp_path):
     records = read(family(True)[1].save(tmp_path))
     assert not only(records, ClientTotal)

@@ -243,6 +243,16 @@ def test_the_count_after_an_incomplete_reply_does_not_repeat_the_call_before(log
     assert totals(log.save(tmp_path), names=("requests", "input_fresh", "output")) == (2, 400, 109)
 
 
+def test_nor_does_it_repeat_the_parents_if_the_reply_is_a_forks_first(log, tmp_path):
+    fork = Rollout("t2", 100, forked_from_id="t1", history_base={"thread_id": "t1"})
+    fork.total = usage(400, output=109)
+    fork.record("r2", usage(300, output=99), thread_token_usage=fork.total)
+    fork.count(usage(100, output=10), advance=False)
+    for each in (log, fork):
+        each.save(tmp_path)
+    assert totals(tmp_path, names=("requests", "input_fresh", "output")) == (2, 400, 109)
+
+
 def test_choosing_an_effort_for_the_first_time_is_a_change(log, tmp_path):
     log.add("turn_context", model="gpt-5.5", effort="high")
     log.turn("Think.", usage(200, output=20))

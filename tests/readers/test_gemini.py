@@ -240,11 +240,13 @@ def test_a_cancelled_reply_is_unmetered_and_a_cancelled_tool_is_no_call(tmp_path
         "tokens": {"input": 100, "output": 1},
     }
     asked, cancelled = {"type": "user", "content": "Go."}, {"type": "info", "content": "Request cancelled."}
-    said = [asked, cancelled, asked, reply, cancelled]
+    answered = {"type": "user", "content": result("Done.")}
+    said = [asked, cancelled, asked, reply, cancelled, asked, reply, answered, cancelled]
     rows = [row | {"id": f"m{at}", "timestamp": stamp(at)} for at, row in enumerate(said)]
     header = {"sessionId": "s1", "projectHash": "0" * 64, "startTime": stamp(0)}
     records = read(write_jsonl(tmp_path / "chats/session-1.jsonl", [header, *rows]))
-    assert [(row.status, row.output) for row in only(records, Request)] == [("aborted", None), ("ok", 1)]
+    calls = [(row.status, row.output) for row in only(records, Request)]
+    assert calls == [("aborted", None), ("ok", 1), ("ok", 1), ("aborted", None)]
 
 
 def test_a_break_just_after_a_resume_has_that_cause(tmp_path):

@@ -170,6 +170,7 @@ def test_a_session_with_no_prompt_goes_by_its_goal_its_review_or_its_skill(tmp_p
     goal.add("response_item", type="function_call_output", name="goal_objective", output="Count the pears")
     review.say("user", "<user_action>review</user_action>")
     skill.user("<local-command-caveat>It was run directly.</local-command-caveat>", isMeta=True)
+    skill.user("<command-name>/clear</command-name>")
     skill.user("/look at the pears")
     for log in (goal, review, skill):
         log.save(tmp_path)

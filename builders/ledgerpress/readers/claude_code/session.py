@@ -11,7 +11,7 @@ from msgspec import Raw
 from ledgerpress.readers.claude_code.agents import AGENT_TOOLS, Agents
 from ledgerpress.readers.claude_code.compactions import Compactions
 from ledgerpress.readers.claude_code.content import Content, is_queued_prompt, opens_with, speaker, tool_names
-from ledgerpress.readers.claude_code.files import NAME
+from ledgerpress.readers.claude_code.files import NAME, identify
 from ledgerpress.readers.claude_code.forks import Lineage
 from ledgerpress.readers.claude_code.pieces import in_order, with_echoes
 from ledgerpress.readers.claude_code.replies import Replies
@@ -358,11 +358,14 @@ class Session:
         opening = None
         if self._lineage.copied_through or self._relatives:
             copied_ms = [row.at_ms for row in requests if row.inherited and row.at_ms]
-            if copied_ms and (state.start_time or 0) > max(copied_ms):
-                # `/branch` begins a total of its own.
-                opening = Line()
-            elif run.started_ms is not None:
-                opening = opening_figure(self._relatives, run.parent_run, state, run.started_ms)
+            # `/branch` begins a total of its own. A fork of that branch may name only the session before it.
+            is_new = bool(copied_ms) and (state.start_time or 0) > max(copied_ms)
+            if run.started_ms is not None:
+                parents = (
+                    path for path in self._relatives if is_new or identify(path).session == run.parent_run
+                )
+                opening = opening_figure(parents, state, run.started_ms)
+            opening = opening or (Line() if is_new else None)
             if opening is None:
                 self.log.assume(_FORK_TOTAL, number, part)
                 return

@@ -50,7 +50,8 @@ class Titles:
 
         def rank(turn: tuple[int, Line, bool]) -> tuple[bool, bool]:
             position, line, is_typed = turn
-            return not (is_typed or opens_with(line, _PROMPT_COMMAND)), position <= copied_through
+            is_work = is_typed or opens_with(line, _PROMPT_COMMAND) or opens_with(line, "/")
+            return not is_work, position <= copied_through
 
         for _, line, is_typed in sorted(self.turns, key=rank):
             content = line.message.content if line.message else None

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from ledgerpress.readers.claude_code.files import identify
 from ledgerpress.readers.claude_code.schema import LINE, Line, ModelUsage
 from ledgerpress.readers.lines import read_lines
 from ledgerpress.readers.probe import epoch_ms
@@ -19,11 +18,9 @@ _CLASSES = {
 }
 
 
-def opening_figure(relatives: Iterable[Path], parent: str | None, state: Line, forked_ms: int) -> Line | None:
+def opening_figure(parents: Iterable[Path], state: Line, forked_ms: int) -> Line | None:
     """The total that a fork began from, if its parent wrote one between its last reply and the fork."""
-    for path in relatives:
-        if identify(path).session != parent:
-            continue
+    for path in parents:
         figure = None
         for _, line in read_lines(path, LINE, []):
             if line.uuid and (epoch_ms(line.timestamp) or 0) >= forked_ms:

@@ -59,6 +59,8 @@ class Calls:
         self._thread = thread
         self._known = ancestry.keys
         self._unmatched: dict[Classes, list[str]] = {}
+        # The thread's total after the latest record, and that record's usage.
+        self._recorded: tuple[Classes, Usage] | None = None
         self._responses: set[str] = set()
         self._repeats: Counter[Pair] = Counter()
         self._previous: Info | None = None
@@ -132,6 +134,7 @@ class Calls:
         self.by_line[number] = Call(key, usage, inherited, record.response_id)
         if usage:
             self._unmatched.setdefault(usage.classes(), []).append(key)
+            self._recorded = (total.classes(), usage) if (total := record.thread_token_usage) else None
             if not inherited:
                 self._note_total("records", record.thread_token_usage, usage)
 
@@ -144,10 +147,8 @@ class Calls:
         self.keys.setdefault(pair, _NO_CALL)
         if usage is None and total is not None:
             usage = self._gain(total, previous)
-        elif total and previous and usage == previous.last_token_usage:
-            # After an incomplete reply the total moves on, while the last usage is still the call's before.
-            gain = self._gain(total, previous)
-            usage = gain if gain and self._unmatched.get(gain.classes()) else usage
+        elif total:
+            usage = self._incomplete(total, usage, previous) or usage
         # The markers after a compaction and after an overflow have neither input nor output.
         if not any((usage or total or Usage()).classes()) or number < self._carried_until:
             return
@@ -164,6 +165,15 @@ class Calls:
         self._repeats[pair] += 1
         self.keys[pair] = key or f"codex:{key_of(self._owner(inherited), pair, self._repeats[pair])}"
         self.by_line[number] = Call(self.keys[pair], usage, inherited)
+
+    def _incomplete(self, total: Usage, last: Usage | None, previous: Info | None) -> Usage | None:
+        """After an incomplete reply the total moves on, while the last usage is still the call's before."""
+        if previous:
+            gain = self._gain(total, previous) if last == previous.last_token_usage else None
+        else:
+            # The call before was the parent's.
+            gain = self._recorded[1] if self._recorded and self._recorded[0] == total.classes() else None
+        return gain if gain and self._unmatched.get(gain.classes()) else None
 
     def _gain(self, total: Usage, previous: Info | None) -> Usage | None:
         if previous and previous.total_token_usage:

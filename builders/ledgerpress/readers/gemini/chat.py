@@ -167,7 +167,8 @@ class _Reading:
             self._request(where, key).status = "error"
         elif said.line.type == "info" and said.text == "Request cancelled.":
             # It says the same of a cancelled tool, which follows a reply.
-            if self._previous and self._previous.line.type == "user" and self._window.preceded_by == "user":
+            is_awaited = self._window.preceded_by in ("user", "tool_result")
+            if self._previous and self._previous.line.type == "user" and is_awaited:
                 self._request(where, key).status, self._previous = "aborted", None
         elif said.line.type == "info" and _COMPRESSION_SHOWN.match(said.text) and len(said.parts) < 2:
             self._add_compression_shown(said, where, key)
