@@ -414,3 +414,17 @@ def test_the_real_pi_session_gets_no_wrong_advice():
     assert "keep the paths" not in found["advice"] and "cache_1h" not in found["savings"]
     # Of forty identical results, 25 are "(no output)", four "done", one "Command aborted" and one of an edit.
     assert found["repeats"] == 9
+
+
+def test_a_rewind_leaves_it_open_whether_five_minutes_would_have_kept_the_cache(tmp_path):
+    """The turn at 3 minutes is left behind, but it read what the turn at 7 reads.
+
+    16,000 tokens are written at 12.5 and not 20. Taken as lost, 10,000 are written and not read at 1.
+    """
+    with ledger(tmp_path, "back") as log:
+        turn(log, 0, 0, 10_000, hour=True, position=1)
+        turn(log, 3, 10_000, 4_000, hour=True, position=2)
+        log.write(Context(run="back", context="again", kind="branch", branched_at=1))
+        turn(log, 7, 10_000, 2_000, hour=True, context="again", position=3)
+    [row] = query("FROM what_if WHERE scenario = 'cache_5m'", *with_rates(tmp_path, CARDS))
+    assert (row["basis"], row["usd_saving"] * 10**6) == ("estimate", 16_000 * 7.5 - 10_000 * 11.5)

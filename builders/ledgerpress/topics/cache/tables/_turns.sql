@@ -11,7 +11,7 @@ WITH talk AS NOT MATERIALIZED (
         (preceded_by = 'user') IS TRUE AS after_user,
         (miss_reason LIKE '%changed') IS TRUE AS said_to_have_changed,
         input_fresh, cache_read, cache_write, cache_write_1h, output, web_searches, prompt,
-        inherited OR copied AS from_parent, copied, run
+        inherited OR copied AS from_parent, copied, false AS went_on, run
     FROM _calls AS calls
     WHERE kind = 'conversation' AND prompt > 0
 ),
@@ -23,7 +23,7 @@ ancestry AS (
 ),
 
 shared AS (
-    SELECT * EXCLUDE (run)
+    SELECT * EXCLUDE (run) REPLACE (position < max(position) OVER (PARTITION BY window_id) AS went_on)
     FROM talk
     SEMI JOIN ancestry USING (run, window_id)
     QUALIFY row_number() OVER (PARTITION BY window_id, position ORDER BY at_ms DESC, prompt DESC, cache_read DESC, call_id DESC) = 1
@@ -39,7 +39,7 @@ branch_points AS (
 )
 
 SELECT
-    * EXCLUDE (ended_ms, model_id, modifier_id, after_user, from_parent, copied),
+    * EXCLUDE (ended_ms, model_id, modifier_id, after_user, from_parent, copied, went_on),
     nth_call(position, row_number() OVER in_window, true) AS nth,
     lag(prompt) OVER in_window AS previous_prompt,
     CASE WHEN after_user THEN greatest(prompt - lag(prompt + coalesce(output, 0)) OVER in_window, 0) END AS typed_tokens,
@@ -48,6 +48,8 @@ SELECT
     lag(ended_ms) OVER in_window AS previous_ended_ms,
     lag(model_id) OVER in_window <> model_id AS model_changed,
     lag(modifier_id) OVER in_window <> modifier_id AS modifier_changed,
+    -- A branch's first, where its parent had turns after the one that they share.
+    lag(went_on) OVER in_window AS rewound,
     -- The latest write says how long the cache that the request hoped for was kept.
     lag(CASE WHEN cache_write > 0 THEN cache_write_1h > 0 END IGNORE NULLS) OVER in_window AS for_an_hour,
     -- A fork's first own request cannot be held to the cache of another session.

@@ -51,14 +51,14 @@ SELECT
         usage(0, 0, 0, 0, 0, 0, prompt),
         usage(input_fresh - greatest(regained - cache_write, 0), cache_read + regained - lapsed, written, written, output, web_searches, prompt)
     ) AS would,
-    (missed_on_detour OR (regained > 0 AND (prompt < previous_prompt OR reopened))) IS TRUE AS guessed
+    (missed_on_detour OR (regained > 0 AND (prompt < previous_prompt OR reopened OR rewound))) IS TRUE AS guessed
 FROM longer
 WHERE regained > 0 OR lapsed > 0 OR spared OR cache_write > cache_write_1h
 UNION ALL
 SELECT
     'cache_5m', window_id, slot, nth, NULL, (lost > 0 AND NOT opened_warm)::INTEGER, age_s, was,
     usage(input_fresh, cache_read - lost, cache_write + lost, 0, output, web_searches, prompt),
-    -- A side call may not write again what it misses.
-    opened_warm OR (lost > 0 AND NOT talk)
+    -- A side call may not write again what it misses, and the turns that a rewind left may have kept it warm.
+    opened_warm OR (lost > 0 AND (NOT talk OR rewound IS TRUE))
 FROM shorter
 WHERE lost > 0 OR cache_write_1h > 0
