@@ -11,14 +11,14 @@ from msgspec import Raw
 from ledgerpress.readers.claude_code.agents import AGENT_TOOLS, Agents
 from ledgerpress.readers.claude_code.compactions import Compactions
 from ledgerpress.readers.claude_code.content import Content, is_queued_prompt, opens_with, speaker, tool_names
-from ledgerpress.readers.claude_code.files import NAME, identify
+from ledgerpress.readers.claude_code.files import NAME
 from ledgerpress.readers.claude_code.forks import Lineage
 from ledgerpress.readers.claude_code.pieces import in_order, with_echoes
 from ledgerpress.readers.claude_code.replies import Replies
 from ledgerpress.readers.claude_code.schema import CONVERSATION_TYPES, Line, Placed, Progress
 from ledgerpress.readers.claude_code.stream import Stream, settle
 from ledgerpress.readers.claude_code.titles import TITLE_TYPES, Titles
-from ledgerpress.readers.claude_code.totals import client_totals, opening_figure, tokens_in
+from ledgerpress.readers.claude_code.totals import WEB_TOOLS, Totals
 from ledgerpress.readers.claude_code.tree import AgentWindow, Tree
 from ledgerpress.readers.client_log import RunLog, Where, key_of, next_position
 from ledgerpress.readers.probe import NO_JSON, epoch_ms
@@ -28,18 +28,12 @@ from ledgerpress.records import MAIN_CONTEXT, Notice, OfferedTool, Record, Reque
 _COPIED_BY_TIME = (
     "replies older than the prompt that opened this file are taken as history that a fork copied"
 )
-_FORK_TOTAL = (
-    "a fork's own total starts from its parent's, which is not known for that moment, "
-    "so any spend that the fork does not itemise cannot be shown"
-)
 _STRAY = "a line of an unknown type records usage that no reply has, which is not counted"
 _NO_MAIN = "only sub-agents of this session are in the evidence, so its own requests are not counted"
 _PIECE_ABSENT = "this file carries on from a piece of the session that is not in the evidence"
 _START_ABSENT = (
     "this file carries on from lines that it does not hold; if they were this session's, the bill lacks them"
 )
-_WEB_CALL = "a web fetch or search makes a call of its own, which no line records, so it is not counted"
-_WEB_TOOLS = frozenset({"WebFetch", "WebSearch"})
 _EXIT = "<command-name>/exit<"
 _RESUME_HOOK = Raw(b'"SessionStart:resume"')
 _BOOKKEEPING_TYPES = frozenset({"api-request", "api-request-shape", "cost-state", "queue-operation"})
@@ -48,7 +42,7 @@ _BOOKKEEPING_TYPES = frozenset({"api-request", "api-request-shape", "cost-state"
 class Session:
     def __init__(self, log: RunLog, source: Source) -> None:
         self.log = log
-        self._relatives = source.consults
+        self._totals = Totals(log, source.consults)
         self._tree = Tree(log)
         self._replies = Replies(log)
         self._compactions = Compactions(log, self._tree)
@@ -59,10 +53,7 @@ class Session:
         self._positions: dict[str, int] = defaultdict(int)
         self._repeats: list[Line] = []
         self._strays: list[Placed] = []
-        # Those since the last total: each one's position, if it is the main agent's, and its line and file.
-        self._web_calls: list[tuple[int | None, int, int]] = []
         self._offered: dict[str, OfferedTool] = {}
-        self._cost_state: Placed | None = None
         self._first: Placed | None = None
         self._first_ms: int | None = None
         self._parts_begun: set[int] = set()
@@ -83,7 +74,7 @@ class Session:
         self._replies.revise(self._repeats)
         stated = settle(streams, self._replies, self.log)
         self._first = self._first or stated
-        return self._finish(self._first, self._cost_state or stated) if self._first else self.log.finish()
+        return self._finish(self._first, stated) if self._first else self.log.finish()
 
     def _read_agent(self, agent: str, files: list[Iterable[Placed]]) -> None:
         own = files[0] if len(files) == 1 else in_order(files, self._repeats)
@@ -199,8 +190,8 @@ class Session:
         for block in body.content if isinstance(body.content, list) else ():
             if block.name in AGENT_TOOLS:
                 self._agents.add_call(block, self._in_main(window), self._number, self._part)
-            elif block.name in _WEB_TOOLS:
-                self._web_calls.append((self._in_main(window), self._number, self._part))
+            elif block.name in WEB_TOOLS:
+                self._totals.web_calls.append(response.request)
         return window
 
     def _request(self, line: Line, window: AgentWindow) -> Request:
@@ -281,10 +272,7 @@ class Session:
             if line.shape and self._content:
                 self._offer(tool_names(line.shape.tools))
         elif line.type == "cost-state":
-            # It is cumulative: the last in a file stands, and among files the largest.
-            held, self._web_calls = self._cost_state, []
-            if not held or held[2] == self._part or tokens_in(line) > tokens_in(held[0]):
-                self._cost_state = line, self._number, self._part
+            self._totals.add((line, self._number, self._part), self._tree.latest[MAIN_CONTEXT])
         elif line.type in TITLE_TYPES:
             self._titles.titles.append(line)
         elif line.type == "queue-operation" and not self._position:
@@ -295,7 +283,7 @@ class Session:
             offered = OfferedTool(run=self.log.run, tool=tool, line=self._number, part=self._part)
             self._offered.setdefault(tool, offered)
 
-    def _finish(self, first: Placed, stated: Placed | None) -> list[Record]:
+    def _finish(self, first: Placed, streamed: Placed | None) -> list[Record]:
         self._mark_copies()
         self._replies.finish()
         self._compactions.finish()
@@ -304,18 +292,12 @@ class Session:
         self.log.records.append(
             self._titles.description(self.log.run, self._tree.places, self._lineage.copied_through)
         )
-        if stated:
-            self._add_totals(run, *stated)
+        self._totals.finish(run, streamed, has_copies=self._lineage.copied_through > 0)
         by_agent: dict[str, list[Request]] = defaultdict(list)
         for window in self._tree.windows:
             if window.agent != MAIN_CONTEXT and window.kind == "conversation" and window.requests:
                 by_agent[window.agent] += window.requests
         self.log.notices += self._agents.missing(by_agent, self._lineage.copied_through)
-        copied_through = self._lineage.copied_through
-        for _, number, part in [call for call in self._web_calls if not 0 < (call[0] or 0) <= copied_through][
-            :1
-        ]:
-            self.log.lack(_WEB_CALL, number, part)
         for line, number, part in self._strays:
             if not self._is_known(line):
                 self.log.notices.append(Notice(kind="incomplete", message=_STRAY, line=number, part=part))
@@ -352,24 +334,3 @@ class Session:
             line=number,
             part=part,
         )
-
-    def _add_totals(self, run: Run, state: Line, number: int, part: int) -> None:
-        requests = [row for row in self.log.records if isinstance(row, Request)]
-        opening = None
-        if self._lineage.copied_through or self._relatives:
-            copied_ms = [row.at_ms for row in requests if row.inherited and row.at_ms]
-            # `/branch` begins a total of its own. A fork of that branch may name only the session before it.
-            is_new = bool(copied_ms) and (state.start_time or 0) > max(copied_ms)
-            if run.started_ms is not None:
-                parents = (
-                    path for path in self._relatives if is_new or identify(path).session == run.parent_run
-                )
-                opening = opening_figure(parents, state, run.started_ms)
-            opening = opening or (Line() if is_new else None)
-            if opening is None:
-                self.log.assume(_FORK_TOTAL, number, part)
-                return
-        models = {row.model for row in requests if not row.inherited}
-        for total in client_totals(self.log.run, state, opening, models):
-            total.line, total.part = number, part
-            self.log.records.append(total)

@@ -5,17 +5,71 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from ledgerpress.readers.claude_code.schema import LINE, Line, ModelUsage
+from ledgerpress.readers.claude_code.files import identify
+from ledgerpress.readers.claude_code.schema import LINE, Line, ModelUsage, Placed
+from ledgerpress.readers.claude_code.tree import AgentWindow
+from ledgerpress.readers.client_log import RunLog
 from ledgerpress.readers.lines import read_lines
 from ledgerpress.readers.probe import epoch_ms
-from ledgerpress.records import MAX_COUNT, ClientTotal
+from ledgerpress.records import MAX_COUNT, ClientTotal, Request, Run
 
+WEB_TOOLS = frozenset({"WebFetch", "WebSearch"})
+
+_WEB_CALL = "a web fetch or search makes a call of its own, which no line records, so it is not counted"
+_FORK_TOTAL = (
+    "a fork's own total starts from its parent's, which is not known for that moment, "
+    "so any spend that the fork does not itemise cannot be shown"
+)
 _CLASSES = {
     "input_fresh": "input_tokens",
     "cache_read": "cache_read_input_tokens",
     "cache_write": "cache_creation_input_tokens",
     "output": "output_tokens",
 }
+
+
+class Totals:
+    """`web_calls` are the replies that used one of `WEB_TOOLS`, whose cost only a later total holds."""
+
+    def __init__(self, log: RunLog, relatives: Sequence[Path]) -> None:
+        self.web_calls: list[Request] = []
+        self._log = log
+        self._relatives = relatives
+        self._stated: Placed | None = None
+        self._covered_ms = 0
+
+    def add(self, stated: Placed, main: AgentWindow) -> None:
+        """It is cumulative: the last in a file stands, and among files the largest."""
+        held = self._stated
+        if not held or held[2] == stated[2] or tokens_in(stated[0]) > tokens_in(held[0]):
+            self._stated = stated
+        self._covered_ms = max(self._covered_ms, main.heard_ms or 0, main.replied_ms)
+
+    def finish(self, run: Run, streamed: Placed | None, has_copies: bool) -> None:
+        """`streamed` is the total of a saved stream, which yields to a transcript's."""
+        own = (call for call in self.web_calls if not call.inherited)
+        if call := next((call for call in own if (call.at_ms or 0) > self._covered_ms), None):
+            self._log.lack(_WEB_CALL, call.line, call.part)
+        if not (stated := self._stated or streamed):
+            return
+        state, number, part = stated
+        requests = [row for row in self._log.records if isinstance(row, Request)]
+        opening = None
+        if (has_copies or self._relatives) and not (opening := self._opening(run, state, requests)):
+            self._log.assume(_FORK_TOTAL, number, part)
+            return
+        models = {row.model for row in requests if not row.inherited}
+        for total in client_totals(self._log.run, state, opening, models):
+            total.line, total.part = number, part
+            self._log.records.append(total)
+
+    def _opening(self, run: Run, state: Line, requests: Iterable[Request]) -> Line | None:
+        copied_ms = [row.at_ms for row in requests if row.inherited and row.at_ms]
+        # `/branch` begins a total of its own. A fork of that branch may name only the session before it.
+        is_new = bool(copied_ms) and (state.start_time or 0) > max(copied_ms)
+        parents = (path for path in self._relatives if is_new or identify(path).session == run.parent_run)
+        found = None if run.started_ms is None else opening_figure(parents, state, run.started_ms)
+        return found or (Line() if is_new else None)
 
 
 def opening_figure(parents: Iterable[Path], state: Line, forked_ms: int) -> Line | None:
