@@ -8,6 +8,7 @@ from ledgerpress.readers import discovery
 from ledgerpress.records import (
     ClientTotal,
     Context,
+    Description,
     Message,
     Note,
     OfferedTool,
@@ -458,10 +459,13 @@ def test_summarising_from_a_message_on_cuts_the_whole_window(log, tmp_path):
 @pytest.mark.parametrize("tool", ["WebFetch", "WebSearch"])
 def test_a_web_tool_makes_a_floor_until_a_total_accounts_for_it(log, tmp_path, tool):
     log.reply("m1", usage(1_000, output=10), tool_use("c1", tool))
-    log.result("c1", "The page says so.")
+    log.result("c1", "The user said no.", is_error=True)
+    assert totals(log.save(tmp_path), names=("is_floor",)) == (False,)
+    log.rows[-1]["message"]["content"][0] |= {"content": "The page says so.", "is_error": False}
     assert totals(log.save(tmp_path), names=("is_floor",)) == (True,)
     scout = ClaudeLog(agent="a1", clock=1)
     scout.reply("m3", usage(0, output=1), tool_use("c2", tool))
+    scout.result("c2", "So does this one.")
     scout.save(tmp_path)
     fork = log.fork("s2")
     fork.user("Another way")
@@ -470,3 +474,27 @@ def test_a_web_tool_makes_a_floor_until_a_total_accounts_for_it(log, tmp_path, t
     log.save(tmp_path)
     fork.save(tmp_path)
     assert totals(tmp_path, names=("is_floor",)) == (False,)
+
+
+@pytest.mark.parametrize("older", ["a", "z"])
+def test_an_older_copy_changes_nothing_wherever_it_was_cut(log, tmp_path, older):
+    """Lines with no uuid keep their place: a late prompt's queue marks no fork, and the last move stands."""
+
+    def note(kind, **fields):
+        log.rows.append({"type": kind, "sessionId": "s1", **fields})
+
+    log.reply("m1", usage(1_000, output=10))
+    note("relocated", relocatedCwd="/first")
+    log.cost_state(1_000, 10, 0.00315)
+    note("queue-operation", timestamp=stamp(log.clock + 1))
+    log.user("Second question")
+    note("api-request-blob", message={"role": "user", "content": "Sent"})
+    log.reply("m2", usage(2_000, output=10), tool_use("c1", "WebFetch"))
+    log.result("c1", "A page")
+    note("relocated", relocatedCwd="/second")
+    log.save(tmp_path / "m")
+    for length in range(2, len(log.rows) + 1):
+        write_jsonl(tmp_path / older / "s1.jsonl", log.rows[:length])
+        records = read(tmp_path)
+        assert [row.inherited for row in only(records, Request)] == [False, False], length
+        assert only(records, Description)[0].project == "/second" and noticed(records, "web fetch"), length

@@ -295,6 +295,22 @@ def test_the_old_model_makes_the_compaction_that_a_switch_forces(tmp_path, turns
     assert requests[-1].model == "new"
 
 
+def test_a_fork_and_a_revert_switch_from_the_model_of_the_turn_that_they_go_on_from(tmp_path):
+    log = Rollout(model=None)
+    switch(log, "old", "1", "First", compacts=False)
+    base = {"thread_id": "t1", "end_ordinal_exclusive": len(log.rows)}
+    switch(log, "new", "2", "Left behind")
+    fork = Rollout("t2", 100, model=None, forked_from_id="t1", history_base=base)
+    page = Rollout("t1", 200, model=None, history_base=base)
+    for each in (fork, page):
+        switch(each, "new", "2", "Again")
+    for ordinal, row in enumerate(log.rows):
+        row["ordinal"] = ordinal
+    for name, each in (("a", log), ("b", fork), ("c", page)):
+        each.save(tmp_path / name)
+    assert [row.model for row in only(read(tmp_path), Request) if row.kind == "compaction"] == ["old"] * 3
+
+
 def test_a_break_after_a_server_adds_tools_has_that_cause(log, tmp_path):
     log.turn("Second", usage(9_000, output=1))
     log.turn("Third", usage(9_100, cached=9_000, output=1))

@@ -252,6 +252,7 @@ def test_a_cancelled_reply_is_unmetered_and_a_cancelled_tool_is_no_call(tmp_path
 def test_a_break_just_after_a_resume_has_that_cause(tmp_path):
     warm = {"tokens": {"input": 9_000, "cached": 8_900, "output": 1}}
     lines = [header(), said(1, "user", "One"), reply(2, 9_000), said(3, "user", "Two"), reply(4) | warm]
+    lines += [said(4.1, "user", "Stop"), said(4.2, "info", "Request cancelled.")]
     lines += [{"$set": {"sessionId": header()["sessionId"]}}, said(5, "user", "Three"), reply(6, 9_000)]
     lines += [said(7, "user", "Four"), reply(8, 9_000)]
     path = write_jsonl(tmp_path / "session-1.jsonl", lines)

@@ -9,6 +9,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from operator import itemgetter
 
+import msgspec
+from xxhash import xxh3_128_digest
+
 from ledgerpress.readers.claude_code.replies import reply_id
 from ledgerpress.readers.claude_code.schema import Line, Placed
 from ledgerpress.readers.probe import epoch_ms
@@ -32,14 +35,16 @@ def in_order(files: Iterable[Iterable[Placed]], repeats: list[Line]) -> Iterator
     stretches: list[_Stretch] = []
     holders: dict[str, int] = {}
     trailing: list[Placed] = []
+    notes: set[tuple[str | None, int, bytes]] = set()
     for file in files:
-        first = len(stretches)
+        first, latest = len(stretches), -1
         waiting: list[Placed] = []
-        for placed in file:
+        for placed in _without_known_notes(file, notes):
             line = placed[0]
-            if line.uuid is None and line.message is None:
+            if _is_note(line):
                 waiting.append(placed)
             elif line.uuid in holders:
+                latest = holders[line.uuid]
                 if line.type == "assistant":
                     repeats.append(line)
             else:
@@ -48,19 +53,40 @@ def in_order(files: Iterable[Iterable[Placed]], repeats: list[Line]) -> Iterator
                     stretches.append(
                         _Stretch(parent, {len(stretches) - 1} if len(stretches) > first else set())
                     )
-                stretch = stretches[-1]
+                stretch = stretches[latest := len(stretches) - 1]
                 stretch.start_ms = stretch.start_ms or epoch_ms(line.timestamp)
                 stretch.lines += [*waiting, placed]
                 waiting = []
                 if line.uuid:
-                    holders[line.uuid] = len(stretches) - 1
-        trailing += waiting
+                    holders[line.uuid] = latest
+        # What ends an older copy comes before the rest of a newer one.
+        (trailing if latest < 0 else stretches[latest].lines).extend(waiting)
     for number, stretch in enumerate(stretches):
         if holders.get(stretch.parent or "", number) != number:
             stretch.after.add(holders[stretch.parent or ""])
     for number in _earliest_first(stretches):
         yield from stretches[number].lines
     yield from trailing
+
+
+def _is_note(line: Line) -> bool:
+    """A title, a total or the like, which has no place in the tree of messages."""
+    return line.uuid is None and (line.message is None or line.type == "api-request-blob")
+
+
+def _without_known_notes(
+    file: Iterable[Placed], known: set[tuple[str | None, int, bytes]]
+) -> Iterator[Placed]:
+    """A note is known by its content, and by how far it lies past which message."""
+    anchor, distance = None, 0
+    for placed in file:
+        line = placed[0]
+        anchor, distance = (line.uuid, 0) if line.uuid else (anchor, distance + 1)
+        if _is_note(line):
+            if (mark := (anchor, distance, xxh3_128_digest(msgspec.json.encode(line)))) in known:
+                continue
+            known.add(mark)
+        yield placed
 
 
 def _earliest_first(stretches: list[_Stretch]) -> Iterator[int]:

@@ -191,7 +191,7 @@ class Session:
             if block.name in AGENT_TOOLS:
                 self._agents.add_call(block, self._in_main(window), self._number, self._part)
             elif block.name in WEB_TOOLS:
-                self._totals.web_calls.append(response.request)
+                self._totals.awaited[block.id] = response.request
         return window
 
     def _request(self, line: Line, window: AgentWindow) -> Request:
@@ -220,6 +220,8 @@ class Session:
         if role == "tool_result":
             if self._agents.calls:
                 self._agents.add_results(line)
+            if self._totals.awaited:
+                self._totals.add_results(line)
         elif after < window.advanced_to and not line.is_compact_summary:
             window = self._going_on_from(window, after)
         elif role == "user" and after < window.prompted_at and self._content:

@@ -29,14 +29,22 @@ _CLASSES = {
 
 
 class Totals:
-    """`web_calls` are the replies that used one of `WEB_TOOLS`, whose cost only a later total holds."""
+    """`awaited` has the reply behind each call of one of `WEB_TOOLS`, whose cost only a later total holds."""
 
     def __init__(self, log: RunLog, relatives: Sequence[Path]) -> None:
-        self.web_calls: list[Request] = []
+        self.awaited: dict[str | None, Request] = {}
+        self._web_calls: list[Request] = []
         self._log = log
         self._relatives = relatives
         self._stated: Placed | None = None
         self._covered_ms = 0
+
+    def add_results(self, line: Line) -> None:
+        """A call that was refused, or that failed, is taken to have asked no model."""
+        content = line.message.content if line.message else None
+        for block in content if isinstance(content, list) else ():
+            if (reply := self.awaited.pop(block.tool_use_id, None)) and not block.is_error:
+                self._web_calls.append(reply)
 
     def add(self, stated: Placed, main: AgentWindow) -> None:
         """It is cumulative: the last in a file stands, and among files the largest."""
@@ -47,7 +55,7 @@ class Totals:
 
     def finish(self, run: Run, streamed: Placed | None, has_copies: bool) -> None:
         """`streamed` is the total of a saved stream, which yields to a transcript's."""
-        own = (call for call in self.web_calls if not call.inherited)
+        own = (call for call in self._web_calls if not call.inherited)
         if call := next((call for call in own if (call.at_ms or 0) > self._covered_ms), None):
             self._log.lack(_WEB_CALL, call.line, call.part)
         if not (stated := self._stated or streamed):

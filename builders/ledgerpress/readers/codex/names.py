@@ -27,6 +27,7 @@ _NAMING = msgspec.json.Decoder(_Naming)
 def titles(rollouts: Sequence[Path]) -> dict[Path, dict[str, str]]:
     """A file that cannot be read costs only its names."""
     folders = {rollout.parent.absolute() for rollout in rollouts}
+    folders |= {folder.resolve() for folder in folders}
     above = (each for folder in folders for each in (folder, *folder.parents))
     found = {}
     for file in sorted({each.with_name(_NAMES_FILE) for each in above if each.name in FOLDERS}):

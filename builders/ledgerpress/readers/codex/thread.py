@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ledgerpress.readers.client_log import (
     PARENT_ABSENT,
@@ -100,7 +102,7 @@ def read(source: Source, bill_only: bool) -> list[Record]:
     ancestry = consult(source.consults, thread, needs_usage=_may_repeat_usage(thread, history.lines))
     log = RunLog(run_of(thread, ancestry.threads), with_text=not bill_only)
     log.notices += notices
-    return _Reading(thread, history, ancestry, log, prompts).finish()
+    return _Reading(thread, history, ancestry, log, prompts, source.consults).finish()
 
 
 def _may_repeat_usage(thread: Thread, lines: Lines) -> bool:
@@ -120,7 +122,13 @@ def _mark_manual(turn: list[Record]) -> None:
 
 class _Reading:
     def __init__(
-        self, thread: Thread, history: History, ancestry: Ancestry, log: RunLog, prompts: Prompts
+        self,
+        thread: Thread,
+        history: History,
+        ancestry: Ancestry,
+        log: RunLog,
+        prompts: Prompts,
+        relatives: Sequence[Path],
     ) -> None:
         self._prompts = prompts
         self._history = history
@@ -130,7 +138,7 @@ class _Reading:
         self._ancestry = ancestry
         self._window = Window(log, thread.id if self._is_subagent else MAIN_CONTEXT)
         self._calls = Calls(thread, history, ancestry)
-        self._old_models = summarising_models(history.lines, self._calls.by_line)
+        self._old_models = summarising_models(thread, history, self._calls.by_line, relatives)
         self._speakers = Speakers(history.lines, self._is_subagent)
         lineage = thread.id if self._is_subagent else (thread.id, *thread.copied_from)[-1]
         self._items = Items(self._window, lineage) if log.with_text else None

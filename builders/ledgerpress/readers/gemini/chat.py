@@ -147,10 +147,10 @@ class _Reading:
             self._rewind(change)
         elif isinstance(change, Removed):
             self._remove(change, [name for name in self._held if change.takes(name)])
-        elif isinstance(change, Resumed) and self._previous:
+        elif isinstance(change, Resumed) and self._held:
             # It takes no position of its own, so that the messages after it keep theirs.
             where = self._window.where(self._position + 2, change.number, change.part, self._latest_ms)
-            key = f"{_key(self._previous)}:resumed@{change.number}"
+            key = f"gemini:{key_of('resumed', self._chat.name, self._latest_ms, change.number)}"
             self._log.records.append(SettingChange(key=key, setting="restart", **where))
         elif isinstance(change, Shortened):
             where, key = self._where(change), f"gemini:{key_of(change.calls, self._latest_ms)}"
