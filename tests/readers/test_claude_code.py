@@ -474,6 +474,9 @@ def test_a_web_tool_makes_a_floor_until_a_total_accounts_for_it(log, tmp_path, t
     log.save(tmp_path)
     fork.save(tmp_path)
     assert totals(tmp_path, names=("is_floor",)) == (False,)
+    # A total that began later, as after a kill, does not.
+    log.rows[-1]["startTime"] = ms(60)
+    assert noticed(read(log.save(tmp_path)), "web fetch")
 
 
 @pytest.mark.parametrize("older", ["a", "z"])
@@ -498,3 +501,19 @@ def test_an_older_copy_changes_nothing_wherever_it_was_cut(log, tmp_path, older)
         records = read(tmp_path)
         assert [row.inherited for row in only(records, Request)] == [False, False], length
         assert only(records, Description)[0].project == "/second" and noticed(records, "web fetch"), length
+
+
+def test_a_reply_that_is_written_before_its_prompt_lacks_nothing(log, tmp_path):
+    log.reply("m1", usage(1_000, output=10))
+    log.rows.reverse()
+    assert totals(log.save(tmp_path), names=("requests", "is_floor")) == (1, False)
+
+
+def test_a_break_just_after_an_upgrade_is_put_down_to_the_restart(log, tmp_path):
+    log.reply("m1", usage(write=9_000))
+    log.reply("m2", usage(read=9_000))
+    for name in ("m3", "m4"):
+        log.user("Go on", version="2.2.0")
+        log.reply(name, usage(write=9_000), version="2.2.0")
+    causes = query("SELECT cause FROM cache_breaks ORDER BY request", log.save(tmp_path))
+    assert [row["cause"] for row in causes] == ["restart", "unexplained"]

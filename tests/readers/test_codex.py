@@ -79,7 +79,7 @@ def test_requests_are_dated_by_their_lines_and_follow_the_settings(log, tmp_path
     ]
     changes = {change.setting: change.value for change in only(records, SettingChange)}
     assert changes == {"model": "gpt-5.6-sol", "service_tier": "priority"}
-    assert noticed(records, "asked for")
+    assert noticed(records, "which was served")
 
 
 def test_usage_with_no_model_says_so(tmp_path):
@@ -260,10 +260,10 @@ def test_choosing_an_effort_for_the_first_time_is_a_change(log, tmp_path):
     assert [(change.setting, change.value) for change in changes] == [("thinking", "high")]
 
 
-def switch(log, model, comp_hash, prompt, compacts=True):
+def switch(log, model, comp_hash, prompt, compacts=True, window=1_000):
     """A turn on this model. With no prompt it is `/compact`."""
     log.add("event_msg", type="thread_settings_applied", thread_settings={"model": model})
-    log.add("event_msg", type="task_started")
+    log.add("event_msg", type="task_started", model_context_window=window)
     if compacts:
         log.record(response := f"summary-{log.clock}", usage(900, output=9), model=model)
         log.add("compacted", compaction_response_id=response)
@@ -281,6 +281,8 @@ def switch(log, model, comp_hash, prompt, compacts=True):
         ([("new", "2", "Go on")], ["old"]),
         # The two models share their summaries, so it was the limit that forced this one.
         ([("new", "1", "Go on")], ["new"]),
+        ([("new", "1", "Go on", True, 500)], ["old"]),
+        ([("new", "1", "Go on", True, 2_000)], ["new"]),
         ([("new", None, "Go on")], ["new"]),
         ([("new", "2", None), ("new", "2", "Go on"), ("new", "2", "Again")], ["new", "old", "new"]),
     ],

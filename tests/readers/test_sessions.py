@@ -100,6 +100,13 @@ def test_claude_code_is_reopened_where_it_moved_the_session(tmp_path):
     assert query(COLUMNS, log.save(tmp_path))[0]["reopen"] == "cd /src/app && claude --resume s1"
 
 
+def test_a_fork_of_codex_is_called_by_its_own_prompt(tmp_path):
+    fork = codex_log(tmp_path).fork("c2")
+    fork.turn("Try a list", usage(200, output=10))
+    fork.save(tmp_path)
+    assert [row["title"] for row in query(COLUMNS, tmp_path)] == ["Why is the menu slow?", "Try a list"]
+
+
 def test_a_fork_of_pi_is_called_by_its_own_prompt(tmp_path):
     fork = pi_log(tmp_path).fork("p2")
     fork.save(tmp_path)

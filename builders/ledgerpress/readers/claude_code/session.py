@@ -53,6 +53,8 @@ class Session:
         self._positions: dict[str, int] = defaultdict(int)
         self._repeats: list[Line] = []
         self._strays: list[Placed] = []
+        self._orphans: list[Placed] = []
+        self._version: str | None = None
         self._offered: dict[str, OfferedTool] = {}
         self._first: Placed | None = None
         self._first_ms: int | None = None
@@ -144,7 +146,7 @@ class Session:
                 line.type == "user" and speaker(line, window) == "tool_result"
             )
             if self._positions[window.agent] or (is_mid_turn and window.agent == MAIN_CONTEXT):
-                self.log.lack(_PIECE_ABSENT, self._number, self._part)
+                self._orphans.append((line, self._number, self._part))
             elif window.agent == MAIN_CONTEXT:
                 self.log.assume(_START_ABSENT, self._number, self._part)
 
@@ -230,6 +232,7 @@ class Session:
             window.remove(self._where(window), self._key(line), tuple(h.key for h in later)[::-1], "edit")
         if role == "user":
             window.prompted_at, self._lineage.is_copying = self._position, False
+            self._note_upgrade(line, window)
         elif role == "injected" and opens_with(line, _EXIT):
             self._note_restart(line, window)
         if role != "tool_result" and window.agent == MAIN_CONTEXT and not line.is_compact_summary:
@@ -239,6 +242,12 @@ class Session:
         if self._content:
             self._content.add_input(window, self._where(window), self._key(line), role, line)
         return window
+
+    def _note_upgrade(self, line: Line, window: AgentWindow) -> None:
+        if line.version and window.agent == MAIN_CONTEXT:
+            if self._version not in (None, line.version):
+                self._note_restart(line, window)
+            self._version = line.version
 
     def _note_restart(self, line: Line, window: AgentWindow) -> None:
         """Some versions rebuild the first message when a session is resumed."""
@@ -300,6 +309,10 @@ class Session:
             if window.agent != MAIN_CONTEXT and window.kind == "conversation" and window.requests:
                 by_agent[window.agent] += window.requests
         self.log.notices += self._agents.missing(by_agent, self._lineage.copied_through)
+        for line, number, part in self._orphans:
+            # A quick reply can be written before its prompt.
+            if line.parent_uuid not in self._tree.places:
+                self.log.lack(_PIECE_ABSENT, number, part)
         for line, number, part in self._strays:
             if not self._is_known(line):
                 self.log.notices.append(Notice(kind="incomplete", message=_STRAY, line=number, part=part))

@@ -55,9 +55,12 @@ class Totals:
 
     def finish(self, run: Run, streamed: Placed | None, has_copies: bool) -> None:
         """`streamed` is the total of a saved stream, which yields to a transcript's."""
-        own = (call for call in self._web_calls if not call.inherited)
-        if call := next((call for call in own if (call.at_ms or 0) > self._covered_ms), None):
-            self._log.lack(_WEB_CALL, call.line, call.part)
+        # After a kill or an upgrade, the client begins its total again.
+        from_ms = (self._stated and self._stated[0].start_time) or 0
+        for call in self._web_calls:
+            if not (call.inherited or from_ms <= (call.ended_ms or call.at_ms or 0) <= self._covered_ms):
+                self._log.lack(_WEB_CALL, call.line, call.part)
+                break
         if not (stated := self._stated or streamed):
             return
         state, number, part = stated

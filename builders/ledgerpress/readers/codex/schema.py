@@ -99,6 +99,7 @@ class Payload(Struct, gc=False):
     model: str | None = None
     effort: str | None = None
     comp_hash: str | int | None = None
+    model_context_window: Raw = NO_JSON
     thread_settings: Settings | None = None
     thread_id: str | None = None
     response_id: str | None = None

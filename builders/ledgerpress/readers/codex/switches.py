@@ -3,63 +3,77 @@
 from __future__ import annotations
 
 from collections.abc import Container, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from ledgerpress.readers.codex.history import History
 from ledgerpress.readers.codex.rollout import Thread, by_thread, identify
-from ledgerpress.readers.codex.schema import Payload, without_bulk
+from ledgerpress.readers.codex.schema import Line, without_bulk
+from ledgerpress.readers.probe import attempt
+
+_TOKENS = msgspec.json.Decoder(int)
+
+
+@dataclass
+class _Turn:
+    """`summary` is the line of a compaction's call that came before the turn's settings."""
+
+    window_tokens: int | None = None
+    model: str | None = None
+    comp_hash: str | int | None = None
+    call: int | None = None
+    summary: int | None = None
+
+    def then(self, line: Line) -> _Turn:
+        """The turn that this line is in."""
+        if line.payload.type == "task_started":
+            return _Turn(attempt(_TOKENS, line.payload.model_context_window))
+        if line.type == "turn_context":
+            self.model, self.comp_hash = line.payload.model, line.payload.comp_hash
+        return self
+
+    def cannot_go_on_from(self, old: _Turn) -> bool:
+        """Its model reads another kind of summary, or has a smaller window."""
+        if self.comp_hash and old.comp_hash and self.comp_hash != old.comp_hash:
+            return True
+        return self.model != old.model and 0 < (self.window_tokens or 0) < (old.window_tokens or 0)
 
 
 def summarising_models(
     thread: Thread, history: History, calls: Container[int], relatives: Sequence[Path]
 ) -> dict[int, str]:
-    """The old model, by the number of each such call's line.
-
-    The call comes before its turn's settings, whose `comp_hash` is not that of the last turn with a prompt.
-    """
-    models = {}
-    prompted: Payload | None = None
-    settings: Payload | None = None
-    call = summary = None
-    returned_to: dict[int, Payload | None] = dict.fromkeys(history.returns.values())
+    """The model of the last turn that had a prompt, by the number of each such call's line."""
+    models, turn = {}, _Turn()
+    prompted: _Turn | None = None
+    returned_to: dict[int, _Turn | None] = dict.fromkeys(history.returns.values())
     for number, line in history.lines:
         if number in history.returns:
             prompted = returned_to[history.returns[number]]
-        if line.payload.type == "task_started":
-            settings = call = summary = None
-        elif line.type == "turn_context":
-            settings = line.payload
-        elif settings is None:
-            call = number if number in calls else call
-            summary = call if line.type == "compacted" else summary
-        elif line.payload.role == "user" or number in calls:
-            if summary and (model := _old_model(prompted or _at_the_fork(thread, relatives), settings)):
-                models[summary] = model
-            prompted, summary = settings, None
+        if (turn := turn.then(line)).model is None:
+            turn.call = number if number in calls else turn.call
+            turn.summary = turn.call if line.type == "compacted" else turn.summary
+        elif turn is not prompted and (line.payload.role == "user" or number in calls):
+            old = turn.summary and (prompted or _at_the_fork(thread, relatives))
+            if turn.summary and old and old.model and turn.cannot_go_on_from(old):
+                models[turn.summary] = old.model
+            prompted = turn
         if number in returned_to:
             returned_to[number] = prompted
     return models
 
 
-def _old_model(before: Payload | None, after: Payload) -> str | None:
-    if before and before.comp_hash and after.comp_hash and before.comp_hash != after.comp_hash:
-        return before.model
-    return None
-
-
-def _at_the_fork(thread: Thread, relatives: Sequence[Path]) -> Payload | None:
-    """The last settings in the history that a fork only points to."""
-    threads, seen = by_thread(relatives), {thread.id}
-    while (base := thread.meta.history_base) and (
-        parent := thread.forked_from or ""
-    ) in threads.keys() - seen:
-        seen.add(parent)
-        thread, files = threads[parent]
+def _at_the_fork(thread: Thread, relatives: Sequence[Path]) -> _Turn | None:
+    """The last turn of the history that a fork only points to."""
+    threads, last = by_thread(relatives), None
+    while not last and (base := thread.meta.history_base) and thread.forked_from in threads:
+        thread, files = threads.pop(thread.forked_from)
         # A page that the parent began later may use the same ordinals.
-        last = next(
-            (at for at, file in enumerate(files) if identify(file).rollout == base.thread_id), len(files)
-        )
-        for _, line in reversed(History(files[: last + 1], [], without_bulk).lines):
-            if line.type == "turn_context" and (line.ordinal or 0) < (base.end_ordinal_exclusive or 1):
-                return line.payload
-    return None
+        pages = next((n for n, file in enumerate(files, 1) if identify(file).rollout == base.thread_id), None)
+        turn = _Turn()
+        for _, line in History(files[:pages], [], without_bulk).lines:
+            if (line.ordinal or 0) < (base.end_ordinal_exclusive or 1):
+                turn = turn.then(line)
+                last = turn if turn.model else last
+    return last

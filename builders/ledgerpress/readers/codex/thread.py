@@ -56,7 +56,9 @@ _BY_REFERENCE = "this fork copies none of its history, so analyses of text see o
 _NO_MODEL = "usage is logged before any model is named"
 _OLD_MODEL = "a compaction that a switch of model forced is priced at the old model, not the one logged"
 _NO_AMOUNT = "a call is logged without its own usage, and the running total does not give it"
-_REQUESTED_TIER = "the service tier is the one that was asked for; the log does not say which was served"
+_REQUESTED_TIER = (
+    "the service tier is the one in the thread's settings; the log does not say which was served"
+)
 _NO_TIER = (
     "Codex does not log the service tier of some requests, so they are priced at the standard one; "
     "fast mode costs about twice that, and flex half"
@@ -424,7 +426,11 @@ class _Reading:
         if self._is_subagent:
             return [run, self._context(), *log.finish()]
         run.budget_tokens = self._budget_tokens
-        prompt = self._speakers.first_prompt(self._history.lines)
+        lines = self._history.lines
+        # A fork's own prompt tells it from its parent.
+        prompt = self._speakers.first_prompt(
+            lines[self._calls.copied_through :]
+        ) or self._speakers.first_prompt(lines)
         return [
             run,
             describe(log.run, self._title, prompt, string(thread.meta.cwd), thread.branch),
