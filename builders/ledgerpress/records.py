@@ -383,7 +383,8 @@ class OfferedTool(Row, kw_only=True, tag="offered_tool"):
 class ClientTotal(Row, kw_only=True, tag="client_total"):
     """The client's own total for a run, or for one `context` or `model` of it. The largest one stands.
 
-    `includes_inherited` says that it also counts the history which a fork copied.
+    `includes_inherited` says that it also counts the history which a fork copied. It lacks the requests
+    before `from_ms`, and those from `until_ms` on.
     """
 
     run: str
@@ -395,6 +396,8 @@ class ClientTotal(Row, kw_only=True, tag="client_total"):
     output: Count | None = None
     usd: Dollars | None = None
     includes_inherited: bool = False
+    from_ms: Millis | None = None
+    until_ms: Millis | None = None
 
 
 class Question(Row, kw_only=True, tag="question"):

@@ -517,3 +517,21 @@ def test_a_break_just_after_an_upgrade_is_put_down_to_the_restart(log, tmp_path)
         log.reply(name, usage(write=9_000), version="2.2.0")
     causes = query("SELECT cause FROM cache_breaks ORDER BY request", log.save(tmp_path))
     assert [row["cause"] for row in causes] == ["restart", "unexplained"]
+
+
+def test_a_total_is_set_against_only_the_requests_of_its_own_time(log, tmp_path):
+    """It began after a kill, holds 7 tokens that no line does, and the session has been resumed since."""
+    log.reply("m1", usage(1_000))
+    began_ms = ms(log.clock + 0.5)
+    log.user("After the kill")
+    log.reply("m2", usage(2_000))
+    background = ClaudeLog(agent="a1", clock=log.clock)
+    background.user("Look around")
+    background.reply("m3", usage(400))
+    background.save(tmp_path)
+    log.cost_state(2_407, 0, 2_407 * 3e-6)
+    log.rows[-1]["startTime"] = began_ms
+    log.clock += 60
+    log.user("The next day")
+    log.reply("m4", usage(3_000))
+    assert query("SELECT tokens_hidden FROM client_totals", log.save(tmp_path)) == [{"tokens_hidden": 7}]

@@ -15,6 +15,7 @@ from ledgerpress.records import MAX_COUNT, ClientTotal, Request, Run
 
 WEB_TOOLS = frozenset({"WebFetch", "WebSearch"})
 
+_LAST_MS = 10**14
 _WEB_CALL = "a web fetch or search makes a call of its own, which no line records, so it is not counted"
 _FORK_TOTAL = (
     "a fork's own total starts from its parent's, which is not known for that moment, "
@@ -37,7 +38,7 @@ class Totals:
         self._log = log
         self._relatives = relatives
         self._stated: Placed | None = None
-        self._covered_ms = 0
+        self._began_ms = self._covered_ms = 0
 
     def add_results(self, line: Line) -> None:
         """A call that was refused, or that failed, is taken to have asked no model."""
@@ -50,15 +51,16 @@ class Totals:
         """It is cumulative: the last in a file stands, and among files the largest."""
         held = self._stated
         if not held or held[2] == stated[2] or tokens_in(stated[0]) > tokens_in(held[0]):
-            self._stated = stated
+            # After a kill or an upgrade, the client begins its total again.
+            self._stated, self._began_ms = stated, int(min(max(stated[0].start_time or 0, 0), _LAST_MS))
         self._covered_ms = max(self._covered_ms, main.heard_ms or 0, main.replied_ms)
 
     def finish(self, run: Run, streamed: Placed | None, has_copies: bool) -> None:
         """`streamed` is the total of a saved stream, which yields to a transcript's."""
-        # After a kill or an upgrade, the client begins its total again.
-        from_ms = (self._stated and self._stated[0].start_time) or 0
         for call in self._web_calls:
-            if not (call.inherited or from_ms <= (call.ended_ms or call.at_ms or 0) <= self._covered_ms):
+            if not (
+                call.inherited or self._began_ms <= (call.ended_ms or call.at_ms or 0) <= self._covered_ms
+            ):
                 self._log.lack(_WEB_CALL, call.line, call.part)
                 break
         if not (stated := self._stated or streamed):
@@ -70,9 +72,17 @@ class Totals:
             self._log.assume(_FORK_TOTAL, number, part)
             return
         models = {row.model for row in requests if not row.inherited}
+        from_ms, until_ms = self._span(requests) if self._stated else (None, None)
         for total in client_totals(self._log.run, state, opening, models):
-            total.line, total.part = number, part
+            total.line, total.part, total.from_ms, total.until_ms = number, part, from_ms, until_ms
             self._log.records.append(total)
+
+    def _span(self, requests: Iterable[Request]) -> tuple[int | None, int | None]:
+        """Where requests lie outside the total. A background agent may work on after the last main line."""
+        own = [(row.at_ms, row) for row in requests if row.at_ms and not row.inherited]
+        resumed = (at_ms for at_ms, row in own if at_ms > self._covered_ms and row.preceded_by == "user")
+        is_late = any(at_ms < self._began_ms for at_ms, _ in own)
+        return self._began_ms if is_late else None, min(resumed, default=None)
 
     def _opening(self, run: Run, state: Line, requests: Iterable[Request]) -> Line | None:
         copied_ms = [row.at_ms for row in requests if row.inherited and row.at_ms]

@@ -5,7 +5,7 @@
 -- * model: the model that it covers; null for all
 -- * tokens_client: all tokens, by the client's total
 -- * tokens_itemised: all tokens in the requests that it covers
--- * tokens_hidden: the difference; negative if the total was written before the last requests
+-- * tokens_hidden: the difference; negative if the total lacks some of them, as when it was written before the last
 -- * input_fresh_hidden: the difference in fresh input
 -- * cache_read_hidden: the difference in cache reads
 -- * cache_write_hidden: the difference in cache writes
@@ -30,6 +30,7 @@ WITH itemised AS (
         AND (kept.context IS NULL OR calls.context = kept.context)
         AND (kept.model IS NULL OR calls.model = kept.model)
         AND (kept.includes_inherited OR NOT (calls.inherited OR calls.copied))
+        AND (calls.at_ms < kept.from_ms OR calls.at_ms >= kept.until_ms) IS NOT true
     LEFT JOIN _priced AS priced ON priced.key = calls.key
     GROUP BY ALL
 )
