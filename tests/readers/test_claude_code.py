@@ -480,7 +480,7 @@ def test_a_web_tool_makes_a_floor_until_a_total_accounts_for_it(log, tmp_path, t
 
 
 @pytest.mark.parametrize("older", ["a", "z"])
-def test_an_older_copy_changes_nothing_wherever_it_was_cut(log, tmp_path, older):
+def test_a_part_of_the_log_beside_it_changes_nothing_wherever_it_was_cut(log, tmp_path, older):
     """Lines with no uuid keep their place: a late prompt's queue marks no fork, and the last move stands."""
 
     def note(kind, **fields):
@@ -496,11 +496,12 @@ def test_an_older_copy_changes_nothing_wherever_it_was_cut(log, tmp_path, older)
     log.result("c1", "A page")
     note("relocated", relocatedCwd="/second")
     log.save(tmp_path / "m")
-    for length in range(2, len(log.rows) + 1):
-        write_jsonl(tmp_path / older / "s1.jsonl", log.rows[:length])
+    lengths = range(2, len(log.rows) + 1)
+    for rows in (*(log.rows[:n] for n in lengths), *(log.rows[-n:] for n in lengths)):
+        write_jsonl(tmp_path / older / "s1.jsonl", rows)
         records = read(tmp_path)
-        assert [row.inherited for row in only(records, Request)] == [False, False], length
-        assert only(records, Description)[0].project == "/second" and noticed(records, "web fetch"), length
+        assert [row.inherited for row in only(records, Request)] == [False, False], rows
+        assert only(records, Description)[0].project == "/second" and noticed(records, "web fetch"), rows
 
 
 def test_a_reply_that_is_written_before_its_prompt_lacks_nothing(log, tmp_path):
@@ -535,3 +536,14 @@ def test_a_total_is_set_against_only_the_requests_of_its_own_time(log, tmp_path)
     log.user("The next day")
     log.reply("m4", usage(3_000))
     assert query("SELECT tokens_hidden FROM client_totals", log.save(tmp_path)) == [{"tokens_hidden": 7}]
+
+
+def test_pieces_keep_their_order_though_a_reply_was_written_before_its_prompt(log, tmp_path):
+    log.reply("m1", usage(write=9_000))
+    log.rows.reverse()
+    log.user("Second question " * 99)
+    log.reply("m2", usage(read=9_000))
+    write_jsonl(tmp_path / "a/s1.jsonl", log.rows[:2])
+    write_jsonl(tmp_path / "b/s1.jsonl", log.rows[2:])
+    requests = sorted(only(read(tmp_path), Request), key=lambda row: row.position)
+    assert [row.cache_read for row in requests] == [0, 9_000]

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import heapq
 import math
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from operator import itemgetter
-
-import msgspec
-from xxhash import xxh3_128_digest
 
 from ledgerpress.readers.claude_code.replies import reply_id
 from ledgerpress.readers.claude_code.schema import Line, Placed
@@ -27,66 +25,78 @@ class _Stretch:
     start_ms: int | None = None
 
 
+class _Notes:
+    """Titles, totals and other lines with no place in the tree. Each run of them stays beside its message.
+
+    A copy may have been cut within such a run, so the longest stands.
+    """
+
+    def __init__(self) -> None:
+        self._runs: dict[tuple[str | None, bool], list[Placed]] = {}
+
+    def add(self, run: list[Placed], uuid: str | None, follows: bool) -> None:
+        if len(run) > len(self._runs.get((uuid, follows), ())):
+            self._runs[uuid, follows] = run
+
+    def around(self, placed: Placed) -> Iterable[Placed]:
+        uuid = placed[0].uuid
+        return *self._runs.get((uuid, False), ()), placed, *self._runs.get((uuid, True), ())
+
+
 def in_order(files: Iterable[Iterable[Placed]], repeats: list[Line]) -> Iterator[Placed]:
-    """Each line once: after its parent and after what precedes it in its file, and otherwise by time.
+    """Each message once: after its parent and after what precedes it in its file, and otherwise by time.
 
     A reply that an earlier file has is added to `repeats`, since it may have a later count.
     """
     stretches: list[_Stretch] = []
     holders: dict[str, int] = {}
-    trailing: list[Placed] = []
-    notes: set[tuple[str | None, int, bytes]] = set()
+    notes = _Notes()
     for file in files:
-        first, latest = len(stretches), -1
-        waiting: list[Placed] = []
-        for placed in _without_known_notes(file, notes):
-            line = placed[0]
-            if _is_note(line):
-                waiting.append(placed)
-            elif line.uuid in holders:
-                latest = holders[line.uuid]
-                if line.type == "assistant":
-                    repeats.append(line)
-            else:
-                parent = line.parent_uuid or line.logical_parent_uuid
-                if holders.get(parent or "", -1) < first:
-                    stretches.append(
-                        _Stretch(parent, {len(stretches) - 1} if len(stretches) > first else set())
-                    )
-                stretch = stretches[latest := len(stretches) - 1]
-                stretch.start_ms = stretch.start_ms or epoch_ms(line.timestamp)
-                stretch.lines += [*waiting, placed]
-                waiting = []
-                if line.uuid:
-                    holders[line.uuid] = latest
-        # What ends an older copy comes before the rest of a newer one.
-        (trailing if latest < 0 else stretches[latest].lines).extend(waiting)
+        _take(file, stretches, holders, notes, repeats)
     for number, stretch in enumerate(stretches):
-        if holders.get(stretch.parent or "", number) != number:
-            stretch.after.add(holders[stretch.parent or ""])
+        # Within one file, the order of writing stands.
+        holder = holders.get(stretch.parent or "", number)
+        if stretches[holder].lines[0][2] != stretch.lines[0][2]:
+            stretch.after.add(holder)
     for number in _earliest_first(stretches):
-        yield from stretches[number].lines
-    yield from trailing
+        for placed in stretches[number].lines:
+            yield from notes.around(placed)
 
 
-def _is_note(line: Line) -> bool:
-    """A title, a total or the like, which has no place in the tree of messages."""
-    return line.uuid is None and (line.message is None or line.type == "api-request-blob")
-
-
-def _without_known_notes(
-    file: Iterable[Placed], known: set[tuple[str | None, int, bytes]]
-) -> Iterator[Placed]:
-    """A note is known by its content, and by how far it lies past which message."""
-    anchor, distance = None, 0
+def _take(
+    file: Iterable[Placed],
+    stretches: list[_Stretch],
+    holders: dict[str, int],
+    notes: _Notes,
+    repeats: list[Line],
+) -> None:
+    first, latest = len(stretches), None
+    waiting: list[Placed] = []
     for placed in file:
         line = placed[0]
-        anchor, distance = (line.uuid, 0) if line.uuid else (anchor, distance + 1)
-        if _is_note(line):
-            if (mark := (anchor, distance, xxh3_128_digest(msgspec.json.encode(line)))) in known:
-                continue
-            known.add(mark)
-        yield placed
+        if line.uuid is None and (line.message is None or line.type == "api-request-blob"):
+            waiting.append(placed)
+            continue
+        if line.uuid is not None:
+            notes.add(waiting, line.uuid, follows=False)
+            waiting = []
+        if (latest := line.uuid) in holders:
+            repeats += [line] * (line.type == "assistant")
+            continue
+        parent = line.parent_uuid or line.logical_parent_uuid
+        if holders.get(parent or "", -1) < first:
+            stretches.append(_Stretch(parent, {len(stretches) - 1} if len(stretches) > first else set()))
+        stretch = stretches[-1]
+        stretch.start_ms = stretch.start_ms or epoch_ms(line.timestamp)
+        stretch.lines += [*waiting, placed]
+        waiting = []
+        if line.uuid:
+            holders[line.uuid] = len(stretches) - 1
+    if latest is not None:
+        notes.add(waiting, latest, follows=True)
+    elif waiting:
+        start_ms = next(filter(None, (epoch_ms(line.timestamp) for line, _, _ in waiting)), sys.maxsize)
+        stretches.append(_Stretch(None, set(), waiting, start_ms))
 
 
 def _earliest_first(stretches: list[_Stretch]) -> Iterator[int]:
@@ -94,15 +104,17 @@ def _earliest_first(stretches: list[_Stretch]) -> Iterator[int]:
     for number, stretch in enumerate(stretches):
         for earlier in stretch.after:
             followers[earlier].append(number)
-    ready = sorted((each.start_ms or 0, number) for number, each in enumerate(stretches) if not each.after)
-    while ready:
-        yield (number := heapq.heappop(ready)[1])
-        for follower in followers[number]:
-            stretches[follower].after.remove(number)
-            if not stretches[follower].after:
-                heapq.heappush(ready, (stretches[follower].start_ms or 0, follower))
+    by_time = sorted((each.start_ms or 0, number) for number, each in enumerate(stretches))
+    ready = [entry for entry in by_time if not stretches[entry[1]].after]
     # Parents that form a circle are no reason to lose a request.
-    yield from (number for number, stretch in enumerate(stretches) if stretch.after)
+    blocked = (entry for entry in by_time if stretches[entry[1]].after)
+    while entry := heapq.heappop(ready) if ready else next(blocked, None):
+        yield (number := entry[1])
+        stretches[number].after.clear()
+        for follower in followers[number]:
+            if stretches[follower].after == {number}:
+                heapq.heappush(ready, (stretches[follower].start_ms or 0, follower))
+            stretches[follower].after.discard(number)
 
 
 def with_echoes(

@@ -59,7 +59,7 @@ class Totals:
         """`streamed` is the total of a saved stream, which yields to a transcript's."""
         for call in self._web_calls:
             if not (
-                call.inherited or self._began_ms <= (call.ended_ms or call.at_ms or 0) <= self._covered_ms
+                call.inherited or self._began_ms <= (call.ended_ms or call.at_ms or -1) <= self._covered_ms
             ):
                 self._log.lack(_WEB_CALL, call.line, call.part)
                 break

@@ -68,11 +68,16 @@ def _at_the_fork(thread: Thread, relatives: Sequence[Path]) -> _Turn | None:
     """The last turn of the history that a fork only points to."""
     threads, last = by_thread(relatives), None
     while not last and (base := thread.meta.history_base) and thread.forked_from in threads:
+        forked_ms = thread.started_ms or 0
         thread, files = threads.pop(thread.forked_from)
-        # A page that the parent began later may use the same ordinals.
-        pages = next((n for n, file in enumerate(files, 1) if identify(file).rollout == base.thread_id), None)
+        # A page that the parent began since may use the same ordinals.
+        later = {
+            file
+            for file in files
+            if (page := identify(file)).is_later_page and (page.started_ms or 0) > forked_ms
+        }
         turn = _Turn()
-        for _, line in History(files[:pages], [], without_bulk).lines:
+        for _, line in History([file for file in files if file not in later], [], without_bulk).lines:
             if (line.ordinal or 0) < (base.end_ordinal_exclusive or 1):
                 turn = turn.then(line)
                 last = turn if turn.model else last
