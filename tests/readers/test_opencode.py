@@ -12,6 +12,7 @@ from support import query, run
 from support.bills import noticed, tokens_of, totals
 from support.claude_logs import ms
 from support.opencode_logs import SECRET, Database, tokens
+from support.pi_logs import PiLog
 from support.records import only, read, states_at
 
 UNMETERED = (None, None, None, None)
@@ -347,3 +348,22 @@ def test_a_break_on_a_change_of_agent_is_put_down_to_it(db):
     for at, (agent, cached) in enumerate((("build", 0), ("build", 9_000), ("plan", 0))):
         db.reply(f"m{at}", "s1", at, tokens(9_000 + at - cached, 1, read=cached), agent=agent)
     assert "a setting changed (agent)" in run("report", db.close(), "--session", "s1").stdout
+
+
+def test_a_table_from_before_its_rows_were_numbered_is_read(db):
+    db.session("s1")
+    db.reply("m1", "s1", 1, tokens(100, 1))
+    db.row("m2", "s1", 2, "model-switched")
+    db.connection.execute("ALTER TABLE session_message DROP COLUMN seq")
+    assert totals(db.close(), names=("input_fresh", "is_floor")) == (100, False)
+
+
+def test_a_database_of_an_unknown_version_does_not_stop_the_other_logs(db, tmp_path):
+    db.session("s1")
+    db.reply("m1", "s1", 1, tokens(100, 1))
+    db.connection.execute("ALTER TABLE message DROP COLUMN time_created")
+    assert noticed(read(db.close()), "unknown version (no such column: time_created)")
+    other = PiLog()
+    other.reply(fresh=7, output=1)
+    other.save(tmp_path)
+    assert totals(tmp_path, names=("input_fresh", "is_floor")) == (7, True)

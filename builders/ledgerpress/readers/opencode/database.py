@@ -70,9 +70,14 @@ def cannot_be_read(path: Path, why: object) -> InputError:
     return InputError(f"the database cannot be read ({why})", fix, path)
 
 
-def is_corruption(error: sqlite3.Error) -> bool:
-    """Unlike a lock or a failing disk, it is in the file, and will be there at the next reading too."""
-    return getattr(error, "sqlite_errorname", "").startswith("SQLITE_CORRUPT")
+def fault_in_file(error: sqlite3.Error) -> str:
+    """What is wrong with the database itself. Raises the error if it is a lock or a failing disk."""
+    name = getattr(error, "sqlite_errorname", "")
+    if name.startswith("SQLITE_CORRUPT"):
+        return "the database is damaged"
+    if name == "SQLITE_ERROR" and str(error).startswith("no such column"):
+        return f"the database is of an unknown version ({error})"
+    raise error
 
 
 def tables(connection: sqlite3.Connection) -> set[str]:

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from ledgerpress.readers.lines import decode, raw_lines, too_deep, without_values
-from ledgerpress.readers.opencode.database import columns, is_corruption, tables
+from ledgerpress.readers.opencode.database import columns, fault_in_file, tables
 from ledgerpress.readers.opencode.files import object_kind
 from ledgerpress.readers.opencode.schema import (
     BODY,
@@ -34,7 +34,6 @@ T = TypeVar("T")
 
 _SESSION = msgspec.json.Decoder(Session)
 _EVENT_COLUMNS = {"aggregate_id", "seq", "type", "data"}
-_EVENTS_DAMAGED = "the database is damaged where it holds events, so any call that was undone is not counted"
 _is_unused_part = type_outside(USED_PARTS)
 
 
@@ -61,6 +60,9 @@ class Store:
         self._connection = connection
         self._tables = tables(connection) if connection else set()
         self._has_events = connection is not None and columns(connection, "event") >= _EVENT_COLUMNS
+        # 1.14 and 1.15 have the table, and do not yet number its rows.
+        is_numbered = connection is not None and "seq" in columns(connection, "session_message")
+        self._v2_order = "seq" if is_numbered else "time_created, id"
         # The old storage keeps each object in a folder named for its owner.
         self._objects: dict[str | None, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
         for part, path in enumerate(files):
@@ -207,12 +209,16 @@ class Store:
                 if event := self._decode(EVENT, data, ("the row of `event`", _line(rowid), 0)):
                     yield _line(rowid), event
         except sqlite3.Error as error:
-            if not is_corruption(error):
-                raise
-            self._notices.append(Notice(kind="damage", message=_EVENTS_DAMAGED))
+            message = (
+                f"{fault_in_file(error)} where it holds events, so any call that was undone is not counted"
+            )
+            self._notices.append(Notice(kind="damage", message=message))
 
     def _v2_entries(self, session: str) -> Iterator[StoredMessage]:
-        wanted, clause = "rowid, id, type, time_created, data", "WHERE session_id = ? ORDER BY seq"
+        wanted, clause = (
+            "rowid, id, type, time_created, data",
+            f"WHERE session_id = ? ORDER BY {self._v2_order}",
+        )
         for rowid, message, kind, row_ms, data in self._select("session_message", wanted, clause, session):
             role, line = _text(kind), _line(rowid)
             if role in USED_ROLES and (
