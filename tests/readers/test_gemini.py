@@ -258,3 +258,9 @@ def test_a_break_just_after_a_resume_has_that_cause(tmp_path):
     path = write_jsonl(tmp_path / "session-1.jsonl", lines)
     causes = query("SELECT cause FROM cache_breaks ORDER BY request", path)
     assert [row["cause"] for row in causes] == ["restart", "unexplained"]
+
+
+@pytest.mark.parametrize(("output", "is_floor"), [("Subagent 'scout' finished.", True), ("A file", False)])
+def test_a_subagent_with_no_id_and_no_log_makes_a_floor(tmp_path, output, is_floor):
+    lines = [header(), said(1, "user", "Look"), reply(2, toolCalls=call("scout", output)), reply(3)]
+    assert report(write_jsonl(tmp_path / "session-1.jsonl", lines))["totals"]["is_floor"] == is_floor

@@ -9,6 +9,7 @@ import pytest
 
 from ledgerpress.records import Context, Request, Rotation, Run, SettingChange
 from support import EVIDENCE, needs_evidence, query, report, write_jsonl
+from support.bills import totals
 from support.pi_logs import PiLog, usage
 from support.records import only, read
 
@@ -306,3 +307,9 @@ def test_a_session_is_recognised_behind_a_very_long_line_or_unknown_ones(tmp_pat
     assert [row.input_fresh for row in only(read(path), Request)] == [10]
     path.write_text('{"type": "added_later"}\n' * 9 + path.read_text().replace("x" * 100_000, ""))
     assert [row.run for row in only(read(path), Run)] == ["s"]
+
+
+def test_output_with_no_prompt_makes_a_floor(tmp_path):
+    log = PiLog()
+    log.reply(output=6)
+    assert totals(log.save(tmp_path), names=("output", "is_floor")) == (6, True)

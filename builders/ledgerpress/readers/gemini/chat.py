@@ -44,6 +44,9 @@ _CLIENT_OPENINGS = (_CONTEXT_OPENING, "<hook_context>", "System: ")
 _COMPRESSION_SHOWN = re.compile(r"$|Context compressed|IMPORTANT: This conversation")
 _ABSOLUTE_PATH = re.compile(r'(?:(?<=[\s"])/|\b[A-Za-z]:\\)[^"\n]{1,1000}')
 _TOOLS_THAT_ASK_A_MODEL = ("google_web_search", "web_fetch")
+# Older versions give a sub-agent no id, and may keep no log of it.
+_SUBAGENT_RESULT = re.compile(rb'"output":\s*"Subagent \'[^\']+\' finished')
+_RESULT_OPENING_BYTES = 512
 _MESSAGES_SEARCHED = 20
 # An input older than this did not start the call: the chat was resumed with nothing logged between.
 _LONGEST_CALL_MS = 3_600_000
@@ -81,6 +84,9 @@ def read(source: Source, bill_only: bool) -> Iterator[Record]:
         for agent, where in reading.subagents.items():
             if agent not in names and not where["inherited"]:
                 log.lack(SUBAGENT_ABSENT, where["line"], where["part"])
+        if not any(each.parent for each in chats):
+            for where in reading.unnamed_subagents:
+                log.lack(SUBAGENT_ABSENT, where["line"], where["part"])
         part = parts[chat.files[0]]
         if chat.parent:
             parent = chat.parent.name if chat.parent.parent else MAIN_CONTEXT
@@ -112,6 +118,7 @@ class _Reading:
     def __init__(self, chat: Chat, history: History, log: RunLog) -> None:
         self.prompt = ""
         self.subagents: dict[str, Where] = {}
+        self.unnamed_subagents: list[Where] = []
         self._chat, self._log = chat, log
         self._window = Window(log, chat.name if chat.parent else MAIN_CONTEXT)
         self._held: dict[str, _Held] = {}
@@ -217,6 +224,8 @@ class _Reading:
                 self._heard_ms = epoch_ms(call.timestamp)
             if call.agent_id and call.status == "success":
                 self.subagents[call.agent_id] = where
+            elif _SUBAGENT_RESULT.search(call.result, 0, _RESULT_OPENING_BYTES) and not where["inherited"]:
+                self.unnamed_subagents.append(where)
             if call.name in _TOOLS_THAT_ASK_A_MODEL and call.status == "success":
                 self._request(shifted(where, 1), called).kind = "tool"
             if result is not None:

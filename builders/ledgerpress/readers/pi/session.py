@@ -43,6 +43,7 @@ from ledgerpress.records import (
 POSITIONS_PER_ENTRY = 2
 _UNKNOWN_SPEND = "an entry of an unknown type or role records usage, which was not counted"
 _PIECE_ABSENT = "this carries on from a part of the session that is absent, whose requests are not counted"
+_NO_PROMPT = "a reply is logged with output but no prompt, so what its prompt cost is not counted"
 _STREAMED_COMPACTIONS = ("compaction_end", "auto_compaction_end")
 
 
@@ -286,6 +287,8 @@ class Session:
             )
         if meter(request, usage) and step.last_sent is not step.settings:
             self._add_setting_changes(step)
+        if request.output and not (request.cache_read or request.input_fresh or request.cache_write):
+            self.notice("incomplete", _NO_PROMPT, step.line)
         if step.peeks:
             self._withdraw(step, request)
         self.records.append(request)
