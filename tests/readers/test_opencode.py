@@ -367,3 +367,19 @@ def test_a_database_of_an_unknown_version_does_not_stop_the_other_logs(db, tmp_p
     other.reply(fresh=7, output=1)
     other.save(tmp_path)
     assert totals(tmp_path, names=("input_fresh", "is_floor")) == (7, True)
+
+
+@pytest.mark.parametrize(
+    ("version", "fields", "fresh"),
+    [
+        ("1.0.61", {}, 300),
+        ("1.0.61", {"finish": "stop"}, 1_000),
+        ("1.0.61", {"model": "claude-sonnet-4-5", "provider": "anthropic"}, 1_000),
+        ("1.0.98", {}, 1_000),
+    ],
+)
+def test_early_versions_count_cache_reads_in_the_input_too(db, version, fields, fresh):
+    db.session("s1", version=version, tokens_input=1_000, tokens_cache_read=700, tokens_output=1)
+    db.reply("m1", "s1", 1, tokens(1_000, 1, read=700), **fields)
+    names = ("input_fresh", "cache_read", "is_floor")
+    assert totals(db.close(), names=names) == (fresh, 700, False)

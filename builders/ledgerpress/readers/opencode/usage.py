@@ -8,6 +8,8 @@ from ledgerpress.readers.client_log import ASSUMED_SHORT_WRITES, RunLog
 from ledgerpress.readers.opencode.schema import Session, StoredMessage, Tokens
 from ledgerpress.records import MAX_COUNT, ClientTotal, Request
 
+_READS_IN_INPUT = "this version of OpenCode is taken to have counted cache reads in the input too"
+_READS_APART_BY = (1, 0, 98)
 _REASONING_APART_SINCE = (1, 3, 16)
 _BY_VERSION = "a row has no total, so the session's version decides whether its output includes reasoning"
 
@@ -30,7 +32,7 @@ class Meter:
         self._log = log
         self._copied = [0, 0, 0, 0]
         self._copied_usd = 0.0
-        self._reasoning_counted_twice = 0
+        self._reasoning_counted_twice = self._reads_counted_twice = 0
 
     def fill(self, request: Request, entry: StoredMessage, tokens: Tokens | None, usd: float | None) -> None:
         if tokens is None or not any(tokens.counts()):
@@ -40,14 +42,37 @@ class Meter:
         request.input_fresh, request.cache_read, request.cache_write = fresh, read, written
         request.output = output if included else min(output + reasoning, MAX_COUNT)
         request.reasoning, request.client_usd = min(reasoning, request.output), usd or None
+        if read_twice := read * self._input_includes_reads(request, entry, tokens):
+            request.input_fresh, request.client_usd = fresh - read, None
+            self._log.assume(_READS_IN_INPUT, request.line, request.part)
         if written and "claude" in (request.model or ""):
             self._log.assume(ASSUMED_SHORT_WRITES, request.line, request.part)
         if request.inherited:
             counts = (fresh, read, written, output + reasoning)
             self._copied = [total + count for total, count in zip(self._copied, counts, strict=True)]
             self._copied_usd += usd or 0
-        elif included:
-            self._reasoning_counted_twice += reasoning
+        else:
+            self._reasoning_counted_twice += reasoning * included
+            self._reads_counted_twice += read_twice
+
+    def _input_includes_reads(self, request: Request, entry: StoredMessage, tokens: Tokens) -> bool:
+        """A session keeps its version when a later one resumes it, but those replies have a `finish`."""
+        is_old = not entry.is_v2 and tokens.total is None and not entry.body.finish
+        is_anthropic = "claude" in (request.model or "") or request.provider in (
+            "anthropic",
+            "amazon-bedrock",
+        )
+        return (
+            is_old
+            and not is_anthropic
+            and tokens.input >= tokens.cache.read
+            and self._is_before(_READS_APART_BY)
+        )
+
+    def _is_before(self, version: tuple[int, int, int]) -> bool:
+        # Development builds call themselves 0.0.0 or "local", whatever their age.
+        number = re.match(r"v?(\d{1,9})\.(\d{1,9})\.(\d{1,9})", self._session.version or "")
+        return number is not None and (0, 0, 0) < tuple(map(int, number.groups())) < version
 
     def _output_includes_reasoning(self, request: Request, entry: StoredMessage, tokens: Tokens) -> bool:
         if entry.is_v2 or not tokens.reasoning:
@@ -58,9 +83,7 @@ class Meter:
         provider, model = request.provider or "", request.model or ""
         if provider.startswith("google") or "gemini" in model:
             return False
-        # Development builds call themselves 0.0.0 or "local", whatever their age.
-        number = re.match(r"v?(\d{1,9})\.(\d{1,9})\.(\d{1,9})", self._session.version or "")
-        return number is not None and (0, 0, 0) < tuple(map(int, number.groups())) < _REASONING_APART_SINCE
+        return self._is_before(_REASONING_APART_SINCE)
 
     def client_total(self, context: str) -> ClientTotal | None:
         """The session's sums, without the copies that a 1.x fork includes in them."""
@@ -69,7 +92,7 @@ class Meter:
             (session.tokens_output or 0) + (session.tokens_reasoning or 0) - self._reasoning_counted_twice
         )
         sums = [
-            session.tokens_input or 0,
+            (session.tokens_input or 0) - self._reads_counted_twice,
             session.tokens_cache_read or 0,
             session.tokens_cache_write or 0,
             output,
