@@ -547,3 +547,28 @@ def test_pieces_keep_their_order_though_a_reply_was_written_before_its_prompt(lo
     write_jsonl(tmp_path / "b/s1.jsonl", log.rows[2:])
     requests = sorted(only(read(tmp_path), Request), key=lambda row: row.position)
     assert [row.cache_read for row in requests] == [0, 9_000]
+
+
+def test_a_headless_resume_of_the_first_version_bills_its_copies_once(log, tmp_path):
+    log.reply(f"msg_{1:024}", usage(1_000, output=10))
+    again = ClaudeLog("s0", clock=100)
+    for row in log.rows:
+        copy = {"message": row["message"], "timestamp": stamp(100), "version": "1.0.60"}
+        again.add(row["type"], **copy)
+    again.user("Go on", version="1.0.60")
+    again.reply(f"msg_{2:024}", usage(2_000, output=20), version="1.0.60")
+    for each in (log, again):
+        each.save(tmp_path)
+    rows = query("SELECT run, requests, input_fresh FROM runs ORDER BY run", tmp_path)
+    assert [tuple(row.values()) for row in rows] == [("s0", 1, 2_000), ("s1", 1, 1_000)]
+
+
+def test_a_warm_up_is_the_clients_own_and_joins_the_session_that_its_reply_names(log, tmp_path):
+    log.reply("m1", usage(1_000, output=10))
+    log.save(tmp_path)
+    warming = ClaudeLog(agent="a1")
+    warming.user("Warmup", sessionId="thrown-away")
+    warming.reply("m2", usage(500, output=1))
+    write_jsonl(tmp_path / "agent-a1.jsonl", warming.rows)
+    assert totals(tmp_path, names=("runs", "requests", "is_floor")) == (1, 2, False)
+    assert [row.by_client for row in only(read(tmp_path), Context)] == [True]

@@ -110,6 +110,11 @@ def identify(path: Path) -> Identity:
         identity.session = identity.session or line.session_id
         if line.type in CONVERSATION_TYPES and (line.is_sidechain or line.agent_id):
             identity.agent = line.agent_id or f"file {_stem(path)}"
+            if path.parent.name != "subagents":
+                # 2.0 may ask a sub-agent before it knows which session it resumes.
+                later = first_records(path, _HEADER, _LINES_TO_FIRST_REPLY, head)
+                replied = (each.session_id for each in later if each.type == "assistant")
+                identity.session = next(replied, None) or identity.session
             return identity
         if line.type == "assistant":
             identity.first_reply = f"{line.uuid} {line.timestamp}"

@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
+import re
+
 from ledgerpress.readers.claude_code.schema import Line
 from ledgerpress.readers.probe import epoch_ms
+
+# A copy is written in one go. No model answers that fast.
+_BURST_MS = 100
+_OWN_MESSAGE_ID = re.compile(r"msg_\w{24,}")
 
 
 class Lineage:
@@ -44,6 +50,13 @@ class Lineage:
             self._see_unmarked(line)
         if self.is_copying:
             self.copied_through = position
+
+    def restore_restamped(self, line: Line, position: int, age_ms: int) -> None:
+        """A headless resume in 1.0 gives its copies new uuids and the time of opening, and no request id."""
+        name = line.message.id if line.message else None
+        is_burst = (line.version or "").startswith("1.0.") and 0 <= age_ms <= _BURST_MS
+        if is_burst and _OWN_MESSAGE_ID.fullmatch(name or ""):
+            line.request_id, self.copied_through = name, position
 
     def _see_unmarked(self, line: Line) -> None:
         at_ms = None if self.opened_ms is None else epoch_ms(line.timestamp)

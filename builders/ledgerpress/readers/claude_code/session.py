@@ -34,6 +34,8 @@ _PIECE_ABSENT = "this file carries on from a piece of the session that is not in
 _START_ABSENT = (
     "this file carries on from lines that it does not hold; if they were this session's, the bill lacks them"
 )
+# All that 2.0 and early 2.1 ask of the sub-agents that they start to fill the cache.
+_WARM_UP = "Warmup"
 _EXIT = "<command-name>/exit<"
 _RESUME_HOOK = Raw(b'"SessionStart:resume"')
 _BOOKKEEPING_TYPES = frozenset({"api-request", "api-request-shape", "cost-state", "queue-operation"})
@@ -178,6 +180,8 @@ class Session:
         body = line.message
         if body is None or body.model == "<synthetic>":
             return window
+        if not line.request_id and self._at_ms and self._first_ms and window.agent == MAIN_CONTEXT:
+            self._lineage.restore_restamped(line, self._position, self._at_ms - self._first_ms)
         identity, response = self._replies.find(line, body, window, self._position)
         if response is None:
             window = self._going_on_from(window, after)
@@ -237,6 +241,8 @@ class Session:
             self._note_restart(line, window)
         if role != "tool_result" and window.agent == MAIN_CONTEXT and not line.is_compact_summary:
             self._titles.turns.append((self._position, line, role == "user"))
+        elif not window.requests and line.message and line.message.content == _WARM_UP:
+            self._tree.mark_as_clients(window.agent)
         window.hear(role)
         self._heard(window)
         if self._content:

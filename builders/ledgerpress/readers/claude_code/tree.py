@@ -58,6 +58,7 @@ class Tree:
         self._unnamed_agent: str | None = None
         self.latest = {MAIN_CONTEXT: AgentWindow(log, MAIN_CONTEXT, MAIN_CONTEXT)}
         self.windows = [self.latest[MAIN_CONTEXT]]
+        self._subagents: dict[str, Context] = {}
         self._branches: Counter[str] = Counter()
 
     def parent_of(self, line: Line, number: int, part: int) -> Place:
@@ -86,10 +87,16 @@ class Tree:
         if agent not in self.latest:
             self.latest[agent] = AgentWindow(self._log, agent, agent)
             self.windows.append(self.latest[agent])
-            self._log.records.append(
-                Context(run=self._log.run, context=agent, kind="subagent", line=number, part=part)
+            self._subagents[agent] = Context(
+                run=self._log.run, context=agent, kind="subagent", line=number, part=part
             )
+            self._log.records.append(self._subagents[agent])
         return self.latest[agent]
+
+    def mark_as_clients(self, agent: str) -> None:
+        """The client started it for its own ends."""
+        if context := self._subagents.get(agent):
+            context.by_client = True
 
     def branch(self, parent: AgentWindow, position: int, number: int, part: int) -> AgentWindow:
         """Open a window that shares `parent` up to `position`.
