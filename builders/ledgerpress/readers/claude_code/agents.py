@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from ledgerpress.readers.claude_code.schema import AgentOutcome, Block, Line, Placed, Progress
+from ledgerpress.readers.claude_code.schema import AgentOutcome, Block, Line, Placed, Progress, blocks_of
 from ledgerpress.readers.probe import attempt
 from ledgerpress.records import MAIN_CONTEXT, Notice, Request
 
@@ -42,8 +42,7 @@ class Agents:
         self.calls.setdefault(block.id or "", _Call(position, number, part))
 
     def add_results(self, line: Line) -> None:
-        content = line.message.content if line.message else None
-        for block in content if isinstance(content, list) else ():
+        for block in blocks_of(line):
             if call := self.calls.get(block.tool_use_id or ""):
                 outcome = attempt(_OUTCOME, line.tool_use_result) or AgentOutcome()
                 call.agent, call.failed = outcome.agent_id or call.agent, bool(block.is_error)

@@ -24,6 +24,10 @@ class _Stretch:
     lines: list[Placed] = field(default_factory=list)
     start_ms: int | None = None
 
+    @property
+    def part(self) -> int:
+        return self.lines[0][2]
+
 
 class _Notes:
     """Titles, totals and other lines with no place in the tree. Each run of them stays beside its message.
@@ -56,7 +60,7 @@ def in_order(files: Iterable[Iterable[Placed]], repeats: list[Line]) -> Iterator
     for number, stretch in enumerate(stretches):
         # Within one file, the order of writing stands.
         holder = holders.get(stretch.parent or "", number)
-        if stretches[holder].lines[0][2] != stretch.lines[0][2]:
+        if stretches[holder].part != stretch.part:
             stretch.after.add(holder)
     for number in _earliest_first(stretches):
         for placed in stretches[number].lines:
@@ -81,7 +85,8 @@ def _take(
             notes.add(waiting, line.uuid, follows=False)
             waiting = []
         if (latest := line.uuid) in holders:
-            repeats += [line] * (line.type == "assistant")
+            if line.type == "assistant":
+                repeats.append(line)
             continue
         parent = line.parent_uuid or line.logical_parent_uuid
         if holders.get(parent or "", -1) < first:

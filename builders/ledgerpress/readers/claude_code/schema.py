@@ -271,6 +271,11 @@ def is_unused(line: bytes) -> bool:
 _BLOCKS = msgspec.json.Decoder(list[Block])
 
 
+def blocks_of(line: Line) -> list[Block]:
+    content = line.message.content if line.message else None
+    return content if isinstance(content, list) else []
+
+
 def text_of(content: str | list[Block] | Raw | None) -> str:
     """The text in a message, a tool result or an attachment's rendering. Images and thinking have none."""
     if isinstance(content, Raw):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ledgerpress.readers.claude_code.files import identify
-from ledgerpress.readers.claude_code.schema import LINE, Line, ModelUsage, Placed
+from ledgerpress.readers.claude_code.schema import LINE, Line, ModelUsage, Placed, blocks_of
 from ledgerpress.readers.claude_code.tree import AgentWindow
 from ledgerpress.readers.client_log import RunLog
 from ledgerpress.readers.lines import read_lines
@@ -38,12 +38,16 @@ class Totals:
         self._log = log
         self._relatives = relatives
         self._stated: Placed | None = None
-        self._began_ms = self._covered_ms = 0
+        self._covered_ms = 0
+
+    @property
+    def _began_ms(self) -> int:
+        """After a kill or an upgrade, the client begins its total again."""
+        return int(min(max(self._stated[0].start_time or 0, 0), _LAST_MS)) if self._stated else 0
 
     def add_results(self, line: Line) -> None:
         """A call that was refused, or that failed, is taken to have asked no model."""
-        content = line.message.content if line.message else None
-        for block in content if isinstance(content, list) else ():
+        for block in blocks_of(line):
             if (reply := self.awaited.pop(block.tool_use_id, None)) and not block.is_error:
                 self._web_calls.append(reply)
 
@@ -51,8 +55,7 @@ class Totals:
         """It is cumulative: the last in a file stands, and among files the largest."""
         held = self._stated
         if not held or held[2] == stated[2] or tokens_in(stated[0]) > tokens_in(held[0]):
-            # After a kill or an upgrade, the client begins its total again.
-            self._stated, self._began_ms = stated, int(min(max(stated[0].start_time or 0, 0), _LAST_MS))
+            self._stated = stated
         self._covered_ms = max(self._covered_ms, main.heard_ms or 0, main.replied_ms)
 
     def finish(self, run: Run, streamed: Placed | None, has_copies: bool) -> None:

@@ -28,6 +28,7 @@ class Ancestry:
     """The threads above one that are at hand, and the key of the call behind each of their usage events."""
 
     threads: dict[str, Thread] = field(default_factory=dict)
+    files: dict[str, list[Path]] = field(default_factory=dict)
     keys: dict[Pair, str] = field(default_factory=dict)
     # How many of the thread's own sub-agents are at hand.
     subagents: int = 0
@@ -212,6 +213,7 @@ def consult(paths: Sequence[Path], own: Thread, needs_usage: bool) -> Ancestry:
     related = by_thread(paths)
     threads = {name: one for name, one in related.items() if one[0].parent != own.id}
     ancestry = Ancestry({name: thread for name, (thread, _) in threads.items()})
+    ancestry.files = {name: files for name, (_, files) in threads.items()}
     # The parent's log tells of no others, so they must not stand in for one that is absent.
     children = (thread for name, (thread, _) in related.items() if name not in threads)
     ancestry.subagents = sum(thread.client_task in (None, "review") for thread in children)

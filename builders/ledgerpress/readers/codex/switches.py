@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Container
 from dataclasses import dataclass
-from pathlib import Path
 
 import msgspec
 
+from ledgerpress.readers.codex.calls import Ancestry
 from ledgerpress.readers.codex.history import History
-from ledgerpress.readers.codex.rollout import Thread, by_thread, identify
+from ledgerpress.readers.codex.rollout import Thread, identify
 from ledgerpress.readers.codex.schema import Line, without_bulk
 from ledgerpress.readers.probe import attempt
 
@@ -42,7 +42,7 @@ class _Turn:
 
 
 def summarising_models(
-    thread: Thread, history: History, calls: Container[int], relatives: Sequence[Path]
+    thread: Thread, history: History, calls: Container[int], ancestry: Ancestry
 ) -> dict[int, str]:
     """The model of the last turn that had a prompt, by the number of each such call's line."""
     models, turn = {}, _Turn()
@@ -55,7 +55,7 @@ def summarising_models(
             turn.call = number if number in calls else turn.call
             turn.summary = turn.call if line.type == "compacted" else turn.summary
         elif turn is not prompted and (line.payload.role == "user" or number in calls):
-            old = turn.summary and (prompted or _at_the_fork(thread, relatives))
+            old = turn.summary and (prompted or _at_the_fork(thread, ancestry))
             if turn.summary and old and old.model and turn.cannot_go_on_from(old):
                 models[turn.summary] = old.model
             prompted = turn
@@ -64,12 +64,12 @@ def summarising_models(
     return models
 
 
-def _at_the_fork(thread: Thread, relatives: Sequence[Path]) -> _Turn | None:
+def _at_the_fork(thread: Thread, ancestry: Ancestry) -> _Turn | None:
     """The last turn of the history that a fork only points to."""
-    threads, last = by_thread(relatives), None
-    while not last and (base := thread.meta.history_base) and thread.forked_from in threads:
+    unread, last = dict(ancestry.files), None
+    while not last and (base := thread.meta.history_base) and (parent := thread.forked_from or "") in unread:
         forked_ms = thread.started_ms or 0
-        thread, files = threads.pop(thread.forked_from)
+        thread, files = ancestry.threads[parent], unread.pop(parent)
         # A page that the parent began since may use the same ordinals.
         later = {
             file

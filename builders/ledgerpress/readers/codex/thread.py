@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from ledgerpress.readers.client_log import (
     PARENT_ABSENT,
@@ -104,7 +102,7 @@ def read(source: Source, bill_only: bool) -> list[Record]:
     ancestry = consult(source.consults, thread, needs_usage=_may_repeat_usage(thread, history.lines))
     log = RunLog(run_of(thread, ancestry.threads), with_text=not bill_only)
     log.notices += notices
-    return _Reading(thread, history, ancestry, log, prompts, source.consults).finish()
+    return _Reading(thread, history, ancestry, log, prompts).finish()
 
 
 def _may_repeat_usage(thread: Thread, lines: Lines) -> bool:
@@ -124,13 +122,7 @@ def _mark_manual(turn: list[Record]) -> None:
 
 class _Reading:
     def __init__(
-        self,
-        thread: Thread,
-        history: History,
-        ancestry: Ancestry,
-        log: RunLog,
-        prompts: Prompts,
-        relatives: Sequence[Path],
+        self, thread: Thread, history: History, ancestry: Ancestry, log: RunLog, prompts: Prompts
     ) -> None:
         self._prompts = prompts
         self._history = history
@@ -140,7 +132,7 @@ class _Reading:
         self._ancestry = ancestry
         self._window = Window(log, thread.id if self._is_subagent else MAIN_CONTEXT)
         self._calls = Calls(thread, history, ancestry)
-        self._old_models = summarising_models(thread, history, self._calls.by_line, relatives)
+        self._old_models = summarising_models(thread, history, self._calls.by_line, ancestry)
         self._speakers = Speakers(history.lines, self._is_subagent)
         lineage = thread.id if self._is_subagent else (thread.id, *thread.copied_from)[-1]
         self._items = Items(self._window, lineage) if log.with_text else None
@@ -426,11 +418,9 @@ class _Reading:
         if self._is_subagent:
             return [run, self._context(), *log.finish()]
         run.budget_tokens = self._budget_tokens
-        lines = self._history.lines
         # A fork's own prompt tells it from its parent.
-        prompt = self._speakers.first_prompt(
-            lines[self._calls.copied_through :]
-        ) or self._speakers.first_prompt(lines)
+        prompt = self._speakers.first_prompt(self._history.lines[self._calls.copied_through :])
+        prompt = prompt or self._speakers.first_prompt(self._history.lines)
         return [
             run,
             describe(log.run, self._title, prompt, string(thread.meta.cwd), thread.branch),

@@ -70,14 +70,14 @@ def cannot_be_read(path: Path, why: object) -> InputError:
     return InputError(f"the database cannot be read ({why})", fix, path)
 
 
-def fault_in_file(error: sqlite3.Error) -> str:
-    """What is wrong with the database itself. Raises the error if it is a lock or a failing disk."""
+def fault_in_file(path: Path, error: sqlite3.Error) -> str:
+    """What is wrong with the database itself. Raises InputError if it is a lock or a failing disk."""
     name = getattr(error, "sqlite_errorname", "")
     if name.startswith("SQLITE_CORRUPT"):
         return "the database is damaged"
     if name == "SQLITE_ERROR" and str(error).startswith("no such column"):
         return f"the database is of an unknown version ({error})"
-    raise error
+    raise cannot_be_read(path, error) from None
 
 
 def tables(connection: sqlite3.Connection) -> set[str]:

@@ -28,7 +28,7 @@ from ledgerpress.readers.opencode.content import (
     subagent_of,
     text_of,
 )
-from ledgerpress.readers.opencode.database import cannot_be_read, connect, fault_in_file
+from ledgerpress.readers.opencode.database import connect, fault_in_file
 from ledgerpress.readers.opencode.files import NAME, object_kind
 from ledgerpress.readers.opencode.identity import Keys, is_copy
 from ledgerpress.readers.opencode.schema import Model, Part, Session, StoredMessage
@@ -52,13 +52,11 @@ _PRUNED = "old tool output is marked as blanked, and each such pruning is counte
 def read(source: Source, bill_only: bool) -> Iterator[Record]:
     first = source.files[0]
     try:
-        try:
-            with nullcontext() if object_kind(first) else connect(first) as connection:
-                yield from _read_store(Store(source.files, connection), with_text=not bill_only)
-        except sqlite3.Error as error:
-            yield Notice(kind="damage", message=f"{fault_in_file(error)}, so its sessions could not be read")
+        with nullcontext() if object_kind(first) else connect(first) as connection:
+            yield from _read_store(Store(source.files, connection), with_text=not bill_only)
     except sqlite3.Error as error:
-        raise cannot_be_read(first, error) from None
+        fault = fault_in_file(first, error)
+        yield Notice(kind="damage", message=f"{fault}, so its sessions could not be read")
 
 
 def _read_store(store: Store, with_text: bool) -> Iterator[Record]:
@@ -72,7 +70,7 @@ def _read_store(store: Store, with_text: bool) -> Iterator[Record]:
         try:
             entries = store.entries(session.id)
         except sqlite3.Error as error:
-            yield Notice(kind="damage", message=f"{fault_in_file(error)} where it holds a session")
+            yield store.damage(error, "a session")
             continue
         log.notices += store.take_notices()
         reading = _Reading(session, log, keys)

@@ -73,6 +73,9 @@ class Store:
         notices, self._notices = self._notices, []
         return notices
 
+    def damage(self, error: sqlite3.Error, held: str) -> Notice:
+        return Notice(kind="damage", message=f"{fault_in_file(self._files[0], error)} where it holds {held}")
+
     def _select(self, table: str, wanted: str, clause: str = "", *values: str) -> Iterator[Any]:
         if self._connection and table in self._tables:
             yield from self._connection.execute(f"SELECT {wanted} FROM {table} {clause}", values)
@@ -209,10 +212,7 @@ class Store:
                 if event := self._decode(EVENT, data, ("the row of `event`", _line(rowid), 0)):
                     yield _line(rowid), event
         except sqlite3.Error as error:
-            message = (
-                f"{fault_in_file(error)} where it holds events, so any call that was undone is not counted"
-            )
-            self._notices.append(Notice(kind="damage", message=message))
+            self._notices.append(self.damage(error, "events, so any call that was undone is not counted"))
 
     def _v2_entries(self, session: str) -> Iterator[StoredMessage]:
         wanted, clause = (

@@ -42,7 +42,8 @@ class Meter:
         request.input_fresh, request.cache_read, request.cache_write = fresh, read, written
         request.output = output if included else min(output + reasoning, MAX_COUNT)
         request.reasoning, request.client_usd = min(reasoning, request.output), usd or None
-        if read_twice := read * self._input_includes_reads(request, entry, tokens):
+        read_twice = read if read and self._input_includes_reads(request, entry, tokens) else 0
+        if read_twice:
             request.input_fresh, request.client_usd = fresh - read, None
             self._log.assume(_READS_IN_INPUT, request.line, request.part)
         if written and "claude" in (request.model or ""):
