@@ -17,6 +17,7 @@ from support.ledgers import MODEL, RATES, writer
 from support.pi_logs import START_MS, PiLog
 from support.reports import at
 from support.story import cards_of
+from support.wire import Talk, scripted_relay
 
 pytestmark = pytest.mark.long
 
@@ -417,3 +418,19 @@ def test_it_uses_plain_words_even_in_a_papers_figures(visit, report_page):
     words = page.inner_text("#figures")
     assert "What each compaction cost" in words
     assert not re.findall(r"(?i)\b(?:rotations?|runs?|floor|out of band)\b", words)
+
+
+def test_the_cards_of_a_break_after_a_compaction_say_compaction(visit, tmp_path):
+    talk = Talk("messages")
+    with scripted_relay(tmp_path / "recorded") as relay:
+        relay.say(talk, "one")
+        relay.say(talk.step(9000), "one")
+        relay.say(talk.step(9000), "one")
+        relay.say(talk.fork().turn(), "one", **{"x-claude-code-request-class": "compaction"})
+        talk.history[:] = [("user", "So far: " + "we counted the pears. " * 900)]
+        relay.say(talk, "one")
+    run("report", tmp_path / "recorded", "--out", tmp_path / "out")
+    page = visit(tmp_path / "out/index.html", reduced_motion="reduce").page
+    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    cards = [card for plot in page.locator("#figures .plot:visible").all() for card in cards_of(plot)]
+    assert [card["Change"] for card in cards if "Change" in card] == ["compaction"]

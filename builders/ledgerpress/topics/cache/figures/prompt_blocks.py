@@ -60,6 +60,8 @@ def chart(view: View) -> Figure | None:
         .with_columns(added=pl.col("prompt") - pl.col("read") - pl.col("paid_again"))
     )
     of_runs = [(run, prompts.filter(run=run["run"]).to_dicts()) for run in choice.runs]
+    for row in (row for _, rows in of_runs for row in rows):
+        row["name"] = view.terms.rotation if row["cause"] == "rotation" else _name(row)
     named = len(of_runs) > 1 and not view.on_screen
     notes = [
         "A cache is read only up to its last entry before the change, which may lie well below it.",
@@ -107,7 +109,7 @@ def _panel(view: View, run: Row, rows: list[Row], named: bool) -> Panel:
         facts.append(Fact("Other breaks cost", money(total(unchanged)), beside))
     dearest = max(changes, key=lambda row: row["usd"] or 0)
     told = f"{facts[0].phrase}, {facts[1].phrase}; "
-    told += f"the dearest is {_name(dearest)} at request {dearest['request']:,}."
+    told += f"the dearest is {dearest['name']} at request {dearest['request']:,}."
     swatches = {"read": palette.SILVER, "paid_again": view.swatch(run), "added": palette.SLATE}
     labels = _PARTS | {"paid_again": _PARTS["paid_again"] + f" in {run['label']}" * named}
     key = [*(swatch.called(labels[part], "square") for part, swatch in swatches.items()), _CHANGED]
@@ -133,7 +135,7 @@ def _shown(rows: list[Row]) -> list[Row]:
 
 
 def _name(row: Row) -> str:
-    if row["cause"] == "rotation" or not row["level"]:
+    if not row["level"]:
         return "cache expired" if row["cause"] == "idle" else str(row["cause"]).replace("_", " ")
     if row["level"] == "settings":
         return f"{row['block']} changed".replace("_", " ")
@@ -143,7 +145,7 @@ def _name(row: Row) -> str:
 def _told(row: Row) -> dict[str, str]:
     cost = exact_usd(row["usd"]) if row["tokens_lost"] else "no break"
     kept = percent(row["kept_share"]) if row["level"] else ""
-    return {"Change": _name(row), "Block": row["block"] or "", "Kept": kept, "Cost": cost}
+    return {"Change": row["name"], "Block": row["block"] or "", "Kept": kept, "Cost": cost}
 
 
 def _sentence(row: Row) -> str:
@@ -218,7 +220,7 @@ def _labels(rows: list[Row], axes: Axes) -> tuple[list[Label], list[Row]]:
     # Prompts grow to the right, so from the left each name can rise over the last.
     for row in sorted(dearest, key=lambda row: row["x"]):
         x, foot = axes.x.pixel(row["x"]), axes.y.pixel(row["prompt"])
-        width = Label(_name(row), 0, 0, size=SMALL).width
+        width = Label(row["name"], 0, 0, size=SMALL).width
         for rise, left in product(range(6, 7 * _LINE_PX, 4), (x - width / 2, x - width + 4, x - 4)):
             words, stem = (
                 (left - 3, left + width + 3, foot - rise - _LINE_PX, foot - rise),
@@ -226,7 +228,7 @@ def _labels(rows: list[Row], axes: Axes) -> tuple[list[Label], list[Row]]:
             )
             if is_free(*words) and is_free(*stem):
                 taken += words, stem
-                labels.append(Label(_name(row), left, foot - rise - _LINE_PX / 2, size=SMALL))
+                labels.append(Label(row["name"], left, foot - rise - _LINE_PX / 2, size=SMALL))
                 stems.append(box(x, x, foot, foot - rise, palette.MUTED))
                 break
     return labels, stems
