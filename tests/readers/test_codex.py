@@ -112,6 +112,15 @@ def test_the_running_total_shows_a_count_that_was_lost(log, tmp_path):
     assert [total.input_fresh for total in only(records, ClientTotal)] == [600]
 
 
+def test_a_total_that_begins_again_on_a_resume_is_added_to_the_one_before(log, tmp_path):
+    log.turn("Second", usage(200, output=20))
+    log.total = usage()
+    log.turn("Resumed", usage(250, output=30))
+    log.turn("Fourth", usage(300, cached=250, output=40))
+    rows = query("SELECT tokens_client, tokens_hidden FROM client_totals", log.save(tmp_path))
+    assert rows == [{"tokens_client": 110 + 220 + 280 + 340, "tokens_hidden": 0}]
+
+
 @pytest.mark.parametrize(
     ("then", "end", "trigger"),
     [

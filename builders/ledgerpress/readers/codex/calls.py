@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 
@@ -65,7 +66,8 @@ class Calls:
         self._responses: set[str] = set()
         self._repeats: Counter[Pair] = Counter()
         self._previous: Info | None = None
-        self._totals: dict[str, list[Usage | None]] = {}
+        # For each kind of line, the first and the last total of each time that the client began to count.
+        self._totals: dict[str, list[list[Usage | None]]] = {}
         self.lacks_its_start = False
         self._has_branched = False
         self.is_by_time = False
@@ -192,15 +194,19 @@ class Calls:
         if not (self._totals or self._thread.relatives):
             self.lacks_its_start = total.input_tokens > usage.input_tokens
         opening = total.since(usage) if self._thread.relatives else Usage()
-        ends = self._totals.setdefault(kind, [opening, total])
-        if ends[1] and total.input_tokens > ends[1].input_tokens:
-            ends[1] = total
+        spans = self._totals.setdefault(kind, [])
+        # Up to 0.58, a resume counts from nothing again.
+        if not spans or total.classes() == usage.classes():
+            spans.append([opening, total])
+        elif (last := spans[-1][1]) and total.input_tokens > last.input_tokens:
+            spans[-1][1] = total
 
     def own_totals(self) -> Iterator[Usage]:
         """The client's running totals, less what they held before the thread's first call."""
-        for opening, closing in self._totals.values():
-            if opening and closing and (gained := closing.since(opening)):
-                yield gained
+        for spans in self._totals.values():
+            gains = [gain for first, last in spans if first and last and (gain := last.since(first))]
+            if len(gains) == len(spans):
+                yield reduce(Usage.plus, gains)
 
 
 def _pair(info: Info) -> Pair:

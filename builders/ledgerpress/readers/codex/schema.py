@@ -44,6 +44,12 @@ class Usage(Struct, frozen=True, gc=False):
         read, written = self.cached_input_tokens or 0, self.cache_write_input_tokens or 0
         return self.input_tokens - read - written, read, written, self.output_tokens
 
+    def plus(self, other: Usage) -> Usage:
+        fresh, read, written, output = (a + b for a, b in zip(self.classes(), other.classes(), strict=True))
+        mine, theirs = self.reasoning_output_tokens, other.reasoning_output_tokens
+        reasoning = None if mine is None or theirs is None else mine + theirs
+        return Usage(fresh + read + written, read, written, output, reasoning)
+
     def since(self, earlier: Usage) -> Usage | None:
         """What a running total has gained, or None if it fell."""
         fresh, read, written, output = (a - b for a, b in zip(self.classes(), earlier.classes(), strict=True))
