@@ -251,6 +251,20 @@ def test_streams_that_were_appended_to_one_file_are_sessions_of_their_own(printe
     assert [(r.run, r.output) for r in requests] == [("s1", 101), ("s1", 301), ("s2", 60)]
 
 
+def test_a_transcripts_counts_stand_over_the_shares_of_a_stream_that_opens_with_another_session(tmp_path):
+    other, log = ClaudeLog("s0"), ClaudeLog()
+    other.reply("m9", usage(50, output=60))
+    log.user("Question")
+    log.reply("m1", usage(100, output=390), "Short.")
+    log.user("More")
+    log.reply("m2", usage(200, output=12), "x" * 297)
+    log.save(tmp_path / "projects")
+    rows = streamed(other, result(50, 60, session="s0")) + streamed(log, result(300, 402))
+    write_jsonl(tmp_path / "out.jsonl", rows)
+    found = query("SELECT output FROM requests ORDER BY prompt", tmp_path)
+    assert [row["output"] for row in found] == [60, 390, 12]
+
+
 def test_a_micro_compaction_is_a_rotation_that_clears_results_and_explains_the_break(tmp_path):
     log = ClaudeLog()
     log.user("Question")

@@ -72,6 +72,8 @@ def _literal(default: object) -> str:
 
 
 _HAS_TEXT = "text IS NOT NULL"
+# A share of a total may be larger than the true count, so a final count comes first and then the largest.
+_BEST_OUTPUT = f"output + if(output > 0 AND NOT (output_is_share OR output_is_floor), {records.MAX_COUNT}, 0)"
 
 RELATIONS = {
     f"log_{relation.name}": relation
@@ -79,7 +81,7 @@ RELATIONS = {
         Relation("runs", records.Run, "run"),
         Relation("descriptions", records.Description, "run", "(title IS NOT NULL, project IS NOT NULL)"),
         Relation("contexts", records.Context, "run, context"),
-        Relation("requests", records.Request, prefer="output"),
+        Relation("requests", records.Request, prefer=_BEST_OUTPUT),
         Relation("messages", records.Message, prefer=_HAS_TEXT, text_columns=("text",)),
         Relation(
             "tool_calls",
