@@ -5,7 +5,7 @@ from decimal import Decimal as D
 import pytest
 
 from ledgerpress.records import Context, SettingChange
-from support import EVIDENCE, needs_evidence, query, run
+from support import EVIDENCE, needs_evidence, query, report, run
 from support.pi_logs import PiLog, iso
 from support.pricing import ledger, with_rates
 from support.replays import CARDS, actions_of, growing, paused, savings, turn
@@ -19,6 +19,13 @@ def compacted(log, trigger, logged=True, **summary):
     log.rotation("compaction", trigger=trigger)
     turn(log, 3, 10_000, 20_000)
     turn(log, 4, 30_000, 5_000)
+
+
+def compacted_for_a_switch(log):
+    growing(log, 20, 60, 90, model="tiered")
+    turn(log, 2.5, 90_000, 0, output=3_000, kind="compaction", model="tiered")
+    log.rotation("compaction", trigger="auto")
+    turn(log, 3, 0, 30_000)
 
 
 def resumed(log, minutes=120):
@@ -128,6 +135,7 @@ RUNS = {
     "unlogged": lambda log: compacted(log, "auto", logged=False),
     "manual": lambda log: compacted(log, "manual"),
     "twice": compacted_twice,
+    "forced": compacted_for_a_switch,
     "resumed": resumed,
     "resumed_and_cut": resumed_and_cut,
     "side_by_side": side_by_side,
@@ -243,7 +251,7 @@ def test_a_lower_threshold_pays_for_its_summary_and_its_rebuilt_cache(rows):
 def test_a_higher_threshold_undoes_only_automatic_compactions(rows):
     spared = 10_000 + 20_000 * D("12.5") + 30_000 - 2 * 90_000
     summary = 90_000 + 3_000 * 50
-    assert savings(rows, "compact_100k", "automatic", "manual") == [spared + summary, None]
+    assert savings(rows, "compact_100k", "automatic", "manual", "forced") == [spared + summary, None, None]
     # What follows a compaction on request is as it was.
     assert savings(rows, "compact_100k", "twice") == [spared + summary]
     # A summary that is not in the bill cannot be saved from it.
@@ -387,6 +395,19 @@ def test_a_fork_pays_to_carry_the_results_that_it_copied(tmp_path):
     assert query("SELECT run, results FROM rereads", tmp_path) == [{"run": "parent", "results": 1}]
     next_day = ("--since", iso(fork.now_ms)[:10], "--timezone", "UTC")
     assert "$0.0020  read (results from before the fork)" in run("report", tmp_path, *next_day).stdout
+
+
+@pytest.mark.parametrize(("unpriced", "usd"), [(0, 3), (2, D("12.5") + 2)], ids=["its first", "a later one"])
+def test_an_unpriced_request_takes_only_its_own_part_from_a_tools_cost(tmp_path, unpriced, usd):
+    """Of the four requests that carry 1,000 tokens, the first writes them and the others read them."""
+    with ledger(tmp_path) as log:
+        turn(log, 0, 0, 2_000)
+        log.tool_result(log.tool_call("read"), "x" * 4_000)
+        for nth in range(4):
+            model = {"model": "unknown"} if nth == unpriced else {}
+            turn(log, 1 + nth, 3_000 if nth else 2_000, 0 if nth else 1_000, **model)
+    read, _ = report(*with_rates(tmp_path, CARDS), "--by", "tool")["groups"]
+    assert (read["usd"], read["usd_priced"]) == (None, D(usd) / 1_000)
 
 
 def test_silence_and_acknowledgements_repeat_nothing(tmp_path):

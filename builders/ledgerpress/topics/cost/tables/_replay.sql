@@ -40,9 +40,10 @@ SELECT
             THEN tokens_short(calls.cache_read, least(calls.prompt, previous_prompt))
     END AS tokens_expired,
     -- Nobody asks for one between a tool's result and the reply, so there it is automatic even if it freed nothing.
-    (talk AND compacted AND NOT compacted_on_request AND previous_prompt > if(after_tool_result, 0, calls.prompt)) IS TRUE
-        AS auto_compacted,
-    -- No threshold undoes a compaction that the user asked for, or a window that was cleared in another way.
+    (
+        talk AND compacted AND NOT (compacted_on_request OR switched) AND previous_prompt > if(after_tool_result, 0, calls.prompt)
+    ) IS TRUE AS auto_compacted,
+    -- No threshold undoes a compaction that the user asked for or a switch may have forced, or a window cleared in another way.
     talk AND NOT auto_compacted AND (compacted OR calls.prompt < previous_prompt / 2) AS restarted,
     talk AND tokens_expired > 0 AND cache_age_s > 3600 AND calls.prompt >= 75000 AND NOT after_tool_result
         AS resumed_cold

@@ -1,6 +1,7 @@
 -- One row for each tool result, with an estimate of what it cost: its tokens, at four bytes each, entered the
 -- next prompt uncached and were then read from the cache by every request until they left the window.
 -- A result that a fork `copied` has a row there too, for the fork's own requests that carried it on, and is dated by the first.
+-- `usd_carried` is the part of the requests that have a price. Any other makes `usd` unknown.
 -- Names are hashed, because numbers sort and join several times faster.
 WITH talk AS MATERIALIZED (
     SELECT run, context, position, model, cache_read, read_rate, card_read_rate, uncached_rate
@@ -42,7 +43,7 @@ running AS (
         position,
         money(coalesce(uncached_rate, carry_rate)) AS entry_rate,
         money(carry_rate) AS carry_rate,
-        sum(money(carry_rate)) OVER so_far AS carried_rate,
+        sum(money(coalesce(carry_rate, 0))) OVER so_far AS carried_rate,
         row_number() OVER so_far AS requests,
         count(carry_rate) OVER so_far AS priced_requests
     FROM carried
@@ -57,9 +58,9 @@ spans AS (
     SELECT
         span.result_id,
         last.requests - first.requests + 1 AS requests,
-        CASE WHEN last.requests - first.requests = last.priced_requests - first.priced_requests
-            THEN last.carried_rate - first.carried_rate + first.carry_rate END AS carried_rate,
-        first.entry_rate - first.carry_rate AS entry_premium,
+        first.carry_rate IS NOT NULL AND last.requests - first.requests = last.priced_requests - first.priced_requests AS is_priced,
+        last.carried_rate - first.carried_rate + coalesce(first.carry_rate, 0) AS carried_rate,
+        coalesce(first.entry_rate - first.carry_rate, 0) AS entry_premium,
         first.position
     FROM _visible_spans AS span
     ASOF JOIN running AS first
@@ -70,7 +71,7 @@ spans AS (
 ),
 
 rates AS (
-    SELECT result_id, sum(requests)::BIGINT AS requests, total(carried_rate) AS rate,
+    SELECT result_id, sum(requests)::BIGINT AS requests, bool_and(is_priced) AS is_priced, sum(carried_rate) AS rate,
         arg_min(entry_premium, position) AS entry_premium
     FROM spans
     GROUP BY result_id
@@ -115,8 +116,9 @@ SELECT
     size_bytes,
     (size_bytes + 3) // 4 AS tokens,
     coalesce(rates.requests, 0) AS requests,
+    CASE WHEN is_priced OR rate > 0 THEN money(tokens * (rate + if(results.copied, 0, entry_premium))) END AS usd_carried,
     CASE
-        WHEN rates.result_id IS NOT NULL THEN money(tokens * (rate + if(results.copied, 0, entry_premium)))
+        WHEN rates.result_id IS NOT NULL THEN if(is_priced, usd_carried, NULL)
         -- No request carried it. In a run that counts no tokens, none could be seen to.
         WHEN results.run IN (SELECT run FROM _call_counts WHERE kind = 'conversation' AND has_tokens) THEN money(0)
     END AS usd,

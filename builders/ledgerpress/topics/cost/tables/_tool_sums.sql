@@ -6,8 +6,8 @@ SELECT
     count_if(NOT copied)::BIGINT AS results,
     total(if(copied, 0, tokens))::BIGINT AS tokens,
     total(usd) AS usd,
-    sum(usd) AS usd_priced,
-    money(coalesce(sum(usd) FILTER (by_subagent), 0)) AS usd_subagents
+    sum(coalesce(usd, usd_carried)) AS usd_priced,
+    money(coalesce(sum(usd_carried) FILTER (by_subagent), 0)) AS usd_subagents
 FROM _tool_costs
 LEFT JOIN (SELECT DISTINCT run, context, true AS by_subagent FROM _stretches WHERE agent <> 'main') USING (run, context)
 GROUP BY run, tool

@@ -107,6 +107,8 @@ SELECT
                 how_many(count, 'message', 'messages'))
         ) || ' Do this when the next message begins new work.'
         ELSE if(action = 'under_tier', 'Above the tier the whole request is repriced. ', '') || CASE
+            WHEN goes_both_ways AND mostly_smaller THEN 'It pays mostly by smaller prompts, though some sessions would compact less often.'
+            WHEN goes_both_ways THEN 'It pays mostly by fewer summaries, though some sessions would compact more often.'
             WHEN count > 0 THEN format('Smaller prompts outweigh {} and the caches rebuilt.', how_many(count, 'more summary', 'more summaries'))
             WHEN count < 0 THEN format('Larger prompts cost less than {} and the caches rebuilt.', how_many(-count, 'summary', 'summaries'))
             ELSE 'It takes no more summaries.'
