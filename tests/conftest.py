@@ -20,6 +20,14 @@ def private_cache(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True, scope="session")
+def wide_terminal():
+    """Tables wrap at the edge of the terminal that the tests were started in."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("COLUMNS", "1000")
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
 def no_real_logs(tmp_path_factory):
     """No test, nor any fixture that tests share, can find the logs of whoever runs it."""
     with pytest.MonkeyPatch.context() as patch:

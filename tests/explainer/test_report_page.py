@@ -96,9 +96,8 @@ def test_a_leak_opens_to_its_reason_and_a_command_that_runs(visit, report_page):
     assert "side calls" not in leak.inner_text()
     leak.locator("summary").click()
     assert "Summaries and other side calls" in leak.inner_text()
-    program, *arguments, path = shlex.split(leak.locator(".command").inner_text())
-    assert (program, path) == ("ledgerpress", "PATH")
-    assert "compaction" in run(*arguments, report_page.parent.parent / "logs").stdout
+    program, *arguments = shlex.split(leak.locator(".command").inner_text())
+    assert program == "ledgerpress" and "compaction" in run(*arguments).stdout
 
 
 def test_it_gives_the_time_of_the_last_request_in_scope(visit, tmp_path):
@@ -434,3 +433,20 @@ def test_the_cards_of_a_break_after_a_compaction_say_compaction(visit, tmp_path)
     page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     cards = [card for plot in page.locator("#figures .plot:visible").all() for card in cards_of(plot)]
     assert [card["Change"] for card in cards if "Change" in card] == ["compaction"]
+
+
+def test_the_breaks_are_found_by_their_sessions_client_or_project(visit, tmp_path):
+    for name in ("shop", "blog"):
+        log = PiLog(name, cwd=f"/srv/{name}-site")
+        log.user("Go on")
+        log.reply(write=20_000)
+        log.reply(read=20_000)
+        log.now_ms += 600_000
+        log.reply(write=20_000)
+        log.save(tmp_path / "logs")
+    run("report", tmp_path / "logs", "--out", tmp_path / "out")
+    page = visit(tmp_path / "out/index.html").page
+    for typed, found in (("shop-site", "1 of 1"), ("client:pi", "2 of 2")):
+        page.fill("#breaks input", typed)
+        assert page.inner_text("#breaks [role=status]") == found
+    assert "pi-fold" not in page.locator("#unsupported").text_content()

@@ -1,6 +1,8 @@
 """What is said beside an action, so that it does not mislead."""
 
+import json
 import re
+import shlex
 from decimal import Decimal
 from itertools import pairwise
 
@@ -124,6 +126,21 @@ def test_a_threshold_whose_saving_would_go_on_reading_again_is_no_action(tmp_pat
         assert "No other change" in text and "AUTO_COMPACT" not in text
 
 
+def test_a_small_sessions_spared_compaction_does_not_offset_a_large_ones_reading_again(tmp_path):
+    """The threshold adds one compaction where it costs $4.04, and spares one where it cost nothing."""
+    read_twice(tmp_path, 80_000)
+    with ledger(tmp_path, "small", client="claude-code") as log:
+        first = log.tool_result(log.tool_call("read"), "other_limit = 77")
+        grow(log, at("03-03T12:00"), (20, 40))
+        log.rotation("compaction", [first], summary="A file was read.", trigger="auto")
+        ask(log, at("03-03T12:02"), 0, 20_000)
+    result = report(*with_rates(tmp_path, CARD))
+    [row] = result["not_advised"]
+    assert (row["count"], row["usd_saving"] - row["usd_after_reading"]) == (0, Decimal("4.04"))
+    assert "own rate, or the average if it has none, this change would cost $4.04" in row["cautions"][0]
+    assert row["advice"].startswith("It pays mostly by smaller prompts")
+
+
 def read_again_for(folder, usd):
     """One compaction after which a file is written again, and the next day a session that never compacts.
 
@@ -220,6 +237,40 @@ def test_with_no_measure_the_report_says_at_what_cost_its_advice_would_change(tm
     monkeypatch.setattr(loose, "_LARGE_BYTES", 0)
     assert f"{said} --out DIR measures that" in printed(tmp_path)
     assert report(*with_rates(tmp_path, CARD))["actions"][0]["usd_after_reading"] is None
+
+
+def test_large_logs_that_a_filter_leaves_out_do_not_change_the_advice(tmp_path, monkeypatch):
+    read_twice(tmp_path, 80_000)
+    alone = report(*with_rates(tmp_path, CARD))["not_advised"]
+    with ledger(tmp_path, "later", client="claude-code") as log:
+        log.message("user", "x" * 2_000_000)
+        ask(log, at("04-01T12:00"), 0, 20_000)
+    monkeypatch.setattr(loose, "_LARGE_BYTES", 2_000_000)
+    result = report(*with_rates(tmp_path, CARD), "--until", "2026-03")
+    assert result["actions"] == [] and result["not_advised"][0]["usd_saving"] == alone[0]["usd_saving"]
+    assert "Not advised" in printed(tmp_path, "--until", "2026-03") and "Not advised" not in printed(tmp_path)
+
+
+def test_the_summary_gives_five_actions_in_full_and_names_the_rest(tmp_path):
+    for number in range(7):
+        with ledger(tmp_path, f"s{number}", client=f"own-{number}") as log:
+            for turn in range(3):
+                ask(log, at("03-01T12:00") + 10 * turn * MINUTE_MS, 0, 40_000 - 1_000 * number)
+    text = printed(tmp_path)
+    assert text.count("Keep the cache for an hour") == 7 and text.count("outlasts 2 pauses") == 5
+    assert "an hour (own-5)" in text and "an hour (own-6) For the settings of these" in text
+
+
+def test_the_command_for_more_evidence_runs_as_it_is_printed(tmp_path):
+    (folder := tmp_path / "my logs").mkdir()
+    with ledger(folder) as log:
+        ask(log, at("03-01T12:00"), 0, 20_000)
+    (rates := tmp_path / "mine.toml").write_text(CARD)
+    text = " ".join(run("report", folder, "--rates", rates).stdout.split())
+    command = shlex.split(re.search(r"To see them all: ledgerpress (.*?) The session", text)[1])
+    [row] = json.loads(run(*command, "--format", "json").stdout, parse_float=Decimal)[:1]
+    # 20,000 tokens are written at $20 a million, in place of $12.50.
+    assert (row["scenario"], row["usd_saving"]) == ("cache_1h", Decimal("-0.15"))
 
 
 def test_a_threshold_with_no_rival_says_at_what_cost_it_saves_nothing(tmp_path):

@@ -229,3 +229,24 @@ def test_the_summary_imports_nothing_heavy(usual_logs):
     ).stdout
     assert "Bill: $0.85" in printed
     assert not {"polars", "altair", "jinja2", "numpy", "scipy", "weasyprint"} & set(printed.split())
+
+
+@pytest.mark.parametrize("options", [("--by", "day"), ("--by", "project"), ("--session", "wide")])
+def test_a_narrow_terminal_has_the_same_words_and_figures_within_its_edge(tmp_path, monkeypatch, options):
+    log = PiLog("wide", cwd="/srv/team/a-project-whose-name-is-long")
+    for _ in range(3):
+        log.user("Count the pears in every crate of the warehouse, and then the apples, and tell me both.")
+        log.reply(write=20_000)
+        log.reply(read=20_000)
+        log.now_ms += 600_000
+    log.save(tmp_path)
+
+    def table(columns):
+        monkeypatch.setenv("COLUMNS", str(columns))
+        blocks = run("report", tmp_path, *options).stdout.split("\n\n")
+        return next(block for block in blocks if "─" in block).partition("Lines are in")[0]
+
+    narrow, wide = table(80), table(200)
+    assert sorted(re.findall(r"[^\s─█]+", narrow)) == sorted(re.findall(r"[^\s─█]+", wide))
+    assert max(map(len, wide.splitlines())) > 80
+    assert max(len(line.partition("/srv")[0]) for line in narrow.splitlines()) <= 80

@@ -32,6 +32,7 @@ _STAND_INS |= {"‘": "'", "’": "'", "“": '"', "”": '"', "…": "...", "�
 _LEFT_RAW_BY_JSON = re.compile(r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _CSV_RECORD = re.compile(r'((?:"[^"]*"|[^"\n]+)*+)\n')
 _STEERING = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]+")
+_NARROWEST_PROSE = 20
 _PLAIN_TYPES = frozenset({str, int, float, bool, type(None)})
 _NOT_ASCII = re.compile(r"[^\x00-\x7e]+")
 
@@ -133,21 +134,46 @@ def print_table(
     rows: Iterable[Sequence[str]],
     numeric: Collection[int],
     details: Sequence[Sequence[str]] = (),
+    room: int = sys.maxsize,
 ) -> None:
     """Columns are never squeezed or cut, since a number with a digit missing is a wrong number.
 
-    `details` has the lines to print under each row.
+    `details` has the lines to print under each row. Words in the last column are wrapped to fit the `room`.
     """
     cells = [[_fitted(escaped(cell), sys.stdout) for cell in row] for row in (headings, *rows)]
-    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    widths = _widths(cells)
+    indent = sum(widths[:-1]) + 2 * len(widths[:-1])
     for index, row in enumerate(cells):
+        rest: list[str] = []
+        if indent + _width(row[-1]) > room:
+            row[-1], *rest = wrapped(row[-1], room - indent) or [""]
         gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
         padded = [gaps[n] + cell if n in numeric else cell + gaps[n] for n, cell in enumerate(row)]
         say("  ".join(padded).rstrip(), **({} if index else {"bold": True}))
+        for line in rest:
+            say(" " * indent + line)
         if not index:
-            say("─" * (sum(widths) + 2 * len(widths) - 2))
-        for line in details[index - 1] if index and details else ():
-            say(f"    {line}", dim=True)
+            say("─" * min(indent + widths[-1], room))
+        for detail in details[index - 1] if index and details else ():
+            for line in wrapped(detail, room - 4):
+                say(f"    {line}", dim=True)
+
+
+def wrapped(text: str, room: int) -> list[str]:
+    """Between words only, so that a path or a setting can still be copied."""
+    import textwrap
+
+    if len(text) <= room:
+        return [text] if text else []
+    return textwrap.wrap(text, max(room, _NARROWEST_PROSE), break_long_words=False, break_on_hyphens=False)
+
+
+def table_width(rows: Sequence[Sequence[str]]) -> int:
+    return sum(_widths(rows)) + 2 * (len(rows[0]) - 1)
+
+
+def _widths(rows: Sequence[Sequence[str]]) -> list[int]:
+    return [max(map(_width, column)) for column in zip(*rows, strict=True)]
 
 
 def _width(text: str) -> int:

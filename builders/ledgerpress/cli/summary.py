@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import shutil
-import textwrap
+import sys
 from collections.abc import Sequence
+from itertools import zip_longest
 
-from ledgerpress.cli.output import print_table, say
+from ledgerpress.cli.output import print_table, say, table_width, wrapped
 from ledgerpress.formatting import counted, escaped
 from ledgerpress.press.report import layouts, wording
 from ledgerpress.press.report.model import Bill, ReportModel
 from ledgerpress.press.report.scope import Row
 
+_ACTIONS_IN_FULL = 5
 _SESSIONS_SHOWN = 5
 _NAMES_SHOWN = 5
 _EXAMS_SHOWN = 24
@@ -59,8 +61,7 @@ def _heading(text: str) -> None:
 
 def _prose(text: str, lead: str = "", **style: bool) -> None:
     """Wrapped between words, under its own start."""
-    lines = textwrap.wrap(text, _room(lead), break_long_words=False, break_on_hyphens=False)
-    for index, line in enumerate(lines):
+    for index, line in enumerate(wrapped(text, _room(lead))):
         say((" " * len(lead) if index else lead) + line, **style)
 
 
@@ -75,8 +76,12 @@ def _facts(facts: Sequence[str], indent: str = "", **style: bool) -> None:
 
 
 def _room(lead: str) -> int:
-    columns = min(shutil.get_terminal_size((_WIDEST_PROSE, 0)).columns, _WIDEST_PROSE)
-    return max(columns - len(lead), _NARROWEST_PROSE)
+    return max(min(_columns(), _WIDEST_PROSE) - len(lead), _NARROWEST_PROSE)
+
+
+def _columns() -> int:
+    """A pipe or a file has no edge."""
+    return shutil.get_terminal_size((sys.maxsize, 0)).columns
 
 
 def _leads(amounts: Sequence[str]) -> list[str]:
@@ -109,11 +114,16 @@ def _print_bill(report: ReportModel, totals: Row) -> None:
 def _print_groups(report: ReportModel, bill: Bill, by: str) -> None:
     table = layouts.breakdown_table(by, bill.own(report.groups(by)), bill.totals, report.scope.zone)
     most = max((row.usd or 0 for row in table.rows), default=0)
-    rows = [[*row.cells, _bar(float(row.usd or 0), float(most), _BAR_CHARS)] for row in table.rows]
+    lines = [table.headings, *(row.cells for row in table.rows), *table.foot]
+    if (spare := _columns() - table_width(lines)) < 0:
+        # Last, a long name cannot push the figures over the edge.
+        headings, *rows = ([*line[1:], line[0]] for line in lines)
+    else:
+        characters = min(_BAR_CHARS, spare - 2)
+        bars = ["", *(_bar(float(row.usd or 0), float(most), characters) for row in table.rows)]
+        headings, *rows = ([*line, bar] for line, bar in zip_longest(lines, bars, fillvalue=""))
     say()
-    print_table(
-        [*table.headings, ""], [*rows, *([*row, ""] for row in table.foot)], range(1, len(table.headings))
-    )
+    print_table(headings, rows, range(spare >= 0, len(headings) - 1), room=_columns())
     _prose(table.note, dim=True)
 
 
@@ -122,16 +132,18 @@ def _print_story(report: ReportModel, session: Row) -> None:
         return
     _heading(f"What happened (times in {report.scope.zone.name})")
     most = max(event["prompt"] or 0 for event in events)
+    bar_chars = _SHORT_BAR_CHARS if _columns() >= _WIDEST_PROSE else 0
     rows, details = [], []
     files = wording.file_marks(events)
     for event in events:
         cells = [report.scope.zone.shown(event["at_ms"]), *wording.event_cells(event)]
         line = f"{files[event['file']]}{event['line'] or ''}"
-        rows.append([*cells[:3], _bar(event["prompt"], most, _SHORT_BAR_CHARS), cells[3], line, cells[4]])
+        rows.append([*cells[:3], _bar(event["prompt"], most, bar_chars), cells[3], line, cells[4]])
         before = wording.message_before(event, _QUOTED_CHARS)
         proof = wording.proof(event, _QUOTED_CHARS) if event["event"] == "break" else []
         details.append([before, *proof] if before else proof)
-    print_table(("Time", "Request", "Window", "", "So far", "Line", "Event"), rows, (1, 2, 4, 5), details)
+    headings = ("Time", "Request", "Window", "", "So far", "Line", "Event")
+    print_table(headings, rows, (1, 2, 4, 5), details, _columns())
     for key in wording.file_keys(files):
         say(key, dim=True)
     _prose(wording.story_note(report.scope), dim=True)
@@ -148,7 +160,8 @@ def _print_actions(report: ReportModel, bill: Bill) -> None:
 
 
 def _print_each_action(report: ReportModel, actions: list[Row]) -> None:
-    for lead, action in zip(_leads([*map(wording.saving, actions)]), actions, strict=True):
+    led = list(zip(_leads([*map(wording.saving, actions)]), actions, strict=True))
+    for lead, action in led[:_ACTIONS_IN_FULL]:
         under = " " * len(lead)
         _prose(action["title"], lead)
         say(under + action["setting"], bold=True)
@@ -158,6 +171,13 @@ def _print_each_action(report: ReportModel, actions: list[Row]) -> None:
             when, session = report.scope.zone.shown(moment["when_utc"]), report.known[moment["run"]]
             _facts([when, session["short_id"], moment["what"], wording.moment_cost(moment)], under, dim=True)
             say(f"{under}  {wording.place(moment)}", dim=True)
+    # A setting is not shown without its cautions.
+    for lead, action in led[_ACTIONS_IN_FULL:]:
+        _prose(f"{action['title']} ({action['client']})", lead)
+    if led[_ACTIONS_IN_FULL:]:
+        _prose(
+            "For the settings of these, name that client's logs, or use --out DIR or --json.", "  ", dim=True
+        )
 
 
 def _print_arms(report: ReportModel, bill: Bill) -> None:

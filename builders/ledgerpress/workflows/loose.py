@@ -45,6 +45,14 @@ class Logs:
     inputs: Inputs
     executor: Executor | None = None
     usual: Sequence[tuple[str, Path]] = ()
+    rates: Path | None = None
+
+    @property
+    def arguments(self) -> list[str]:
+        """How a command that is typed in any folder would name them."""
+        options = {"--model": self.inputs.study.config.model, "--rates": self.rates and self.rates.absolute()}
+        paths = [str(path.absolute()) for path in self.paths]
+        return paths + [f"{flag}={value}" for flag, value in options.items() if value]
 
     @cached_property
     def is_large(self) -> bool:
@@ -87,7 +95,7 @@ def find_logs(
 
 
 def logs_from(findings: Findings, model: str | None, rates: Path | None, executor: Executor | None) -> Logs:
-    return Logs(findings.paths, _inputs(findings, model, rates), executor, findings.usual)
+    return Logs(findings.paths, _inputs(findings, model, rates), executor, findings.usual, rates)
 
 
 def warm_up() -> None:

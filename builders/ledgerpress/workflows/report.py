@@ -60,12 +60,21 @@ def open_report(
         read = [(client, shown(path)) for client, path in logs.usual]
         known = known or known_sessions(tables)
         remarks += [Notice(text, kind="option") for text in _misread_options(logs, scope, known)]
-        report = ReportModel(tables, scope, read, remarks, known)
-        if not (advised and depth is Depth.BILL and not logs.is_large and report.advice.wants_text):
+        report = ReportModel(tables, scope, read, remarks, known, logs.arguments)
+        if not (advised and depth is not Depth.TEXT and _is_worth_reading(report, logs)):
             yield report
             return
     with open_report(logs, scope, Depth.TEXT, advised, broken_down) as report:
         yield report
+
+
+def _is_worth_reading(report: ReportModel, logs: Logs) -> bool:
+    """Whether the text could change the advice, and that of the logs in scope is quick to read."""
+    if (logs.is_large and report.scope.is_everything) or not report.advice.wants_text:
+        return False
+    return not (
+        logs.is_large and logs.holding(files_in_scope(report.tables, report.known, report.scope)).is_large
+    )
 
 
 def _misread_options(logs: Logs, scope: Scope, sessions: dict[str, Row]) -> Iterator[str]:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import chain
 from string import Template
 
 from ledgerpress.analysis.definitions import definitions
@@ -49,7 +50,8 @@ class Advice:
     @property
     def wants_text(self) -> bool:
         """Whether reading the logs' text could change the advice."""
-        owners = {_named(row, _OWNER) for rows in self._thresholds.values() for row in rows if row["count"]}
+        rivals = chain.from_iterable(self._thresholds.values())
+        owners = {_named(row, _OWNER) for row in rivals if row["count"] or row["goes_both_ways"]}
         compacting = self._whole.rows(sql("compacting"), self._runs) if owners else []
         return any(_named(row, _OWNER) in owners for row in compacting)
 
@@ -78,10 +80,7 @@ class Advice:
     @cached_property
     def _thresholds(self) -> dict[Names, list[Row]]:
         """Those of one action are rivals."""
-        by_action = defaultdict(list)
-        for row in self._part.rows(sql("thresholds")):
-            by_action[_named(row, _ACTION)].append(row)
-        return dict(by_action)
+        return _grouped(self._part.rows(sql("thresholds")), _ACTION)
 
     @cached_property
     def _passed_over(self) -> dict[Names, str]:
@@ -98,8 +97,18 @@ class Advice:
     def _read_again(self) -> dict[Names, Row]:
         if not (self._thresholds and may_show_refetches(self._whole)):
             return {}
-        rows = self._whole.rows(sql("read_again"), self._runs)
-        return {_named(row, _OWNER): row | {"on_any_day": self._is_dated} for row in rows}
+        added = _grouped(self._part.rows(sql("compactions_added")), _OWNER)
+        return {
+            owner: reading_again.measure(by_run, added.get(owner, ())) | {"on_any_day": self._is_dated}
+            for owner, by_run in _grouped(self._whole.rows(sql("read_again"), self._runs), _OWNER).items()
+        }
+
+
+def _grouped(rows: Iterable[Row], columns: Names) -> dict[Names, list[Row]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[_named(row, columns)].append(row)
+    return dict(groups)
 
 
 def _named(row: Row, columns: Names) -> Names:

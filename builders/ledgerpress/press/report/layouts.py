@@ -15,6 +15,7 @@ from ledgerpress.press.report.wording import (
     bill,
     end_of,
     from_home,
+    has_other_base,
     known,
     known_usd,
 )
@@ -78,11 +79,14 @@ def arms_table(arms: Sequence[Row], runs: Sequence[Row]) -> tuple[list[str], lis
     counts = (
         {"Breaks": "cache_breaks"} if are_clients else {"Rotations": "rotations", "Breaks": "cache_breaks"}
     )
+    # Among clients it would mostly say the bill again.
+    with_base = not are_clients or any(map(has_other_base, arms))
     rows = [
         [
-            f"{end_of(arm['label'], _LABEL_CHARS)} (n={arm['runs']})",
+            end_of(arm["label"], _LABEL_CHARS) + ("" if are_clients else f" (n={arm['runs']})"),
             bill(arm, brief=True),
-            base_bill(arm, brief=True),
+            *[base_bill(arm, brief=True)] * with_base,
+            *[number(arm["runs"])] * are_clients,
             known(arm["requests"]),
             UNKNOWN if arm["cache_share"] is None else percent(arm["cache_share"]),
             *(known(arm[key]) for key in counts.values()),
@@ -91,7 +95,8 @@ def arms_table(arms: Sequence[Row], runs: Sequence[Row]) -> tuple[list[str], lis
         for arm in arms
     ]
     first = "Client" if are_clients else "Arm"
-    return [first, "Billed", "At base rates", "Requests", "Cached", *counts, "Per session"], rows
+    middle = ["At base rates"] * with_base + ["Sessions"] * are_clients
+    return [first, "Billed", *middle, "Requests", "Cached", *counts, "Per session"], rows
 
 
 def exams_table(exams: Sequence[Row]) -> tuple[list[str], list[list[str]], str]:

@@ -37,7 +37,8 @@ class Bill:
 class ReportModel:
     """`read` names the usual folders that were read, if the user named none. Raises InputError.
 
-    Where `tables` are of only some of the logs, `known` has the sessions of all.
+    Where `tables` are of only some of the logs, `known` has the sessions of all. `arguments` would name the
+    same logs and rates to another command.
     """
 
     def __init__(
@@ -47,7 +48,9 @@ class ReportModel:
         read: Sequence[tuple[str, str]] = (),
         remarks: Sequence[Notice] = (),
         known: dict[str, Row] | None = None,
+        arguments: Sequence[str] = (),
     ) -> None:
+        self.arguments = arguments
         self.tables = tables
         self.scope = scope
         self.read = read
@@ -118,7 +121,8 @@ class ReportModel:
         return self.advice.not_advised
 
     def no_actions(self, bill: Bill) -> str:
-        return no_actions(bill.totals, bill.own(self.part.rows(sql("ruled_out"))), bill.own(self.not_advised))
+        ruled_out = bill.own(self.part.rows(sql("ruled_out")))
+        return no_actions(bill.totals, ruled_out, bill.own(self.not_advised), self.arguments)
 
     def cautions(self, action: Row) -> list[str]:
         return self.advice.cautions(action)

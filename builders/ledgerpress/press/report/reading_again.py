@@ -1,16 +1,28 @@
 """Weigh thresholds of compaction against the cost of reading again what their summaries would drop.
 
-`measured` has some real `compactions`, and the `usd` that it cost after them.
+`measured` has some real `compactions`, the `usd` that it cost after them, and by scenario the `added_usd`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 
 from ledgerpress.formatting import usd
 from ledgerpress.press.report.scope import Row
 from ledgerpress.press.report.wording import usd_read_again
+
+
+def measure(by_run: Sequence[Row], added: Iterable[Row]) -> Row:
+    """A run is charged at its own rate if it has one, so that small sessions cannot offset a large one."""
+    own = {row["run"]: row for row in by_run}
+    whole = {column: sum(row[column] for row in by_run) for column in ("compactions", "usd")}
+    added_usd: dict[str, Decimal] = defaultdict(Decimal)
+    for row in added:
+        rate = own.get(row["run"], whole)
+        added_usd[row["scenario"]] += rate["usd"] * row["count"] / rate["compactions"]
+    return whole | {"added_usd": dict(added_usd)}
 
 
 def usd_left(action: Row, measured: Row | None) -> Decimal | None:
@@ -27,7 +39,9 @@ def passed_over(rivals: Sequence[Row], measured: Row | None) -> Iterator[tuple[R
     best, most_usd = max(worthwhile, key=lambda each: each[1], default=(None, None))
     for row, left_usd in weighed:
         if left_usd < row["least_usd"]:
-            yield row, "That is too little to rely on." if left_usd > 0 else ""
+            why = f"That is too little to rely on: a threshold must save {usd(row['least_usd'])}"
+            tenth = ", a tenth of the bill of the sessions that it changes" * (row["action"] == "compact")
+            yield row, f"{why}{tenth}." if left_usd > 0 else ""
         elif best and left_usd < most_usd:
             yield row, f"With reading again counted, a threshold of {best['threshold_tokens']:,} saves more."
 

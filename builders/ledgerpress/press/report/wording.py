@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
@@ -40,6 +41,7 @@ _CAUSES = {
     "unexplained": "no cause logged",
 }
 _SESSIONS_TO_TELL = 5
+_MOST_ARGUMENTS = 12
 _COLD_AFTER_S = 3600
 _UNLOGGED_CUT_TOKENS = 10_000
 _LANDMARKS = {"start": "First request", "peak": "Largest window", "end": "Last request"}
@@ -154,11 +156,9 @@ def reasons(action: Row, cautions: Iterable[str] = ()) -> str:
 
 
 def usd_read_again(action: Row, read_again: Row | None) -> Decimal | None:
-    """After the compactions that an action adds, at the measured rate; negative if it spares some."""
-    if not read_again or action["action"] not in ("compact", "under_tier") or not action["count"]:
-        return None
-    added_usd: Decimal = read_again["usd"] * action["count"] / read_again["compactions"]
-    return round(added_usd, _MONEY_PLACES)
+    """After the compactions that an action adds, at the measured rates; negative if it spares some."""
+    added_usd: Decimal | None = read_again["added_usd"].get(action["scenario"]) if read_again else None
+    return None if added_usd is None else round(added_usd, _MONEY_PLACES)
 
 
 def _cost_of_reading(action: Row, measured: Row | None) -> str | None:
@@ -169,12 +169,16 @@ def _cost_of_reading(action: Row, measured: Row | None) -> str | None:
     if max(measured["usd"], abs(added_usd)) < Decimal("0.01"):
         return f"{after} under a cent."
     count, left_usd = action["count"], action["usd_saving"] - added_usd
-    if count < 0:
-        outcome = f"{-count:,} fewer would spare {usd(-added_usd)}, which makes about {usd(left_usd)}"
+    if count and usd(added_usd) == usd(measured["usd"] * count / measured["compactions"]):
+        change = f"At that rate {abs(count):,} {'more' if count > 0 else 'fewer'}"
+    else:
+        change = "At each session’s own rate, or the average if it has none, this change"
+    if added_usd < 0:
+        outcome = f"would spare {usd(-added_usd)}, which makes about {usd(left_usd)}"
     else:
         left = f"about {usd(left_usd)}" if left_usd > 0 else "no saving"
-        outcome = f"{count:,} more would cost {usd(added_usd)}, which leaves {left}"
-    return f"{after} about {usd(measured['usd'])}. At that rate {outcome}."
+        outcome = f"would cost {usd(added_usd)}, which leaves {left}"
+    return f"{after} about {usd(measured['usd'])}. {change} {outcome}."
 
 
 def cautions(action: Row, read_again: Row | None, besides: Iterable[str] = ()) -> list[str]:
@@ -200,7 +204,15 @@ def moment_cost(moment: Row) -> str:
     return f"saves {dollars(moment['usd_saving'])} of {dollars(moment['usd'])}"
 
 
-def no_actions(totals: Row, ruled_out: Iterable[Row] = (), not_advised: Sequence[Row] = ()) -> str:
+def query_command(table: str, arguments: Sequence[str] = ()) -> str:
+    """`arguments` name the logs. Very many, as a shell's pattern gives, are left for the user to repeat."""
+    logs = shlex.join(arguments) if 0 < len(arguments) <= _MOST_ARGUMENTS else "PATH"
+    return f"ledgerpress query 'FROM {table}' {logs}"
+
+
+def no_actions(
+    totals: Row, ruled_out: Iterable[Row] = (), not_advised: Sequence[Row] = (), arguments: Sequence[str] = ()
+) -> str:
     if totals["requests"] == 0:
         return "No call here was logged with tokens or a cost, so no change can be tried."
     if known_usd(totals) is None:
@@ -215,7 +227,7 @@ def no_actions(totals: Row, ruled_out: Iterable[Row] = (), not_advised: Sequence
         for row in ruled_out
     ]
     rest = f"No {'other ' * bool(said or not_advised)}change that was tried saves enough to recommend."
-    return " ".join([*said, rest, "To see them all: ledgerpress query 'FROM what_if' PATH"])
+    return " ".join([*said, rest, f"To see them all: {query_command('what_if', arguments)}"])
 
 
 def leak_line(leak: Row, about: str = "~") -> tuple[str, str, str]:
@@ -223,6 +235,7 @@ def leak_line(leak: Row, about: str = "~") -> tuple[str, str, str]:
     facts += [share_of_bill(leak["share"])] if leak["share"] is not None else []
     name = leak["title"].replace("rotations", "compactions and other cuts")
     name = name.replace("a rotation", "a compaction or other cut")
+    name = name.replace("Calls outside the conversation", "Side calls, such as summaries")
     return f"{about if leak['estimated'] else ''}{usd(leak['usd'])}", name, ", ".join(facts)
 
 

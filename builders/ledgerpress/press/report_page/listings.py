@@ -45,7 +45,7 @@ class Cell(NamedTuple):
     """`link` is the id of a place on the page, `under` a quieter second line, and `more` further ones.
 
     With a `search`, the link also narrows the list of sessions to those that have that key. `why` is an
-    explanation and the name of the table behind it, which show when the text is clicked.
+    explanation and any command that gives its evidence, which show when the text is clicked.
     """
 
     text: str
@@ -157,10 +157,14 @@ def sessions(report: ReportModel, bill: Bill) -> Listing:
 
 
 def breaks(report: ReportModel, bill: Bill) -> Listing:
-    events = [event for run in bill.own(report.runs) for event in report.stories[run["run"]].breaks]
+    sessions = {run["run"]: run for run in bill.own(report.runs)}
+    events = [event for run in sessions for event in report.stories[run].breaks]
     rows: list[list[Cell | str]] = []
+    keys = []
     for event in sorted(events, key=lambda event: -(event["usd"] or 0)):
-        session = report.known[event["run"]]
+        session = sessions[event["run"]]
+        pairs = ("client", session["client"]), ("project", wording.from_home(session["project"] or ""))
+        keys.append("\n".join(_key(kind, value) for kind, value in pairs if value))
         of = f"request {number(event['number'])} of {len(report.stories[event['run']].steps):,}"
         rows.append(
             [
@@ -171,7 +175,8 @@ def breaks(report: ReportModel, bill: Bill) -> Listing:
                 wording.known(event["tokens_lost"]),
             ]
         )
-    return Listing(("Cost", "Cause", "Session", "Time", "Tokens lost"), ("Cause", "Session"), rows)
+    headings = ("Cost", "Cause", "Session", "Time", "Tokens lost")
+    return Listing(headings, ("Cause", "Session"), rows, keys=keys if len(report.sessions) > 1 else [])
 
 
 def story(report: ReportModel, run: str) -> Listing:
@@ -248,6 +253,7 @@ def parts(report: ReportModel, bill: Bill) -> Listing:
     if rest := (whole or Decimal(0)) - sum(sums[part] or 0 for part in _PARTS):
         rows.append(["Not broken down", wording.dollars(rest), ""])
     note = "Tokens include those of side calls, whose dollars stand apart." if sums["usd_out_of_band"] else ""
+    note += " Any surcharge on them is in its own line." if note and sums["usd_surcharge"] else ""
     foot = [["Total", wording.bill(bill.totals, brief=True), ""]]
     return Listing(("Part", "Billed", "Tokens"), ("Part",), rows, foot, note=note)
 
@@ -262,12 +268,14 @@ def exams(report: ReportModel, bill: Bill) -> Listing:
     return Listing(headings, headings[:2], rows, note=note)
 
 
-def leaks(rows: Iterable[Row]) -> Listing:
+def leaks(rows: Iterable[Row], arguments: Sequence[str] = ()) -> Listing:
     cells: list[list[Cell | str]] = []
     for row in rows:
         # In small type a tilde would pass for a minus.
         cost, title, facts = wording.leak_line(row, "about ")
-        cells.append([cost, Cell(title, under=facts, why=(row["advice"], row["see_table"]))])
+        table = row["see_table"]
+        command = "" if table == "cache_breaks" else wording.query_command(table, arguments)
+        cells.append([cost, Cell(title, under=facts, why=(row["advice"], command))])
     return Listing(("Cost", "On what"), ("On what",), cells)
 
 

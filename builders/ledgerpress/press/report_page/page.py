@@ -28,9 +28,12 @@ _NAMES_IN_A_STORY = 5
 _ANALYSES = {
     "requests": "Each request’s cost",
     "tool_costs": "Cost by tool",
-    "withdrawal_requests": "What ephemeral reads did to the cache",
     "compaction_audit": "What each compaction dropped",
     "exam_scores": "Exam scores",
+}
+# These mean something only to someone who runs experiments, which an exam shows.
+_OF_EXPERIMENTS = {
+    "withdrawal_requests": "What ephemeral reads did to the cache",
     "exam_answers": "The exam, question by question",
     "brief_pull": "The pull of the briefs",
     "stores": "Store reads and writes",
@@ -88,7 +91,8 @@ def _first_of_each_run(rows: Iterable[Row]) -> dict[str, list[Row]]:
 def _unsupported(derived: Derived) -> dict[str, list[str]]:
     """The analyses that came out empty, under the evidence that each needs."""
     missing = defaultdict(list)
-    for table, title in _ANALYSES.items():
+    analyses = _ANALYSES if derived.frames["exam_scores"].is_empty() else _ANALYSES | _OF_EXPERIMENTS
+    for table, title in analyses.items():
         if derived.frames[table].is_empty():
             missing[derived.specs[table].needs].append(title)
     return missing

@@ -1,6 +1,6 @@
--- What it cost, in some runs, to fetch again what each client's compactions dropped. One that no priced request followed
+-- What it cost, in some runs, to fetch again what each one's compactions dropped. One that no priced request followed
 -- can show no cost, so it does not count.
-SELECT grade, client, count(*) AS compactions, coalesce(sum(usd), money(0)) AS usd
+SELECT grade, client, run, count(*) AS compactions, coalesce(sum(usd), money(0)) AS usd
 FROM compaction_audit
 SEMI JOIN (SELECT run, request FROM requests WHERE usd IS NOT NULL) USING (run, request)
 JOIN (SELECT run, rotation, key AS rotation_key FROM _rotations) USING (run, rotation)

@@ -4,7 +4,7 @@ SELECT
     grade,
     CASE WHEN $by_run THEN costs.run END AS run,
     count(*) AS rereads,
-    sum(usd) AS usd_estimated
+    sum(coalesce(usd, usd_carried)) AS usd_estimated
 FROM _tool_costs AS costs
 JOIN log_tool_calls AS calls ON calls.run = costs.run AND calls.key = costs.call
 JOIN _runs AS runs ON runs.run = costs.run
