@@ -375,6 +375,7 @@ def test_a_database_of_an_unknown_version_does_not_stop_the_other_logs(db, tmp_p
         ("1.0.61", {}, 300),
         ("1.0.61", {"finish": "stop"}, 1_000),
         ("1.0.61", {"model": "claude-sonnet-4-5", "provider": "anthropic"}, 1_000),
+        ("1.0.61", {"model": "claude-sonnet-4-5", "provider": "gateway"}, 300),
         ("1.0.98", {}, 1_000),
     ],
 )
@@ -383,3 +384,16 @@ def test_early_versions_count_cache_reads_in_the_input_too(db, version, fields, 
     db.reply("m1", "s1", 1, tokens(1_000, 1, read=700), **fields)
     names = ("input_fresh", "cache_read", "is_floor")
     assert totals(db.close(), names=names) == (fresh, 700, False)
+
+
+def test_a_turn_that_is_mirrored_under_other_ids_counts_once(db):
+    db.session("s1")
+    for turn, at in enumerate((10, 20)):
+        used, times = tokens(100 * (turn + 1), 1), {"created": ms(at + 1), "completed": ms(at + 3)}
+        db.user(f"u{turn}", "s1", at, "Go")
+        db.reply(f"m{turn}", "s1", at + 1, used, time=times)
+        db.row(f"evt_u{turn}", "s1", at, "user", text="Go")
+        db.row(f"evt_m{turn}", "s1", at + 2, "assistant", tokens=used)
+        # Between the turns and after them, a later version's own.
+        db.row(f"own{turn}", "s1", at + 5, "assistant", tokens=tokens(1_000, 1))
+    assert totals(db.close(), names=("requests", "input_fresh")) == (4, 2_300)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import heapq
 import sqlite3
+from bisect import bisect
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -152,13 +153,14 @@ class Store:
                 old[message] = StoredMessage(
                     message, body.role, body.time.created, body, parts, False, None, part
                 )
-        new = []
+        in_order = sorted(old.values(), key=lambda entry: (entry.created_ms or 0, entry.id))
+        new, edges_ms = [], _turn_edges_ms(in_order)
         for entry in self._v2_entries(session):
             if entry.id in old:
                 old[entry.id].upgraded_ms = entry.created_ms
-            else:
+            # With its experimental flag, 1.x mirrors each message under another id, during the same turn.
+            elif entry.created_ms is None or not bisect(edges_ms, entry.created_ms) % 2:
                 new.append(entry)
-        in_order = sorted(old.values(), key=lambda entry: (entry.created_ms or 0, entry.id))
         return list(heapq.merge(in_order, new, key=lambda entry: entry.created_ms or 0))
 
     def _v1_entries(self, session: str) -> dict[str, StoredMessage]:
@@ -228,6 +230,17 @@ class Store:
                 yield StoredMessage(
                     str(_text(message)), role, created_ms, body, body.content or [], True, line, 0
                 )
+
+
+def _turn_edges_ms(in_order: Iterable[StoredMessage]) -> list[int]:
+    """When each turn began, and the first instant after it."""
+    edges_ms: list[int] = []
+    for entry in in_order:
+        if (began_ms := entry.created_ms) is not None:
+            if not edges_ms or (entry.role == "user" and began_ms > edges_ms[-1]):
+                edges_ms += began_ms, began_ms
+            edges_ms[-1] = max(edges_ms[-1], began_ms + 1, (entry.body.time.completed or 0) + 1)
+    return edges_ms
 
 
 def _line(rowid: int) -> int | None:

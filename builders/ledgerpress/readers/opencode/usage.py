@@ -59,10 +59,8 @@ class Meter:
     def _input_includes_reads(self, request: Request, entry: StoredMessage, tokens: Tokens) -> bool:
         """A session keeps its version when a later one resumes it, but those replies have a `finish`."""
         is_old = not entry.is_v2 and tokens.total is None and not entry.body.finish
-        is_anthropic = "claude" in (request.model or "") or request.provider in (
-            "anthropic",
-            "amazon-bedrock",
-        )
+        # The adapter decides, not the model. Only these two log writes, whatever their provider is called.
+        is_anthropic = tokens.cache.write or request.provider in ("anthropic", "amazon-bedrock")
         return (
             is_old
             and not is_anthropic
