@@ -464,13 +464,13 @@ def test_a_web_tool_makes_a_floor_until_a_total_accounts_for_it(log, tmp_path, t
     log.rows[-1]["message"]["content"][0] |= {"content": "The page says so.", "is_error": False}
     assert totals(log.save(tmp_path), names=("is_floor",)) == (True,)
     scout = ClaudeLog(agent="a1", clock=1)
-    scout.reply("m3", usage(0, output=1), tool_use("c2", tool))
+    scout.reply("m3", usage(100, output=1), tool_use("c2", tool))
     scout.result("c2", "So does this one.")
     scout.save(tmp_path)
     fork = log.fork("s2")
     fork.user("Another way")
     fork.reply("m2", usage(1_100, output=10))
-    log.cost_state(1_000, 11, 0.003165)
+    log.cost_state(1_100, 11, 0.003465)
     log.save(tmp_path)
     fork.save(tmp_path)
     assert totals(tmp_path, names=("is_floor",)) == (False,)
@@ -520,7 +520,8 @@ def test_a_break_just_after_an_upgrade_is_put_down_to_the_restart(log, tmp_path)
     assert [row["cause"] for row in causes] == ["restart", "unexplained"]
 
 
-def test_a_total_is_set_against_only_the_requests_of_its_own_time(log, tmp_path):
+@pytest.mark.parametrize("resumed_by", [{}, {"isMeta": True}], ids=["a prompt", "a skill"])
+def test_a_total_is_set_against_only_the_requests_of_its_own_time(log, tmp_path, resumed_by):
     """It began after a kill, holds 7 tokens that no line does, and the session has been resumed since."""
     log.reply("m1", usage(1_000))
     began_ms = ms(log.clock + 0.5)
@@ -533,7 +534,7 @@ def test_a_total_is_set_against_only_the_requests_of_its_own_time(log, tmp_path)
     log.cost_state(2_407, 0, 2_407 * 3e-6)
     log.rows[-1]["startTime"] = began_ms
     log.clock += 60
-    log.user("The next day")
+    log.user("The next day", **resumed_by)
     log.reply("m4", usage(3_000))
     assert query("SELECT tokens_hidden FROM client_totals", log.save(tmp_path)) == [{"tokens_hidden": 7}]
 
@@ -549,11 +550,12 @@ def test_pieces_keep_their_order_though_a_reply_was_written_before_its_prompt(lo
     assert [row.cache_read for row in requests] == [0, 9_000]
 
 
-def test_a_headless_resume_of_the_first_version_bills_its_copies_once(log, tmp_path):
+@pytest.mark.parametrize("version", ["1.0.60", "2.0.77"])
+def test_a_headless_resume_of_the_first_version_bills_its_copies_once(log, tmp_path, version):
     log.reply(f"msg_{1:024}", usage(1_000, output=10))
     again = ClaudeLog("s0", clock=100)
     for row in log.rows:
-        copy = {"message": row["message"], "timestamp": stamp(100), "version": "1.0.60"}
+        copy = {"message": row["message"], "timestamp": stamp(100), "version": version}
         again.add(row["type"], **copy)
     again.user("Go on", version="1.0.60")
     again.reply(f"msg_{2:024}", usage(2_000, output=20), version="1.0.60")

@@ -264,3 +264,10 @@ def test_a_break_just_after_a_resume_has_that_cause(tmp_path):
 def test_a_subagent_with_no_id_and_no_log_makes_a_floor(tmp_path, output, is_floor):
     lines = [header(), said(1, "user", "Look"), reply(2, toolCalls=call("scout", output)), reply(3)]
     assert report(write_jsonl(tmp_path / "session-1.jsonl", lines))["totals"]["is_floor"] == is_floor
+
+
+@pytest.mark.parametrize(("tool", "is_floor"), [("codebase_investigator", True), ("read_file", False)])
+def test_a_subagent_that_failed_with_no_log_makes_a_floor(tmp_path, tool, is_floor):
+    failed = [each | {"status": "error"} for each in call(tool, "No.")]
+    lines = [header(), said(1, "user", "Look"), reply(2, toolCalls=failed), reply(3)]
+    assert report(write_jsonl(tmp_path / "session-1.jsonl", lines))["totals"]["is_floor"] == is_floor

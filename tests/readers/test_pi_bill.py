@@ -313,3 +313,15 @@ def test_output_with_no_prompt_makes_a_floor(tmp_path):
     log = PiLog()
     log.reply(output=6)
     assert totals(log.save(tmp_path), names=("output", "is_floor")) == (6, True)
+
+
+def test_a_reply_with_no_prompt_makes_a_floor_only_of_the_session_that_is_billed_for_it(tmp_path):
+    parent = PiLog("parent")
+    parent.reply(output=6)
+    fork = parent.fork("fork")
+    fork.reply(fresh=100, output=1)
+    for log, floors in ((fork, [True]), (parent, [False, True])):
+        log.save(tmp_path)
+        assert [
+            row["is_floor"] for row in query("SELECT is_floor FROM runs ORDER BY run", tmp_path)
+        ] == floors

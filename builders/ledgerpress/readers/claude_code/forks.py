@@ -54,7 +54,8 @@ class Lineage:
     def restore_restamped(self, line: Line, position: int, age_ms: int) -> None:
         """A headless resume in 1.0 gives its copies new uuids and the time of opening, and no request id."""
         name = line.message.id if line.message else None
-        is_burst = (line.version or "").startswith("1.0.") and 0 <= age_ms <= _BURST_MS
+        # A fork in 2.0 carries such copies on under its own version.
+        is_burst = (line.version or "").startswith(("1.0.", "2.0.")) and 0 <= age_ms <= _BURST_MS
         if is_burst and _OWN_MESSAGE_ID.fullmatch(name or ""):
             line.request_id, self.copied_through = name, position
 

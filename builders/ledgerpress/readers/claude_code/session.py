@@ -301,7 +301,8 @@ class Session:
             self._offered.setdefault(tool, offered)
 
     def _finish(self, first: Placed, streamed: Placed | None) -> list[Record]:
-        self._mark_copies()
+        main = {window.context for window in self._tree.windows if window.agent == MAIN_CONTEXT}
+        self._mark_copies(main)
         self._replies.finish()
         self._compactions.finish()
         self.log.records += self._offered.values()
@@ -309,7 +310,7 @@ class Session:
         self.log.records.append(
             self._titles.description(self.log.run, self._tree.places, self._lineage.copied_through)
         )
-        self._totals.finish(run, streamed, has_copies=self._lineage.copied_through > 0)
+        self._totals.finish(run, streamed, self._lineage.copied_through > 0, main)
         by_agent: dict[str, list[Request]] = defaultdict(list)
         for window in self._tree.windows:
             if window.agent != MAIN_CONTEXT and window.kind == "conversation" and window.requests:
@@ -330,13 +331,12 @@ class Session:
                 record.run = run.run
         return [run, *self.log.finish()]
 
-    def _mark_copies(self) -> None:
+    def _mark_copies(self, main: set[str]) -> None:
         if not (through := self._lineage.copied_through):
             return
-        copied = {window.context for window in self._tree.windows if window.agent == MAIN_CONTEXT}
         echoes = self._agents.echoed_through(through)
         for event in self.log.events():
-            if (event.context in copied and event.position <= through) or (event.part, event.line) in echoes:
+            if (event.context in main and event.position <= through) or (event.part, event.line) in echoes:
                 event.inherited = True
         if self._lineage.is_by_time and not self._lineage.parent:
             self.log.assume(_COPIED_BY_TIME)

@@ -58,8 +58,8 @@ class Totals:
             self._stated = stated
         self._covered_ms = max(self._covered_ms, main.heard_ms or 0, main.replied_ms)
 
-    def finish(self, run: Run, streamed: Placed | None, has_copies: bool) -> None:
-        """`streamed` is the total of a saved stream, which yields to a transcript's."""
+    def finish(self, run: Run, streamed: Placed | None, has_copies: bool, main: Collection[str]) -> None:
+        """`streamed` is a saved stream's total, which yields to a transcript's. `main` names contexts."""
         for call in self._web_calls:
             if not (
                 call.inherited or self._began_ms <= (call.ended_ms or call.at_ms or -1) <= self._covered_ms
@@ -75,15 +75,15 @@ class Totals:
             self._log.assume(_FORK_TOTAL, number, part)
             return
         models = {row.model for row in requests if not row.inherited}
-        from_ms, until_ms = self._span(requests) if self._stated else (None, None)
+        from_ms, until_ms = self._span(requests, main) if self._stated else (None, None)
         for total in client_totals(self._log.run, state, opening, models):
             total.line, total.part, total.from_ms, total.until_ms = number, part, from_ms, until_ms
             self._log.records.append(total)
 
-    def _span(self, requests: Iterable[Request]) -> tuple[int | None, int | None]:
+    def _span(self, requests: Iterable[Request], main: Collection[str]) -> tuple[int | None, int | None]:
         """Where requests lie outside the total. A background agent may work on after the last main line."""
         own = [(row.at_ms, row) for row in requests if row.at_ms and not row.inherited]
-        resumed = (at_ms for at_ms, row in own if at_ms > self._covered_ms and row.preceded_by == "user")
+        resumed = (at_ms for at_ms, row in own if at_ms > self._covered_ms and row.context in main)
         is_late = any(at_ms < self._began_ms for at_ms, _ in own)
         return self._began_ms if is_late else None, min(resumed, default=None)
 

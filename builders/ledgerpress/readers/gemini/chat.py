@@ -32,7 +32,7 @@ from ledgerpress.readers.gemini.history import (
     Shortened,
     result_of,
 )
-from ledgerpress.readers.gemini.schema import parts_of, responses_in, text_of
+from ledgerpress.readers.gemini.schema import Call, parts_of, responses_in, text_of
 from ledgerpress.readers.lines import read_head
 from ledgerpress.readers.probe import epoch_ms
 from ledgerpress.readers.source import Source
@@ -47,6 +47,8 @@ _TOOLS_THAT_ASK_A_MODEL = ("google_web_search", "web_fetch")
 # Older versions give a sub-agent no id, and may keep no log of it.
 _SUBAGENT_RESULT = re.compile(rb'"output":\s*"Subagent \'[^\']+\' finished')
 _RESULT_OPENING_BYTES = 512
+# One that fails has no such result, so only a built-in one's name can tell.
+_AGENT_TOOLS = ("codebase_investigator", "cli_help", "generalist", "delegate_to_agent")
 _MESSAGES_SEARCHED = 20
 # An input older than this did not start the call: the chat was resumed with nothing logged between.
 _LONGEST_CALL_MS = 3_600_000
@@ -224,7 +226,7 @@ class _Reading:
                 self._heard_ms = epoch_ms(call.timestamp)
             if call.agent_id and call.status == "success":
                 self.subagents[call.agent_id] = where
-            elif _SUBAGENT_RESULT.search(call.result, 0, _RESULT_OPENING_BYTES) and not where["inherited"]:
+            elif _ran_a_subagent(call) and not where["inherited"]:
                 self.unnamed_subagents.append(where)
             if call.name in _TOOLS_THAT_ASK_A_MODEL and call.status == "success":
                 self._request(shifted(where, 1), called).kind = "tool"
@@ -368,3 +370,9 @@ def _compression_at(changes: Sequence[Change], index: int) -> Sequence[Change]:
     # An imported history opens with a summary, and has nothing to remove.
     is_closed = end < len(changes) and isinstance(changes[end], Removed)
     return changes[index : end + 1 if is_closed else index + 2]
+
+
+def _ran_a_subagent(call: Call) -> bool:
+    if call.status in ("error", "cancelled"):
+        return call.name in _AGENT_TOOLS and not call.agent_id
+    return bool(_SUBAGENT_RESULT.search(call.result, 0, _RESULT_OPENING_BYTES))

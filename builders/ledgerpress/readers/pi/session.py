@@ -288,7 +288,7 @@ class Session:
         if meter(request, usage) and step.last_sent is not step.settings:
             self._add_setting_changes(step)
         if request.output and not (request.cache_read or request.input_fresh or request.cache_write):
-            self.notice("incomplete", _NO_PROMPT, step.line)
+            self.notice("assumption", _NO_PROMPT, step.line)
         if step.peeks:
             self._withdraw(step, request)
         self.records.append(request)

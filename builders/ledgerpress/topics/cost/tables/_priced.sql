@@ -51,7 +51,8 @@ SELECT
     coalesce(usd_recorded, usd_card) AS usd,
     CASE WHEN has_tokens THEN at_base ELSE usd_recorded END AS usd_base,
     CASE WHEN has_tokens THEN usd_card - at_base ELSE money(0) END AS usd_surcharge,
-    output_is_floor OR (has_tokens AND prompt + output IS NULL) AS incomplete,
+    -- No reply of a conversation comes from an empty prompt.
+    output_is_floor OR (has_tokens AND (prompt + output IS NULL OR (prompt = 0 AND kind = 'conversation'))) AS incomplete,
     usd_recorded - usd_card AS usd_difference,
     usd_difference BETWEEN money(-0.000001) AND money(0.000001) AS reconciled,
     CASE WHEN NOT has_tokens THEN false WHEN summed THEN over_tier AND usd_card > at_base + 0.000001 ELSE over_tier END
