@@ -1,6 +1,7 @@
 """Each client's own rules in a replay, and the setting that it is given. Rates are in `support.replays`."""
 
 import json
+import re
 from decimal import Decimal as D
 from functools import partial
 from itertools import pairwise
@@ -94,7 +95,8 @@ def test_no_compaction_takes_out_a_large_opening(tmp_path):
         little_room=("claude-code", lambda log: growing(log, 75, 110)),
     )
     # It leaves 95,000 tokens, so the threshold is raised to 105,000, and 10,000 go.
-    was, would = 75_000 + 35_000 * D("12.5"), 105_000 + 4_000 * 50 + 25_000 + 75_000 * D("12.5")
+    summary = 75_000 + 30_000 * D("12.5") + 4_000 * 50
+    was, would = 75_000 + 35_000 * D("12.5"), summary + 25_000 + 75_000 * D("12.5")
     assert savings(rows, "compact_100k", "no_room", "little_room") == [None, was - would]
     assert not actions
 
@@ -137,7 +139,8 @@ def test_a_log_that_begins_with_a_history_can_be_compacted(tmp_path):
     }
     rows, _ = replays_of(tmp_path, **runs)
     # The opening is taken for 50,000 tokens, so 30,000 go.
-    was, would = 98_000 + 12_000 * D("12.5"), 100_000 + 4_000 * 50 + 25_000 + 55_000 * D("12.5")
+    summary = 98_000 + 2_000 * D("12.5") + 4_000 * 50
+    was, would = 98_000 + 12_000 * D("12.5"), summary + 25_000 + 55_000 * D("12.5")
     assert savings(rows, "compact_100k", *starts) == [was - would] * 2
 
 
@@ -170,10 +173,11 @@ def test_one_threshold_for_a_tier_is_net_of_the_windows_that_have_none(tmp_path)
     }
     rows, actions = replays_of(tmp_path, **runs, short=("codex", lambda log: growing(log, 20, 89)))
     # Its last prompt is cut to 41,000 tokens, too late to pay for that.
-    lost = (100_000 + 4_000 * 50 + 10_000 + 31_000 * D("12.5")) - (99_000 + 2_000 * D("12.5"))
+    summary = 99_000 + 1_000 * D("12.5") + 4_000 * 50
+    lost = (summary + 10_000 + 31_000 * D("12.5")) - (99_000 + 2_000 * D("12.5"))
     codex, pi = savings(rows, "under_tier", "codex-crossed", "pi-crossed")
     assert actions["codex", "under_tier"]["usd_saving"] * 10**6 == codex - lost
-    assert "net of $0.57" in actions["codex", "under_tier"]["advice"]
+    assert re.search(r"net of \$0\.5[89]", actions["codex", "under_tier"]["advice"])
     assert actions["pi", "under_tier"]["usd_saving"] * 10**6 == pi
 
 

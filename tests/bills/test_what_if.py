@@ -28,6 +28,26 @@ def compacted_for_a_switch(log):
     turn(log, 3, 0, 30_000)
 
 
+def cleared(log):
+    growing(log, 20, 99, 110)
+    log.rotation("stub")
+    turn(log, 3, 10_000, 70_000)
+    turn(log, 4, 80_000, 5_000)
+
+
+def compacted_and_rewound(log):
+    """Two more turns of 35,000 tokens and one of 36,000, each on a branch of the one before."""
+    compacted(log, "auto")
+    for parent, context in (("main", "second"), ("second", "third")):
+        turn(log, 5, 35_000, 0, context=parent, position=100 + len(parent))
+        log.write(
+            Context(
+                run="undone", context=context, kind="branch", parent=parent, branched_at=100 + len(parent)
+            )
+        )
+    turn(log, 6, 35_000, 1_000, context="third", position=200)
+
+
 def resumed(log, minutes=120):
     growing(log, 10, 90)
     turn(log, minutes, 0, 95_000, preceded_by="user")
@@ -136,6 +156,11 @@ RUNS = {
     "manual": lambda log: compacted(log, "manual"),
     "twice": compacted_twice,
     "forced": compacted_for_a_switch,
+    "cleared": cleared,
+    "undone": compacted_and_rewound,
+    "grew_cold": lambda log: [growing(log, 20, 99), turn(log, 10, 0, 110_000)],
+    "leapt": lambda log: growing(log, 20, 230),
+    "resumed_warm": lambda log: [growing(log, 10, 90), turn(log, 120, 86_000, 5_000, preceded_by="user")],
     "resumed": resumed,
     "resumed_and_cut": resumed_and_cut,
     "side_by_side": side_by_side,
@@ -241,11 +266,51 @@ def test_a_fork_after_a_pause_is_replayed_like_a_resumption(rows):
 def test_a_lower_threshold_pays_for_its_summary_and_its_rebuilt_cache(rows):
     # At 110,000 the window is cut by 100,000 less the 40,000 that a compaction leaves.
     was = 60_000 + 50_000 * D("12.5") + 110_000 + 10_000 * D("12.5")
-    summary = 100_000 + 4_000 * 50
+    # The summary is of 100,000, of which the cache holds only the prompt before.
+    summary = 60_000 + 40_000 * D("12.5") + 4_000 * 50
     would = summary + 10_000 + 40_000 * D("12.5") + 50_000 + 10_000 * D("12.5")
     assert savings(rows, "compact_100k", "grew") == [was - would]
     assert (rows["grew", "compact_100k"]["basis"], rows["grew", "compact_100k"]["count"]) == ("estimate", 1)
     assert savings(rows, "compact_150k", "grew") == [None]
+
+
+def test_a_summary_pays_for_every_token_that_no_cache_held(rows):
+    after = 4_000 * 50 + 50_000 * D("12.5")
+    # After a pause, neither the summary's prompt nor the opening is cached.
+    assert savings(rows, "compact_100k", "grew_cold") == [(110_000 - 100_000) * D("12.5") - after]
+    # Three cuts of 60,000 at once leave 50,000, and the summary is sent all the rest of the step.
+    was, summary = 20_000 + 210_000 * D("12.5"), 20_000 + 200_000 * D("12.5") + 4_000 * 50
+    assert savings(rows, "compact_100k", "leapt") == [was - summary - 10_000 - 40_000 * D("12.5")]
+
+
+def test_clearing_cannot_take_out_what_the_replay_has_summarised(rows):
+    """Prompts of 110,000, 80,000 and 85,000 become 50,000, 40,000 and 45,000."""
+    was = 99_000 + 10_000 + 80_000 + (11_000 + 70_000 + 5_000) * D("12.5")
+    summary = 99_000 + 1_000 * D("12.5") + 4_000 * 50
+    would = summary + 10_000 + 10_000 + 40_000 + (40_000 + 30_000 + 5_000) * D("12.5")
+    assert savings(rows, "compact_100k", "cleared") == [was - would]
+
+
+def test_a_branch_carries_what_an_undone_compaction_had_taken_out(rows):
+    straight, rewound = savings(rows, "compact_150k", "automatic", "undone")
+    assert straight - rewound == 3 * 60_000
+
+
+def test_an_unpriced_turn_after_a_compaction_still_ends_a_fresh_start(tmp_path):
+    with ledger(tmp_path, client="claude-code") as log:
+        resumed(log)
+        log.rotation("compaction", trigger="manual")
+        turn(log, 122, 0, 80_000, model="unknown")
+        turn(log, 123, 0, 81_000)
+    [row] = query(
+        "SELECT usd_saving FROM what_if WHERE scenario = 'fresh_start'", *with_rates(tmp_path, CARDS)
+    )
+    # 65,000 of the 95,000 tokens are neither written nor then read.
+    assert row["usd_saving"] * 10**6 == 65_000 * D("13.5")
+
+
+def test_a_resume_that_found_most_of_its_cache_is_not_cold(rows):
+    assert savings(rows, "fresh_start", "resumed_warm") == [None]
 
 
 def test_a_higher_threshold_undoes_only_automatic_compactions(rows):
@@ -263,10 +328,11 @@ def test_a_higher_threshold_undoes_only_automatic_compactions(rows):
 def test_staying_under_the_tier_is_priced_at_base_rates(rows):
     # The threshold is 90,000, so the last two prompts are 60,000 and 70,000.
     was = 2 * (60_000 + 50_000 * D("12.5") + 110_000 + 10_000 * D("12.5"))
-    would = 90_000 + 4_000 * 50 + 10_000 + 50_000 * D("12.5") + 60_000 + 10_000 * D("12.5")
+    summary = 60_000 + 30_000 * D("12.5") + 4_000 * 50
+    would = summary + 10_000 + 50_000 * D("12.5") + 60_000 + 10_000 * D("12.5")
     assert savings(rows, "under_tier", "crossed", "grew") == [was - would, None]
     # The same setting compacts a window that would never have reached the tier, to 45,000.
-    would = 90_000 + 4_000 * 50 + 10_000 + 35_000 * D("12.5")
+    would = 20_000 + 70_000 * D("12.5") + 4_000 * 50 + 10_000 + 35_000 * D("12.5")
     assert savings(rows, "under_tier", "near") == [20_000 + 75_000 * D("12.5") - would]
 
 
@@ -332,7 +398,7 @@ def test_a_moved_subagent_keeps_its_service_tier(tmp_path, model, saved):
 
 def test_the_curve_is_the_bill_less_each_thresholds_saving(rows, logs):
     curve = query("FROM compaction_curve", *logs)
-    assert [row["threshold_tokens"] for row in curve] == [50_000, 75_000, 100_000, 150_000]
+    assert [row["threshold_tokens"] for row in curve] == [50_000, 75_000, 100_000, 150_000, 200_000, 300_000]
     saved = sum(row["usd_saving"] for (_, scenario), row in rows.items() if scenario == "compact_100k")
     assert curve[2]["usd_estimated"] == query("SELECT usd FROM totals", *logs)[0]["usd"] - saved
 

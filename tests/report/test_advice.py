@@ -64,11 +64,11 @@ def test_sessions_that_already_compact_at_the_threshold_did_not_need_it(tmp_path
     for day in range(1, 7):
         start_ms = at(f"03-0{day}T12:00")
         with ledger(tmp_path, f"day-{day}", client="claude-code", started_ms=start_ms) as log:
-            sizes = (20, *range(101, 160)) if day == 1 else (20, *later)
+            sizes = (20, 99, *sorted([*range(101, 160)] * 3)) if day == 1 else (20, 99, *later)
             for turn, (before, size) in enumerate(pairwise((0, *sizes))):
                 if size < before:
                     log.rotation("compaction", trigger="auto")
-                read = 1_000 * before * (size > before)
+                read = 1_000 * before * (size >= before)
                 ask(log, start_ms + turn * MINUTE_MS, read, 1_000 * size - read)
     [action] = report(*with_rates(tmp_path, CARD))["actions"]
     assert (action["scenario"], action["runs"], action["runs_since"]) == ("compact_100k", 6, since)
@@ -271,6 +271,25 @@ def test_the_command_for_more_evidence_runs_as_it_is_printed(tmp_path):
     [row] = json.loads(run(*command, "--format", "json").stdout, parse_float=Decimal)[:1]
     # 20,000 tokens are written at $20 a million, in place of $12.50.
     assert (row["scenario"], row["usd_saving"]) == ("cache_1h", Decimal("-0.15"))
+
+
+def test_dates_that_hold_only_a_spared_compaction_do_not_call_smaller_prompts_larger(tmp_path):
+    with ledger(tmp_path, client="claude-code") as log:
+        grow(log, at("03-01T23:55"), (20, 99, *range(101, 130)))
+        log.rotation("compaction", trigger="auto")
+        ask(log, at("03-02T00:26"), 0, 40_000)
+    days = ("--since", "2026-03-02", "--timezone", "UTC")
+    [action] = report(*with_rates(tmp_path, CARD), *days)["actions"]
+    assert action["advice"].startswith("Prompts are smaller")
+
+
+def test_a_moment_at_a_spared_compaction_gives_its_size_as_the_one_after(tmp_path):
+    with ledger(tmp_path, client="claude-code") as log:
+        grow(log, at("03-01T12:00"), (20, 60))
+        log.rotation("compaction", trigger="auto")
+        ask(log, at("03-01T12:02"), 0, 30_000)
+    [action] = report(*with_rates(tmp_path, CARD))["actions"]
+    assert [moment["what"] for moment in action["moments"]] == ["the window was compacted to 30,000 tokens"]
 
 
 def test_a_threshold_with_no_rival_says_at_what_cost_it_saves_nothing(tmp_path):

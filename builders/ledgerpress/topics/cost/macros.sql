@@ -62,6 +62,9 @@ CREATE MACRO read_at(request, size) AS
 -- How often a window that has grown by `tokens` in all has been compacted from `threshold` down to `kept`.
 CREATE MACRO compactions_by(tokens, threshold, kept) AS (greatest(tokens, threshold) - kept - 1) // (threshold - kept);
 
+-- What those compactions have taken out.
+CREATE MACRO cut_by(tokens, threshold, kept) AS compactions_by(tokens, threshold, kept) * (threshold - kept);
+
 -- Under a lower threshold, too little of the work fits.
 CREATE MACRO least_advised_tokens() AS 100000;
 

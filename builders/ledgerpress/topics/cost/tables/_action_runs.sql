@@ -14,6 +14,7 @@ SELECT
     grade, client, action, scenario, setting, reserve_tokens, run,
     min(threshold_tokens) AS threshold_tokens,
     sum(count) AS count,
+    sum(tokens_spared)::BIGINT AS tokens_spared,
     total(usd_saving) AS usd_saving,
     sum(usd_far_from_tier) AS usd_far_from_tier,
     bool_and(exact) AS exact,

@@ -2,8 +2,8 @@
 /* per run */
 SELECT
     grade, client, action, scenario, run,
-    arg_min({'at_ms': at_ms, 'age_s': cache_age_s, 'prompt': prompt, 'model': model, 'file': file, 'line': line},
-        (at_ms, context, nth)) AS first,
+    arg_min({'at_ms': at_ms, 'age_s': cache_age_s, 'prompt': prompt, 'model': model, 'file': file, 'line': line,
+        'compacted': auto_compacted}, (at_ms, context, nth)) AS first,
     sum(parts.count)::BIGINT AS count,
     sum(parts.usd) AS usd,
     sum(parts.usd_saving) AS usd_saving

@@ -11,7 +11,7 @@ WITH netted AS (
         bool_and(exact) AS exact,
         sum(count)::BIGINT AS count,
         min(each.count) < 0 AND max(each.count) > 0 AS goes_both_ways,
-        sum(if(each.count < 0, -each.usd_saving, each.usd_saving)) > 0 AS mostly_smaller,
+        sum(tokens_spared) FILTER (each.usd_saving > 0) > 0 AS mostly_smaller,
         count(*) AS runs,
         count(*) FILTER (each.usd_saving < 0) AS runs_dearer,
         arg_max(used, (each.usd, used)) AS used,

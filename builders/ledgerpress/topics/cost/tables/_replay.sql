@@ -1,4 +1,4 @@
--- The requests that a what-if can replay, which are those with tokens and a rate card, and what it must know of each.
+-- The requests with tokens, and what a what-if must know of each. One with no rate card is never priced, but shapes the window.
 -- A `slot` is the requests of one window in one quarter of an hour that the same rates price; `nth` orders a window.
 WITH calls AS (
     SELECT *, true AS is_turn FROM _cache_ages
@@ -45,8 +45,8 @@ SELECT
     ) IS TRUE AS auto_compacted,
     -- No threshold undoes a compaction that the user asked for or a switch may have forced, or a window cleared in another way.
     talk AND NOT auto_compacted AND (compacted OR calls.prompt < previous_prompt / 2) AS restarted,
-    talk AND tokens_expired > 0 AND cache_age_s > 3600 AND calls.prompt >= 75000 AND NOT after_tool_result
+    talk AND tokens_expired > 0 AND NOT warm AND cache_age_s > 3600 AND calls.prompt >= 75000 AND NOT after_tool_result
         AS resumed_cold
 FROM calls
-JOIN (SELECT *, name_id(model) AS model_id FROM _rates) AS rates
+LEFT JOIN (SELECT *, name_id(model) AS model_id FROM _rates) AS rates
     ON price_id = price_id(rates) AND band_fits(rates, calls, if(summed, 0, calls.prompt))

@@ -1,8 +1,14 @@
 -- What a what-if assumes of each window. Its own compactions show what one leaves and costs; with none, the defaults
--- in docs/advice.md stand in.
-WITH seen AS (
+-- in docs/advice.md stand in. An agent's branches share theirs, so that a rewind changes no size.
+WITH agents AS (
+    SELECT run, context, coalesce(agent, context) AS agent, window_id(run, context) AS window_id
+    FROM (SELECT DISTINCT run, context FROM _call_counts)
+    LEFT JOIN (SELECT run, context, agent FROM _stretches WHERE from_position = 0) USING (run, context)
+),
+
+seen AS (
     SELECT
-        window_id,
+        agent_id,
         bool_or(cache_read > 0) AS reads,
         bool_or(cache_write > 0) AS writes,
         min(prompt) FILTER (talk) AS least_prompt,
@@ -31,15 +37,17 @@ WITH seen AS (
         bool_or(auto_compacted) AS was_compacted,
         bool_or(warms) AND NOT bool_or(cache_write_1h > 0) AS warms_for_minutes
     FROM _replay
-    GROUP BY window_id
+    JOIN (SELECT window_id, window_id(run, agent) AS agent_id FROM agents) USING (window_id)
+    GROUP BY agent_id
 )
 
 SELECT
     run,
     context,
-    seen.* EXCLUDE (begins_here, found_history, only_asides, typed_tokens, model_ids, own_kept_tokens, summarised_share, warms_for_minutes),
+    window_id,
+    seen.* EXCLUDE (agent_id, begins_here, found_history, only_asides, typed_tokens, model_ids, own_kept_tokens, summarised_share, warms_for_minutes),
     -- A side question or a summary follows the main conversation's settings, wherever it is logged.
-    coalesce(agent, context) <> 'main' AND NOT only_asides AS subagent,
+    agent <> 'main' AND NOT only_asides AS subagent,
     begins_here AND NOT subagent AND parent_run IS NULL AS opens_session,
     -- Any other window may begin with another's history, as may a session with a larger opening that it found cached.
     opens_session AND (NOT found_history OR least_prompt <= 70000) AS shows_opening,
@@ -65,7 +73,6 @@ SELECT
     -- It cuts only at a message of the user's, keeps up to three tenths of the history, and has each summary checked.
     client = 'gemini-cli' AS is_gemini
 FROM seen
-JOIN (SELECT DISTINCT run, context FROM _call_counts) ON window_id = window_id(run, context)
+JOIN agents ON agent_id = window_id(run, agent)
 JOIN (SELECT run, client, parent_run FROM log_runs) USING (run)
-LEFT JOIN (SELECT run, context, agent FROM _stretches WHERE from_position = 0) USING (run, context)
 LEFT JOIN (SELECT run, context, by_client FROM log_contexts) USING (run, context)

@@ -2,7 +2,7 @@
 WITH placed AS (
     SELECT
         slots.*, calls.run, calls.context, subagent, at_ms, model, provider, modifier, day, calls.prompt, file, line,
-        coalesce(age_s, cache_age_s) AS cache_age_s,
+        coalesce(age_s, cache_age_s) AS cache_age_s, auto_compacted,
         peak_prompt, coalesce(least_tier_tokens >= 2 * threshold_tokens, true) AS far_from_tier, coalesce(selected_model, model) AS selected_model
     FROM _replayed_slots AS slots
     JOIN _replay_windows AS windows USING (window_id)
@@ -30,6 +30,8 @@ parted AS (
     SELECT
         run, scenario, threshold_tokens, context, subagent, moment, nth, at_ms, placed.model, placed.provider, cheaper_model,
         selected_model, far_from_tier, count, guessed, was.prompt > threshold_tokens AS passed_threshold, cache_age_s, prompt, file, line,
+        auto_compacted,
+        was.input_fresh + was.cache_read + was.cache_write - would.input_fresh - would.cache_read - would.cache_write AS tokens_spared,
         parts_of(was, old.paid) AS was_parts,
         parts_of(would, new.paid) AS would_parts
     FROM placed

@@ -7,6 +7,7 @@ SELECT
     run, grade, client, scenario, subagent,
     min(threshold_tokens) AS threshold_tokens,
     sum(count)::BIGINT AS count,
+    sum(tokens_spared)::BIGINT AS tokens_spared,
     total(usd_saving) AS usd_saving,
     sum(_what_if_parts.usd_saving) FILTER (far_from_tier) AS usd_far_from_tier,
     bool_and(NOT guessed AND at_ms IS NOT NULL AND in_doubt IS NOT true) AS exact,

@@ -27,7 +27,7 @@ WITH told AS (
             )
             WHEN 'cache_5m' THEN 'one-hour writes from here on'
             WHEN 'cheaper_subagents' THEN 'sub-agents on ' || first.model || ' from here on'
-            ELSE format('the window was {:,} tokens', first.prompt)
+            ELSE format('the window was {}{:,} tokens', if(first.compacted, 'compacted to ', ''), first.prompt)
         END AS what,
         first.file,
         first.line

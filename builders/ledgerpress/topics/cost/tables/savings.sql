@@ -110,6 +110,7 @@ SELECT
             WHEN goes_both_ways AND mostly_smaller THEN 'It pays mostly by smaller prompts, though some sessions would compact less often.'
             WHEN goes_both_ways THEN 'It pays mostly by fewer summaries, though some sessions would compact more often.'
             WHEN count > 0 THEN format('Smaller prompts outweigh {} and the caches rebuilt.', how_many(count, 'more summary', 'more summaries'))
+            WHEN count < 0 AND mostly_smaller THEN 'Prompts are smaller, and it takes no more summaries.'
             WHEN count < 0 THEN format('Larger prompts cost less than {} and the caches rebuilt.', how_many(-count, 'summary', 'summaries'))
             ELSE 'It takes no more summaries.'
         END
