@@ -266,8 +266,16 @@ def test_a_subagent_with_no_id_and_no_log_makes_a_floor(tmp_path, output, is_flo
     assert report(write_jsonl(tmp_path / "session-1.jsonl", lines))["totals"]["is_floor"] == is_floor
 
 
-@pytest.mark.parametrize(("tool", "is_floor"), [("codebase_investigator", True), ("read_file", False)])
-def test_a_subagent_that_failed_with_no_log_makes_a_floor(tmp_path, tool, is_floor):
-    failed = [each | {"status": "error"} for each in call(tool, "No.")]
+@pytest.mark.parametrize(
+    ("tool", "error", "is_floor"),
+    [
+        ("codebase_investigator", "No.", True),
+        ("codebase_investigator", "params are wrong", False),
+        ("read_file", "No.", False),
+    ],
+)
+def test_a_subagent_that_failed_with_no_log_makes_a_floor(tmp_path, tool, error, is_floor):
+    outcome = {"status": "error", "result": [{"functionResponse": {"response": {"error": error}}}]}
+    failed = [each | outcome for each in call(tool)]
     lines = [header(), said(1, "user", "Look"), reply(2, toolCalls=failed), reply(3)]
     assert report(write_jsonl(tmp_path / "session-1.jsonl", lines))["totals"]["is_floor"] == is_floor

@@ -389,11 +389,32 @@ def test_early_versions_count_cache_reads_in_the_input_too(db, version, fields, 
 def test_a_turn_that_is_mirrored_under_other_ids_counts_once(db):
     db.session("s1")
     for turn, at in enumerate((10, 20)):
-        used, times = tokens(100 * (turn + 1), 1), {"created": ms(at + 1), "completed": ms(at + 3)}
+        # The second was killed before its end was written.
+        used, times = (
+            tokens(100 * (turn + 1), 1),
+            {"created": ms(at + 1), "completed": None if turn else ms(at + 3)},
+        )
         db.user(f"u{turn}", "s1", at, "Go")
         db.reply(f"m{turn}", "s1", at + 1, used, time=times)
         db.row(f"evt_u{turn}", "s1", at, "user", text="Go")
         db.row(f"evt_m{turn}", "s1", at + 2, "assistant", tokens=used)
         # Between the turns and after them, a later version's own.
+        db.row(f"asked{turn}", "s1", at + 4, "user", text="More")
         db.row(f"own{turn}", "s1", at + 5, "assistant", tokens=tokens(1_000, 1))
     assert totals(db.close(), names=("requests", "input_fresh")) == (4, 2_300)
+
+
+def test_a_users_command_that_a_later_fork_copied_is_no_call(db):
+    shell = {"type": "tool", "name": "bash", "state": {"status": "completed", "input": {}}}
+    db.session("s1", at=10, table="session_v2")
+    db.row(
+        "m1",
+        "s1",
+        1,
+        "assistant",
+        tokens=tokens(),
+        content=[shell],
+        time={"created": ms(1), "completed": ms(2)},
+    )
+    db.row("m2", "s1", 11, "assistant", tokens=tokens(100, 1))
+    assert totals(db.close(), names=("requests", "is_floor")) == (1, False)

@@ -175,9 +175,7 @@ def _print_each_action(report: ReportModel, actions: list[Row]) -> None:
     for lead, action in led[_ACTIONS_IN_FULL:]:
         _prose(f"{action['title']} ({action['client']})", lead)
     if led[_ACTIONS_IN_FULL:]:
-        _prose(
-            "For the settings of these, name that client's logs, or use --out DIR or --json.", "  ", dim=True
-        )
+        _prose("For the settings of these, use --out DIR or --json.", "  ", dim=True)
 
 
 def _print_arms(report: ReportModel, bill: Bill) -> None:

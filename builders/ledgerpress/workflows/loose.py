@@ -51,7 +51,8 @@ class Logs:
     def arguments(self) -> list[str]:
         """How a command that is typed in any folder would name them."""
         options = {"--model": self.inputs.study.config.model, "--rates": self.rates and self.rates.absolute()}
-        paths = [str(path.absolute()) for path in self.paths]
+        folders = [folder for _, folder in self.usual] or self.paths
+        paths = list(dict.fromkeys(str(path.absolute()) for path in folders))
         return paths + [f"{flag}={value}" for flag, value in options.items() if value]
 
     @cached_property

@@ -49,6 +49,7 @@ _SUBAGENT_RESULT = re.compile(rb'"output":\s*"Subagent \'[^\']+\' finished')
 _RESULT_OPENING_BYTES = 512
 # One that fails has no such result, so only a built-in one's name can tell.
 _AGENT_TOOLS = ("codebase_investigator", "cli_help", "generalist", "delegate_to_agent")
+_BAD_ARGUMENTS = re.compile(rb'"error":\s*"params\b')
 _MESSAGES_SEARCHED = 20
 # An input older than this did not start the call: the chat was resumed with nothing logged between.
 _LONGEST_CALL_MS = 3_600_000
@@ -374,5 +375,6 @@ def _compression_at(changes: Sequence[Change], index: int) -> Sequence[Change]:
 
 def _ran_a_subagent(call: Call) -> bool:
     if call.status in ("error", "cancelled"):
-        return call.name in _AGENT_TOOLS and not call.agent_id
+        is_refused = _BAD_ARGUMENTS.search(call.result, 0, _RESULT_OPENING_BYTES)
+        return call.name in _AGENT_TOOLS and not (call.agent_id or is_refused)
     return bool(_SUBAGENT_RESULT.search(call.result, 0, _RESULT_OPENING_BYTES))

@@ -45,7 +45,9 @@ def is_typed(entry: StoredMessage) -> bool:
 def is_users_command(entry: StoredMessage) -> bool:
     """1.x logs a `!command` or a subtask as the assistant's use of a tool, with no step of a model's."""
     is_blank = not entry.body.has_usage and bytes(entry.body.error) == b"null"
-    return not entry.is_v2 and is_blank and [part.type for part in entry.parts] == ["tool"]
+    # In 2.x it is an upgrade's or a fork's copy. A call of its own that ended has a finish.
+    may_be_old = not entry.is_v2 or (entry.body.time.completed is not None and not entry.body.finish)
+    return may_be_old and is_blank and [part.type for part in entry.parts] == ["tool"]
 
 
 def has_result(part: Part) -> bool:

@@ -154,12 +154,15 @@ class Store:
                     message, body.role, body.time.created, body, parts, False, None, part
                 )
         in_order = sorted(old.values(), key=lambda entry: (entry.created_ms or 0, entry.id))
-        new, edges_ms = [], _turn_edges_ms(in_order)
+        new, edges_ms, is_mirror = [], _turn_edges_ms(in_order), False
         for entry in self._v2_entries(session):
             if entry.id in old:
-                old[entry.id].upgraded_ms = entry.created_ms
-            # With its experimental flag, 1.x mirrors each message under another id, during the same turn.
-            elif entry.created_ms is None or not bisect(edges_ms, entry.created_ms) % 2:
+                old[entry.id].upgraded_ms, is_mirror = entry.created_ms, False
+                continue
+            # With its experimental flag, 1.x mirrors a turn under other ids. A killed one has no logged end.
+            is_within = entry.created_ms is not None and bisect(edges_ms, entry.created_ms) % 2 == 1
+            is_mirror = is_within or (is_mirror and entry.role != "user")
+            if not is_mirror:
                 new.append(entry)
         return list(heapq.merge(in_order, new, key=lambda entry: entry.created_ms or 0))
 
