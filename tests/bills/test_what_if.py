@@ -35,6 +35,18 @@ def cleared(log):
     turn(log, 4, 80_000, 5_000)
 
 
+def cleared_late(log):
+    growing(log, 20, 99, 140)
+    log.rotation("stub")
+    turn(log, 3, 60_000, 70_000)
+
+
+def resumed_and_rewound(log):
+    resumed(log)
+    log.write(Context(run="resumed_and_rewound", context="again", kind="branch", branched_at=100))
+    turn(log, 122, 100_000, 1_000, context="again", position=101)
+
+
 def compacted_and_rewound(log):
     """Two more turns of 35,000 tokens and one of 36,000, each on a branch of the one before."""
     compacted(log, "auto")
@@ -156,6 +168,8 @@ RUNS = {
     "manual": lambda log: compacted(log, "manual"),
     "twice": compacted_twice,
     "forced": compacted_for_a_switch,
+    "cleared_late": cleared_late,
+    "resumed_and_rewound": resumed_and_rewound,
     "cleared": cleared,
     "undone": compacted_and_rewound,
     "grew_cold": lambda log: [growing(log, 20, 99), turn(log, 10, 0, 110_000)],
@@ -289,6 +303,30 @@ def test_clearing_cannot_take_out_what_the_replay_has_summarised(rows):
     summary = 99_000 + 1_000 * D("12.5") + 4_000 * 50
     would = summary + 10_000 + 10_000 + 40_000 + (40_000 + 30_000 + 5_000) * D("12.5")
     assert savings(rows, "compact_100k", "cleared") == [was - would]
+
+
+def test_a_clearing_still_breaks_the_cache_of_a_smaller_window(rows):
+    """Prompts of 140,000 and 130,000 become 80,000 and 70,000, of which 40,000 are the compaction's."""
+    was = 99_000 + 60_000 + (41_000 + 70_000) * D("12.5")
+    summary = 99_000 + 1_000 * D("12.5") + 4_000 * 50
+    would = summary + 10_000 + 40_000 + (70_000 + 30_000) * D("12.5")
+    assert savings(rows, "compact_100k", "cleared_late") == [was - would]
+
+
+def test_a_fresh_start_goes_on_into_a_branch_as_one_moment(rows, logs):
+    straight, rewound = savings(rows, "fresh_start", "resumed", "resumed_and_rewound")
+    assert rewound - straight == 65_000
+    moments = query("FROM action_moments WHERE action = 'fresh_start' AND run = 'resumed_and_rewound'", *logs)
+    assert [moment["usd_saving"] * 10**6 for moment in moments] == [rewound]
+
+
+def test_a_summary_with_no_price_is_not_saved(tmp_path):
+    for name, logged in (("local", True), ("unlogged", False)):
+        with ledger(tmp_path, name, client="claude-code") as log:
+            compacted(log, "auto", logged, model="unknown")
+    sql = "SELECT usd_saving FROM what_if WHERE scenario = 'compact_100k'"
+    local, unlogged = query(sql, *with_rates(tmp_path, CARDS))
+    assert local == unlogged
 
 
 def test_a_branch_carries_what_an_undone_compaction_had_taken_out(rows):

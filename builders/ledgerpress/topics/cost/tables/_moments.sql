@@ -10,5 +10,5 @@ SELECT
 FROM _action_runs
 JOIN _what_if_parts AS parts USING (run, scenario)
 WHERE (with_subagents OR NOT subagent) AND (moment IS NOT NULL OR action <> 'cache_1h')
-GROUP BY grade, client, action, scenario, run, moment, if(moment IS NULL, NULL, context)
+GROUP BY grade, client, action, scenario, run, moment, if(action = 'cache_1h', context, NULL)
 HAVING sum(parts.usd_saving) > 0

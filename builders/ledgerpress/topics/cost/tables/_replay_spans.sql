@@ -1,22 +1,40 @@
 -- What holds from one of a window's few events until the next. A request before the first has no span.
--- `restarts` and `tokens_compacted` are counted from the window's start, where a branch has its parent's tokens.
+-- `restarts` and `tokens_compacted` are counted from the window's start. A branch starts as its parent stood.
 WITH events AS MATERIALIZED (
     SELECT
-        window_id, nth, position, restarted, resumed_cold, rotated, prompt,
-        if(auto_compacted, greatest(previous_prompt - prompt, 0), 0) AS tokens
+        window_id, nth, position, restarted IS TRUE AS restarted,
+        if(auto_compacted, greatest(previous_prompt - prompt, 0), 0) AS tokens,
+        CASE WHEN resumed_cold THEN prompt WHEN rotated OR restarted THEN 0 END AS resumed_prompt,
+        CASE WHEN resumed_cold THEN position END AS resumed_at
     FROM _replay
     WHERE restarted OR auto_compacted OR resumed_cold OR rotated
 ),
 
 stretches AS MATERIALIZED (SELECT *, window_id(run, context) AS window_id FROM _stretches),
 
-handed_down AS (
-    SELECT branch.window_id, tokens
+placed AS (
+    SELECT events.*, run, stretch, last_stretch
     FROM events
-    JOIN stretches AS own ON own.window_id = events.window_id AND position BETWEEN own.from_position AND own.until_position
+    JOIN stretches ON stretches.window_id = events.window_id AND position BETWEEN from_position AND until_position
+    -- Some policies rotate at every turn, and each row is paired with every later branch.
+    QUALIFY tokens > 0 OR restarted OR max(resumed_prompt) OVER (PARTITION BY run) > 0
+),
+
+seen AS (
+    SELECT
+        branch.window_id, tokens, resumed_prompt, resumed_at, (placed.stretch, nth) AS place,
+        bool_or(restarted) OVER (PARTITION BY branch.window_id ORDER BY placed.stretch DESC, nth DESC) AS is_past
+    FROM placed
     JOIN stretches AS branch
-        ON branch.run = own.run AND branch.from_position = 0 AND branch.stretch BETWEEN own.stretch + 1 AND own.last_stretch
-    QUALIFY NOT bool_or(restarted IS TRUE) OVER (PARTITION BY branch.window_id ORDER BY own.stretch DESC, nth DESC)
+        ON branch.run = placed.run AND from_position = 0 AND branch.stretch BETWEEN placed.stretch + 1 AND placed.last_stretch
+),
+
+handed_down AS (
+    SELECT
+        window_id, -1 AS nth, sum(if(is_past, 0, tokens)) AS tokens,
+        arg_max(resumed_prompt, place) AS resumed_prompt, arg_max(resumed_at, place) AS resumed_at
+    FROM seen
+    GROUP BY window_id
 )
 
 SELECT
@@ -25,8 +43,7 @@ SELECT
     lead(nth, 1, 9223372036854775807) OVER so_far AS until_nth,
     count(*) FILTER (restarted) OVER so_far AS restarts,
     sum(tokens) OVER so_far::BIGINT AS tokens_compacted,
-    last_value(CASE WHEN resumed_cold THEN prompt WHEN rotated OR restarted THEN 0 END IGNORE NULLS) OVER so_far
-        AS resumed_prompt,
-    last_value(CASE WHEN resumed_cold THEN position END IGNORE NULLS) OVER so_far AS resumed_at
-FROM (FROM events UNION ALL BY NAME SELECT window_id, -1 AS nth, sum(tokens) AS tokens FROM handed_down GROUP BY window_id)
+    last_value(resumed_prompt IGNORE NULLS) OVER so_far AS resumed_prompt,
+    last_value(resumed_at IGNORE NULLS) OVER so_far AS resumed_at
+FROM (FROM events UNION ALL BY NAME FROM handed_down)
 WINDOW so_far AS (PARTITION BY window_id ORDER BY nth ROWS UNBOUNDED PRECEDING)

@@ -24,8 +24,9 @@ seen AS (
             / avg(previous_prompt - prompt) FILTER (compacted AND prompt < previous_prompt) AS summarised_share,
         -- Undoing a compaction spares only what its summary is known to have cost, or a saving could pass the bill.
         -- It is priced with the next turn, which would be wrong if a model from outside the conversation wrote it.
-        list_has_all(list(model_id) FILTER (talk AND (compacted OR previous_prompt IS NULL)), list(model_id) FILTER (summarises))
-            AS own_summaries,
+        list_has_all(
+            list(model_id) FILTER (talk AND (compacted OR previous_prompt IS NULL)), list(coalesce(model_id, 0)) FILTER (summarises)
+        ) AS own_summaries,
         coalesce(
             sum(COLUMNS('^(input_fresh|cache_read|cache_write|output)$')) FILTER (summarises)
                 // nullif(count(*) FILTER (compacted), 0) * own_summaries::INTEGER, 0
