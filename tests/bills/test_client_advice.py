@@ -1,7 +1,6 @@
 """Each client's own rules in a replay, and the setting that it is given. Rates are in `support.replays`."""
 
 import json
-import re
 from decimal import Decimal as D
 from functools import partial
 from itertools import pairwise
@@ -177,7 +176,7 @@ def test_one_threshold_for_a_tier_is_net_of_the_windows_that_have_none(tmp_path)
     lost = (summary + 10_000 + 31_000 * D("12.5")) - (99_000 + 2_000 * D("12.5"))
     codex, pi = savings(rows, "under_tier", "codex-crossed", "pi-crossed")
     assert actions["codex", "under_tier"]["usd_saving"] * 10**6 == codex - lost
-    assert re.search(r"net of \$0\.5[89]", actions["codex", "under_tier"]["advice"])
+    assert "net of $0.58" in actions["codex", "under_tier"]["advice"]
     assert actions["pi", "under_tier"]["usd_saving"] * 10**6 == pi
 
 
