@@ -25,6 +25,8 @@ import click
 from ledgerpress.formatting import escaped, exact
 from ledgerpress.press.report.notices import Notice, summarised
 
+NARROWEST_PROSE = 20
+
 _NEAREST_ASCII = "ledgerpress.nearest_ascii"
 _STAND_INS = {"≥": ">=", "≤": "<=", "−": "-", "–": "-", "—": "-", "─": "-", "·": "-", "×": "x", "█": "#"}
 _STAND_INS |= {"‘": "'", "’": "'", "“": '"', "”": '"', "…": "...", "→": "->"}
@@ -32,7 +34,6 @@ _STAND_INS |= {"‘": "'", "’": "'", "“": '"', "”": '"', "…": "...", "�
 _LEFT_RAW_BY_JSON = re.compile(r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _CSV_RECORD = re.compile(r'((?:"[^"]*"|[^"\n]+)*+)\n')
 _STEERING = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]+")
-_NARROWEST_PROSE = 20
 _PLAIN_TYPES = frozenset({str, int, float, bool, type(None)})
 _NOT_ASCII = re.compile(r"[^\x00-\x7e]+")
 
@@ -165,7 +166,7 @@ def wrapped(text: str, room: int) -> list[str]:
 
     if len(text) <= room:
         return [text] if text else []
-    return textwrap.wrap(text, max(room, _NARROWEST_PROSE), break_long_words=False, break_on_hyphens=False)
+    return textwrap.wrap(text, max(room, NARROWEST_PROSE), break_long_words=False, break_on_hyphens=False)
 
 
 def table_width(rows: Sequence[Sequence[str]]) -> int:

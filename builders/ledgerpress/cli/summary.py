@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from ledgerpress.cli.output import print_table, say, table_width, wrapped
+from ledgerpress.cli.output import NARROWEST_PROSE, print_table, say, table_width, wrapped
 from ledgerpress.formatting import counted, escaped
 from ledgerpress.press.report import layouts, wording
 from ledgerpress.press.report.model import Bill, ReportModel
@@ -19,7 +19,6 @@ _NAMES_SHOWN = 5
 _EXAMS_SHOWN = 24
 _MOMENTS_SHOWN = 2
 _WIDEST_PROSE = 110
-_NARROWEST_PROSE = 20
 _BAR_CHARS = 20
 _SHORT_BAR_CHARS = 8
 _QUOTED_CHARS = 80
@@ -76,7 +75,7 @@ def _facts(facts: Sequence[str], indent: str = "", **style: bool) -> None:
 
 
 def _room(lead: str) -> int:
-    return max(min(_columns(), _WIDEST_PROSE) - len(lead), _NARROWEST_PROSE)
+    return max(min(_columns(), _WIDEST_PROSE) - len(lead), NARROWEST_PROSE)
 
 
 def _columns() -> int:
@@ -118,12 +117,14 @@ def _print_groups(report: ReportModel, bill: Bill, by: str) -> None:
     if (spare := _columns() - table_width(lines)) < 0:
         # Last, a long name cannot push the figures over the edge.
         headings, *rows = ([*line[1:], line[0]] for line in lines)
+        figures = range(len(table.headings) - 1)
     else:
         characters = min(_BAR_CHARS, spare - 2)
         bars = ["", *(_bar(float(row.usd or 0), float(most), characters) for row in table.rows)]
         headings, *rows = ([*line, bar] for line, bar in zip_longest(lines, bars, fillvalue=""))
+        figures = range(1, len(table.headings))
     say()
-    print_table(headings, rows, range(spare >= 0, len(headings) - 1), room=_columns())
+    print_table(headings, rows, figures, room=_columns())
     _prose(table.note, dim=True)
 
 

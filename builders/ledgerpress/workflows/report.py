@@ -70,11 +70,11 @@ def open_report(
 
 def _is_worth_reading(report: ReportModel, logs: Logs) -> bool:
     """Whether the text could change the advice, and that of the logs in scope is quick to read."""
-    if (logs.is_large and report.scope.is_everything) or not report.advice.wants_text:
+    if not logs.is_large:
+        return report.advice.wants_text
+    if report.scope.is_everything or not report.advice.wants_text:
         return False
-    return not (
-        logs.is_large and logs.holding(files_in_scope(report.tables, report.known, report.scope)).is_large
-    )
+    return not logs.holding(files_in_scope(report.tables, report.known, report.scope)).is_large
 
 
 def _misread_options(logs: Logs, scope: Scope, sessions: dict[str, Row]) -> Iterator[str]:

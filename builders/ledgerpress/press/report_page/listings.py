@@ -115,6 +115,10 @@ def _key(kind: str, value: str) -> str:
     return f"{kind}:{' '.join(value.split())}"
 
 
+def _key_lines(pairs: Iterable[tuple[str, str | None]]) -> str:
+    return "\n".join(_key(kind, value) for kind, value in dict.fromkeys(pairs) if value)
+
+
 def _keys(report: ReportModel, session: Row) -> str:
     """Its id, and the lines of the breakdowns that it counts on."""
     minutes = report.minutes[session["run"]]
@@ -132,7 +136,7 @@ def _keys(report: ReportModel, session: Row) -> str:
         *(("model", each["model"]) for each in minutes or [session]),
         *((by, period_key(day, by)) for by in PERIODS for day in days),
     ]
-    return "\n".join(_key(kind, value) for kind, value in dict.fromkeys(pairs) if value)
+    return _key_lines(pairs)
 
 
 def sessions(report: ReportModel, bill: Bill) -> Listing:
@@ -164,7 +168,7 @@ def breaks(report: ReportModel, bill: Bill) -> Listing:
     for event in sorted(events, key=lambda event: -(event["usd"] or 0)):
         session = sessions[event["run"]]
         pairs = ("client", session["client"]), ("project", wording.from_home(session["project"] or ""))
-        keys.append("\n".join(_key(kind, value) for kind, value in pairs if value))
+        keys.append(_key_lines(pairs))
         of = f"request {number(event['number'])} of {len(report.stories[event['run']].steps):,}"
         rows.append(
             [

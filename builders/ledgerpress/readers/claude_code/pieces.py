@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 
 from ledgerpress.readers.claude_code.replies import reply_id
-from ledgerpress.readers.claude_code.schema import Line, Placed
+from ledgerpress.readers.claude_code.schema import Line, Placed, blocks_of
 from ledgerpress.readers.probe import epoch_ms
 
 
@@ -163,5 +163,5 @@ def _marks(line: Line) -> Iterator[object]:
         yield line.uuid
     if line.type == "assistant":
         yield reply_id(line)
-    elif line.message and isinstance(content := line.message.content, list):
-        yield from (block.tool_use_id for block in content if block.tool_use_id)
+    else:
+        yield from (block.tool_use_id for block in blocks_of(line) if block.tool_use_id)

@@ -67,7 +67,7 @@ class Calls:
         self._repeats: Counter[Pair] = Counter()
         self._previous: Info | None = None
         # For each kind of line, the first and the last total of each time that the client began to count.
-        self._totals: dict[str, list[list[Usage | None]]] = {}
+        self._totals: dict[str, list[tuple[Usage | None, Usage]]] = {}
         self.lacks_its_start = False
         self._has_branched = False
         self.is_by_time = False
@@ -197,14 +197,14 @@ class Calls:
         spans = self._totals.setdefault(kind, [])
         # Up to 0.58, a resume counts from nothing again.
         if not spans or total.classes() == usage.classes():
-            spans.append([opening, total])
-        elif (last := spans[-1][1]) and total.input_tokens > last.input_tokens:
-            spans[-1][1] = total
+            spans.append((opening, total))
+        elif total.input_tokens > spans[-1][1].input_tokens:
+            spans[-1] = spans[-1][0], total
 
     def own_totals(self) -> Iterator[Usage]:
         """The client's running totals, less what they held before the thread's first call."""
         for spans in self._totals.values():
-            gains = [gain for first, last in spans if first and last and (gain := last.since(first))]
+            gains = [gain for first, last in spans if first and (gain := last.since(first))]
             if len(gains) == len(spans):
                 yield reduce(Usage.plus, gains)
 

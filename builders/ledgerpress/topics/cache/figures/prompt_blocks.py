@@ -61,7 +61,7 @@ def chart(view: View) -> Figure | None:
     )
     of_runs = [(run, prompts.filter(run=run["run"]).to_dicts()) for run in choice.runs]
     for row in (row for _, rows in of_runs for row in rows):
-        row["name"] = view.terms.rotation if row["cause"] == "rotation" else _name(row)
+        row["name"] = _name(row, view.terms.rotation)
     named = len(of_runs) > 1 and not view.on_screen
     notes = [
         "A cache is read only up to its last entry before the change, which may lie well below it.",
@@ -134,7 +134,9 @@ def _shown(rows: list[Row]) -> list[Row]:
     return shown
 
 
-def _name(row: Row) -> str:
+def _name(row: Row, rotation: str) -> str:
+    if row["cause"] == "rotation":
+        return rotation
     if not row["level"]:
         return "cache expired" if row["cause"] == "idle" else str(row["cause"]).replace("_", " ")
     if row["level"] == "settings":
