@@ -16,9 +16,9 @@ HERE = Path(__file__).parent
 Edits = Mapping[str, str]
 
 
-def compacting(tokens: int, keeps_tokens: int = 20_000) -> Edits:
-    options = f"options.compact = {{ keep_recent = {keeps_tokens / tokens} }}"
-    return {"budget_tokens = 1000000": f"budget_tokens = {tokens}", '"append"': f'"compact"\n{options}'}
+def compacting(tokens: int, keeps_tokens: int = 20_000, policy: str = "compact") -> Edits:
+    options = f'options."{policy}" = {{ keep_recent = {keeps_tokens / tokens} }}'
+    return {"budget_tokens = 1000000": f"budget_tokens = {tokens}", '"append"': f'"{policy}"\n{options}'}
 
 
 SHORT_BREAKS = {"break_every = 45": "break_every = 10", "break_s = 4000": "break_s = 900"}
@@ -32,6 +32,8 @@ SETTINGS: dict[str, Edits] = {
     "never compacts": {},
     **{f"compacts at {k}k": compacting(k * 1000) for k in (50, 100, 150, 180, 200)},
     "compacts at 100k, keeping 50k": compacting(100_000, 50_000),
+    "clears results": {'"append"': '"clearing.py"'},
+    **{f"clears, and compacts at {k}k": compacting(k * 1000, policy="clearing.py") for k in (100, 150)},
     "starts afresh": {'"append"': '"afresh.py"'},
     "five-minute cache": SHORT_BREAKS,
     "one-hour cache": SHORT_BREAKS | FOR_AN_HOUR,
@@ -44,6 +46,7 @@ PREDICTIONS = (
     *(("compacts at 150k", f"compact_{k}k", f"compacts at {k}k") for k in (50, 100, 150, 200)),
     ("compacts at 100k", "compact_150k", "compacts at 150k"),
     ("compacts at 100k", "compact_800k", "never compacts"),
+    *(("clears results", f"compact_{k}k", f"clears, and compacts at {k}k") for k in (100, 150)),
     ("never compacts", "under_tier", "compacts at 180k"),
     ("never compacts", "fresh_start", "starts afresh"),
 )
@@ -81,6 +84,7 @@ def _run(folder: Path, edits: Edits) -> Path:
         campaign = campaign.replace(old, new)
     folder.mkdir(parents=True)
     (folder / "campaign.toml").write_text(campaign, "utf-8")
-    shutil.copy(HERE / "afresh.py", folder)
+    for policy in ("afresh.py", "clearing.py"):
+        shutil.copy(HERE / policy, folder)
     lab(folder / "campaign.toml", folder / "runs")
     return folder / "runs"

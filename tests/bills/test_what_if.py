@@ -298,18 +298,21 @@ def test_a_summary_pays_for_every_token_that_no_cache_held(rows):
 
 
 def test_clearing_cannot_take_out_what_the_replay_has_summarised(rows):
-    """Prompts of 110,000, 80,000 and 85,000 become 50,000, 40,000 and 45,000."""
+    """30,000 go from the 90,000 after the opening. Only the last ninth of those follows the summary.
+
+    So prompts of 110,000, 80,000 and 85,000 become 50,000, 46,666 and 51,666.
+    """
     was = 99_000 + 10_000 + 80_000 + (11_000 + 70_000 + 5_000) * D("12.5")
     summary = 99_000 + 1_000 * D("12.5") + 4_000 * 50
-    would = summary + 10_000 + 10_000 + 40_000 + (40_000 + 30_000 + 5_000) * D("12.5")
+    would = summary + 10_000 + 10_000 + 46_666 + (40_000 + 36_666 + 5_000) * D("12.5")
     assert savings(rows, "compact_100k", "cleared") == [was - would]
 
 
 def test_a_clearing_still_breaks_the_cache_of_a_smaller_window(rows):
-    """Prompts of 140,000 and 130,000 become 80,000 and 70,000, of which 40,000 are the compaction's."""
+    """Prompts of 140,000 and 130,000 become 80,000 and 75,000, of which 40,000 are the compaction's."""
     was = 99_000 + 60_000 + (41_000 + 70_000) * D("12.5")
     summary = 99_000 + 1_000 * D("12.5") + 4_000 * 50
-    would = summary + 10_000 + 40_000 + (70_000 + 30_000) * D("12.5")
+    would = summary + 10_000 + 40_000 + (70_000 + 35_000) * D("12.5")
     assert savings(rows, "compact_100k", "cleared_late") == [was - would]
 
 

@@ -15,6 +15,7 @@ from ledgerpress.prices.formula import RATES_TYPE, per_token
 from ledgerpress.prices.published import MAKERS_PRICE, ROUTERS_PRICE
 from ledgerpress.prices.rules import WINDOW_TOKENS, cheaper_models, offered_part
 from ledgerpress.study import Reprice
+from ledgerpress.topics.cost.clearings import CLEARED_SPANS
 
 Row = dict[str, Any]
 Lookup = tuple[str | None, str | None, datetime.date | None, str | None]
@@ -211,6 +212,7 @@ def _price_notices(workspace: Workspace) -> list[Row]:
 
 
 STEPS = (
+    CLEARED_SPANS,
     Step(
         "_price_notices",
         "The rate cards to add, and the prices that stand in for others.",

@@ -1,5 +1,5 @@
 -- What holds from one of a window's few events until the next. A request before the first has no span.
--- `restarts` and `tokens_compacted` are counted from the window's start. A branch starts as its parent stood.
+-- `tokens_compacted` is counted from the window's latest restart. A branch starts as its parent stood.
 WITH events AS MATERIALIZED (
     SELECT
         window_id, nth, position, restarted IS TRUE AS restarted,
@@ -35,15 +35,22 @@ handed_down AS (
         arg_max(resumed_prompt, place) AS resumed_prompt, arg_max(resumed_at, place) AS resumed_at
     FROM seen
     GROUP BY window_id
+),
+
+spans AS (
+    SELECT
+        window_id,
+        nth AS from_nth,
+        lead(nth, 1, 9223372036854775807) OVER so_far AS until_nth,
+        count(*) FILTER (restarted) OVER so_far AS restarts,
+        (sum(tokens) OVER so_far)::BIGINT AS tokens_so_far,
+        last_value(resumed_prompt IGNORE NULLS) OVER so_far AS resumed_prompt,
+        last_value(resumed_at IGNORE NULLS) OVER so_far AS resumed_at
+    FROM (FROM events UNION ALL BY NAME FROM handed_down)
+    WINDOW so_far AS (PARTITION BY window_id ORDER BY nth ROWS UNBOUNDED PRECEDING)
 )
 
 SELECT
-    window_id,
-    nth AS from_nth,
-    lead(nth, 1, 9223372036854775807) OVER so_far AS until_nth,
-    count(*) FILTER (restarted) OVER so_far AS restarts,
-    sum(tokens) OVER so_far::BIGINT AS tokens_compacted,
-    last_value(resumed_prompt IGNORE NULLS) OVER so_far AS resumed_prompt,
-    last_value(resumed_at IGNORE NULLS) OVER so_far AS resumed_at
-FROM (FROM events UNION ALL BY NAME FROM handed_down)
-WINDOW so_far AS (PARTITION BY window_id ORDER BY nth ROWS UNBOUNDED PRECEDING)
+    * EXCLUDE (tokens_so_far),
+    tokens_so_far - if(restarts = 0, 0, min(tokens_so_far) OVER (PARTITION BY window_id, restarts)) AS tokens_compacted
+FROM spans

@@ -46,7 +46,7 @@ SELECT
     run,
     context,
     window_id,
-    seen.* EXCLUDE (agent_id, begins_here, found_history, only_asides, typed_tokens, model_ids, own_kept_tokens, summarised_share, warms_for_minutes),
+    seen.* EXCLUDE (begins_here, found_history, only_asides, typed_tokens, model_ids, own_kept_tokens, summarised_share, warms_for_minutes),
     -- A side question or a summary follows the main conversation's settings, wherever it is logged.
     agent <> 'main' AND NOT only_asides AS subagent,
     begins_here AND NOT subagent AND parent_run IS NULL AS opens_session,
