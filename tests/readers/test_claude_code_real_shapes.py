@@ -12,10 +12,8 @@ from ledgerpress.readers import discovery
 from ledgerpress.records import ClientTotal, Context, Description, Notice, Request, Rotation, Run
 from support import query, report, write_jsonl
 from support.bills import noticed, tokens_of, totals
-from support.claude_logs import MODEL, ClaudeLog, ms, tool_use, usage
+from support.claude_logs import HAIKU, MODEL, ClaudeLog, ms, stream_result, streamed, tool_use, usage
 from support.records import only, read, states_at
-
-HAIKU = "claude-haiku-4-5"
 
 
 def in_position(records):
@@ -184,24 +182,6 @@ def test_placeholder_counts_are_billed_as_logged_with_an_estimate_beside_them(tm
     assert any("1,000 output tokens" in notice and "estimate" in notice for notice in found["notices"])
 
 
-def streamed(log, *results):
-    """The same conversation as `--output-format stream-json` prints it."""
-    rows = [{"type": "system", "subtype": "init", "session_id": log.session, "uuid": "init"}]
-    for row in log.rows:
-        rows.append({"type": row["type"], "message": copy.deepcopy(row["message"]), "uuid": row["uuid"]})
-        rows[-1] |= {"session_id": log.session, "parent_tool_use_id": None}
-        if row["type"] == "assistant":
-            rows[-1]["message"]["stop_reason"], rows[-1]["message"]["usage"]["output_tokens"] = None, 1
-    return rows + list(results)
-
-
-def result(fresh, output, hidden_fresh=0, session="s1"):
-    by_model = {MODEL: {"inputTokens": fresh, "outputTokens": output, "costUSD": 0.25}}
-    by_model |= {HAIKU: {"inputTokens": hidden_fresh, "costUSD": 0.01}} if hidden_fresh else {}
-    line = {"type": "result", "session_id": session, "uuid": f"result-{session}-{fresh}"}
-    return line | {"usage": usage(fresh, output=output), "modelUsage": by_model}
-
-
 @pytest.fixture
 def printed():
     log = ClaudeLog()
@@ -213,7 +193,9 @@ def printed():
 
 
 def test_a_streams_result_corrects_its_placeholders_and_shows_what_is_hidden(printed, tmp_path):
-    records = read(write_jsonl(tmp_path / "out.jsonl", streamed(printed, result(300, 402, hidden_fresh=50))))
+    records = read(
+        write_jsonl(tmp_path / "out.jsonl", streamed(printed, stream_result(300, 402, hidden_fresh=50)))
+    )
     assert tokens_of(records) == [(100, 0, 0, 101), (200, 0, 0, 301)]
     assert {(r.output_is_floor, r.output_is_share) for r in only(records, Request)} == {(False, True)}
     assert {total.model: total.input_fresh for total in only(records, ClientTotal)} == {MODEL: 300, HAIKU: 50}
@@ -222,21 +204,21 @@ def test_a_streams_result_corrects_its_placeholders_and_shows_what_is_hidden(pri
 
 @pytest.mark.parametrize("indent", [None, 2])
 def test_a_stream_that_was_printed_as_one_array_reads_the_same(printed, tmp_path, indent):
-    text = json.dumps(streamed(printed, result(300, 402)), indent=indent)
+    text = json.dumps(streamed(printed, stream_result(300, 402)), indent=indent)
     (tmp_path / "out.json").write_text(text)
     records = read(tmp_path)
     assert tokens_of(records) == [(100, 0, 0, 101), (200, 0, 0, 301)]
     assert '"assistant"' in text.split("\n")[only(records, Request)[1].line if indent else 0]
 
 
-@pytest.mark.parametrize("results", [[], [result(999, 402)]], ids=["cut off", "of other requests"])
+@pytest.mark.parametrize("results", [[], [stream_result(999, 402)]], ids=["cut off", "of other requests"])
 def test_a_stream_with_no_result_for_its_requests_stays_a_floor(printed, tmp_path, results):
     records = read(write_jsonl(tmp_path / "out.jsonl", streamed(printed, *results)))
     assert [(r.output, r.output_is_floor) for r in only(records, Request)] == [(1, True), (1, True)]
 
 
 def test_a_stream_beside_its_transcript_counts_once(printed, tmp_path):
-    write_jsonl(tmp_path / "saved/out.jsonl", streamed(printed, result(300, 402)))
+    write_jsonl(tmp_path / "saved/out.jsonl", streamed(printed, stream_result(300, 402)))
     printed.save(tmp_path / "projects")
     records = read(tmp_path)
     assert tokens_of(records) == [(100, 0, 0, 101), (200, 0, 0, 301)]
@@ -246,7 +228,7 @@ def test_a_stream_beside_its_transcript_counts_once(printed, tmp_path):
 def test_streams_that_were_appended_to_one_file_are_sessions_of_their_own(printed, tmp_path):
     other = ClaudeLog("s2")
     other.reply("m9", usage(50, output=60))
-    rows = streamed(printed, result(300, 402)) + streamed(other, result(50, 60, session="s2"))
+    rows = streamed(printed, stream_result(300, 402)) + streamed(other, stream_result(50, 60, session="s2"))
     requests = only(read(write_jsonl(tmp_path / "out.jsonl", rows)), Request)
     assert [(r.run, r.output) for r in requests] == [("s1", 101), ("s1", 301), ("s2", 60)]
 
@@ -259,7 +241,7 @@ def test_a_transcripts_counts_stand_over_the_shares_of_a_stream_that_opens_with_
     log.user("More")
     log.reply("m2", usage(200, output=12), "x" * 297)
     log.save(tmp_path / "projects")
-    rows = streamed(other, result(50, 60, session="s0")) + streamed(log, result(300, 402))
+    rows = streamed(other, stream_result(50, 60, session="s0")) + streamed(log, stream_result(300, 402))
     write_jsonl(tmp_path / "out.jsonl", rows)
     found = query("SELECT output FROM requests ORDER BY prompt", tmp_path)
     assert [row["output"] for row in found] == [60, 390, 12]

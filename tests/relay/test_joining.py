@@ -9,8 +9,8 @@ from multidict import CIMultiDict
 
 from ledgerpress.relay.exchange import Body, Exchange
 from ledgerpress.relay.recorder import Recorder
-from support import claude_logs, query, run
-from support.claude_logs import ClaudeLog, ms, usage
+from support import claude_logs, query, run, write_jsonl
+from support.claude_logs import ClaudeLog, ms, stream_result, streamed, usage
 from support.opencode_logs import Database, tokens
 from support.pi_logs import PiLog
 from support.wire import Talk
@@ -71,6 +71,28 @@ def test_the_recording_adds_the_summary_and_the_title_and_the_whole_output(tmp_p
         {"cause": "rotation", "basis": "proven"}
     ]
     assert not query("FROM notices WHERE message LIKE '%compaction%'", tmp_path)
+
+
+@pytest.mark.parametrize("with_transcript", [False, True])
+def test_a_recorded_count_stands_over_a_streams_share(tmp_path, with_transcript):
+    """By the size of its text, the stream gives the second reply nearly all of the 402 tokens."""
+    other, log, talk = ClaudeLog("s0"), ClaudeLog(), Talk("messages")
+    other.reply("apart", usage(50, output=60))
+    log.user("Begin.")
+    log.reply("one", usage(100, output=390), "Short.")
+    log.user("Go on.")
+    log.reply("two", usage(200, output=12), "x" * 297)
+    rows = streamed(other, stream_result(50, 60, session="s0")) + streamed(log, stream_result(300, 402))
+    write_jsonl(tmp_path / "out.jsonl", rows)
+    if with_transcript:
+        log.save(tmp_path / "logs")
+    calls = [
+        (1, talk.body(), "one", usage(100, output=390)),
+        (3, talk.turn().body(), "two", usage(200, output=12)),
+    ]
+    record(tmp_path, calls, **{"x-claude-code-session-id": "s1"})
+    found = query("SELECT output, output_is_share FROM requests WHERE run = 's1' ORDER BY prompt", tmp_path)
+    assert [tuple(row.values()) for row in found] == [(390, False), (12, False)]
 
 
 def test_a_recording_with_no_session_id_is_joined_by_the_ids_of_the_replies(tmp_path):

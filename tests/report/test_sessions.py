@@ -76,6 +76,55 @@ def test_a_session_of_another_project_is_not_said_to_be_absent(usual_logs):
     assert "no session's id" in run("report", "--project", "blog", "--session", "c", expect=2).stderr
 
 
+@pytest.fixture
+def claude_too(home, usual_logs):
+    """At $3 a million, $0.30 in the shop."""
+    log = ClaudeLog("cccc-1")
+    log.user("Tidy up", cwd=str(home / "shop"))
+    log.reply("r", usage(100_000))
+    log.save(home / ".claude/projects/shop")
+
+
+@pytest.mark.parametrize(
+    ("options", "usd"),
+    [
+        (("--client", "claude-code"), "0.3"),
+        (("--client", " Claude Code"), "0.3"),
+        (("--client", "cl", "--project", "shop"), "0.3"),
+        (("--client", "PI"), "0.85"),
+        (("--client", "pi", "--project", "~/shop"), "0.6"),
+        (("--client", "pi", "--session", "b"), "0.25"),
+    ],
+)
+def test_a_client_is_chosen_by_the_start_of_its_name(claude_too, options, usd):
+    answer = report(*options, "--by", "client")
+    assert [group["usd"] for group in answer["groups"]] == [answer["totals"]["usd"]] == [Decimal(usd)]
+    assert answer["scope"]["client"] == options[1].strip()
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        (("--client", "codex"), "no session's client is 'codex'.*claude-code.*pi"),
+        (("--client", "-"), "no session's client is '-'"),
+        (("--client", ""), "--client is empty"),
+        (("--client", "claude", "--project", "blog"), "every session in that project is of another client"),
+        (("--client", "claude", "--session", "aaaa"), "'aaaa' is of another client.*Leave out --client"),
+    ],
+)
+def test_a_client_that_leaves_nothing_says_why(claude_too, options, said):
+    assert re.search(said, run("report", *options, expect=2).stderr, re.DOTALL)
+
+
+def test_a_start_that_fits_two_clients_is_refused_unless_it_is_a_whole_name(tmp_path):
+    for client in ("pi", "pilot", "pilgrim"):
+        with ledger(tmp_path, client, client=client) as log:
+            log.request(input_fresh=10, output=1)
+    assert [each["run"] for each in report(tmp_path, "--client", "Pi")["runs"]] == ["pi"]
+    assert "of the client “Pi”" in run("report", tmp_path, "--client", "Pi").stdout
+    assert "could be any of 2 clients" in run("report", tmp_path, "--client", "pil", expect=2).stderr
+
+
 def test_a_model_that_is_given_as_if_to_filter_is_said_not_to(home, usual_logs):
     with next(home.rglob("*.jsonl")).open("a") as log:
         log.write("{damaged\n")

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from support import write_jsonl
 
 MODEL = "claude-sonnet-4-6"
+HAIKU = "claude-haiku-4-5"
 START = datetime(2026, 9, 1, 12, tzinfo=UTC)
 
 
@@ -100,3 +101,21 @@ class ClaudeLog:
             return write_jsonl(agents / "model-calls" / "calls.jsonl.record", self.rows)
         path = agents / f"agent-{self.agent}.jsonl" if self.agent else folder / f"{self.session}.jsonl"
         return write_jsonl(path, self.rows)
+
+
+def streamed(log, *results):
+    """The same conversation as `--output-format stream-json` prints it."""
+    rows = [{"type": "system", "subtype": "init", "session_id": log.session, "uuid": "init"}]
+    for row in log.rows:
+        rows.append({"type": row["type"], "message": copy.deepcopy(row["message"]), "uuid": row["uuid"]})
+        rows[-1] |= {"session_id": log.session, "parent_tool_use_id": None}
+        if row["type"] == "assistant":
+            rows[-1]["message"]["stop_reason"], rows[-1]["message"]["usage"]["output_tokens"] = None, 1
+    return rows + list(results)
+
+
+def stream_result(fresh, output, hidden_fresh=0, session="s1"):
+    by_model = {MODEL: {"inputTokens": fresh, "outputTokens": output, "costUSD": 0.25}}
+    by_model |= {HAIKU: {"inputTokens": hidden_fresh, "costUSD": 0.01}} if hidden_fresh else {}
+    line = {"type": "result", "session_id": session, "uuid": f"result-{session}-{fresh}"}
+    return line | {"usage": usage(fresh, output=output), "modelUsage": by_model}

@@ -27,10 +27,15 @@ _RUNS_TO_A_SECTION = 3
 
 @dataclass(frozen=True)
 class Terms:
-    """What a figure calls a run and a rotation. A paper defines them, and a report has plainer words."""
+    """What a figure calls these. A paper defines them, and a report has plainer words."""
 
     run: str = "run"
     rotation: str = "rotation"
+    grade: str = "grade"
+
+    def naming(self, label: str, grade: str) -> dict[str, str]:
+        """The columns that begin a run's row in a figure's table."""
+        return {self.run.capitalize(): label, self.grade.capitalize(): grade}
 
 
 @dataclass(frozen=True)

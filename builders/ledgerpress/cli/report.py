@@ -26,6 +26,7 @@ _PATH_CHARS = 64
 @click.option(
     "--project", metavar="TEXT", help="Only sessions whose folder contains this; . means this folder."
 )
+@click.option("--client", metavar="NAME", help="Only this client's sessions, such as claude or codex.")
 @click.option("--by", type=click.Choice(_BREAKDOWNS, case_sensitive=False), help="Break the bill down.")
 @click.option("--session", metavar="ID", help="Tell one session's story. The start of its id will do.")
 @click.option("--notices", "all_notices", is_flag=True, help="Print every notice, not just the first few.")

@@ -265,7 +265,8 @@ class Warehouse:
             self.connection.execute("ALTER TABLE _raw_runs RENAME TO _read_runs")
             for name in ("log_requests", "log_contexts"):
                 self._read_packs(RELATIONS[name], "_read")
-            for template in ("pairs", "runs", "requests"):
+            self.connection.execute(statement("recordings/pairs", prefer=RELATIONS["log_requests"].prefer))
+            for template in ("runs", "requests"):
                 self.connection.execute(statement(f"recordings/{template}"))
 
     def _make_raw(self, relation: Relation) -> None:

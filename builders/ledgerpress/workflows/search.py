@@ -46,10 +46,9 @@ def search(paths: Sequence[Path], absolute: bool = False) -> Findings:
             return Findings(paths, found, titles=titles_kept_apart(found.sources))
         found, usual = discover_usual()
     # A client's folder can hold much else, so only the parts of it that were searched count as named.
-    searched = [
-        path for client, folder in usual for place in formats()[client].usual for path in place.paths(folder)
-    ]
-    return Findings(searched, found, usual, titles_kept_apart(found.sources))
+    places = [(place, folder) for client, folder in usual for place in formats()[client].usual]
+    searched = (path for place, folder in places if folder in place.folders() for path in place.paths(folder))
+    return Findings(list(dict.fromkeys(searched)), found, usual, titles_kept_apart(found.sources))
 
 
 def searching(paths: Sequence[Path], absolute: bool) -> AbstractContextManager[Callable[[], Findings]]:

@@ -179,6 +179,7 @@ class ReportModel:
                 "until": period and period.until,
                 "timezone": self.scope.zone.name,
                 "project": self.scope.project,
+                "client": self.scope.client,
                 "read": [{"client": client, "path": path} for client, path in self.read],
             },
         }

@@ -36,6 +36,7 @@ class Scope:
     period: Period | None = None
     project: str | None = None
     session: str | None = None
+    client: str | None = None
 
     @classmethod
     def typed(
@@ -45,19 +46,23 @@ class Scope:
         timezone: str | None = None,
         project: str | None = None,
         session: str | None = None,
+        client: str | None = None,
     ) -> Scope:
         """From the options as they were given. Raises InputError."""
-        for flag, text in (("--project", project), ("--session", session)):
+        texts = {"--project": project, "--session": session, "--client": client}
+        for flag, text in texts.items():
             if text is not None and not text.strip():
                 raise InputError(f"{flag} is empty", "Give some text, or leave the option out")
         zone = find_zone(timezone)
-        return cls(
-            zone, find_period(since, until, zone), project and project.strip(), session and session.strip()
-        )
+        return cls(zone, find_period(since, until, zone), *(text and text.strip() for text in texts.values()))
+
+    @property
+    def chooses_sessions(self) -> bool:
+        return bool(self.project or self.session or self.client)
 
     @property
     def is_everything(self) -> bool:
-        return not (self.period or self.project or self.session)
+        return not (self.period or self.chooses_sessions)
 
 
 def known_sessions(tables: Tables) -> dict[str, Row]:
@@ -104,13 +109,24 @@ def files_of(tables: Tables, runs: Sequence[str]) -> set[str]:
 
 
 def _chosen(sessions: dict[str, Row], scope: Scope) -> list[str]:
-    chosen = list(sessions.values())
+    chosen = every = list(sessions.values())
+
+    def keep(kept: Sequence[Row], flag: str, misfit: str) -> list[Row]:
+        runs = {session["run"] for session in kept}
+        left = [session for session in chosen if session["run"] in runs]
+        if scope.session and _with_id(chosen, scope.session) and not _with_id(left, scope.session):
+            raise InputError(f"the session {scope.session!r} is {misfit}", f"Leave out {flag}")
+        if not left:
+            raise InputError(f"every session in that project is {misfit}", f"Leave out {flag}")
+        return left
+
     if scope.project:
-        chosen = _in_project(chosen, scope.project)
+        chosen = keep(
+            _in_project(every, scope.project), "--project", f"in no project that matches {scope.project!r}"
+        )
+    if scope.client:
+        chosen = keep(_of_client(every, scope.client), "--client", f"of another client than {scope.client!r}")
     if scope.session:
-        if not _with_id(chosen, scope.session) and _with_id(list(sessions.values()), scope.session):
-            cause = f"the session {scope.session!r} is in no project that matches {scope.project!r}"
-            raise InputError(cause, "Leave out --project")
         chosen = [find_session(chosen, scope.session)]
     return [session["run"] for session in chosen]
 
@@ -147,6 +163,30 @@ def _in_project(sessions: Sequence[Row], text: str) -> list[Row]:
         fix = f"The projects are:{_listed(sorted(projects))}" if projects else "These logs name no project"
         raise InputError(f"no session's project matches {text!r}", fix)
     return [session for session in sessions if session["project"] in matching]
+
+
+def _of_client(sessions: Sequence[Row], typed: str) -> list[Row]:
+    """By its name or the start of that, in any case, and with any mark between its words."""
+    clients = {session["client"] for session in sessions if session["client"]}
+    letters = {client: _letters(client) for client in clients}
+    wanted = _letters(typed)
+    found = (
+        clients & {typed}
+        or {client for client in clients if letters[client] == wanted}
+        or {client for client in clients if wanted and letters[client].startswith(wanted)}
+    )
+    if len(found) > 1:
+        raise InputError(
+            f"{typed!r} could be any of {len(found)} clients", f"Choose one:{_listed(sorted(found))}"
+        )
+    if not found:
+        fix = f"The clients are:{_listed(sorted(clients))}" if clients else "These logs name no client"
+        raise InputError(f"no session's client is {typed!r}", fix)
+    return [session for session in sessions if session["client"] in found]
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
 
 
 def _with_id(sessions: Sequence[Row], typed: str) -> list[Row]:

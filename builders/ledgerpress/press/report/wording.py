@@ -85,6 +85,7 @@ def extent(totals: Row, scope: Scope, runs: Iterable[Row]) -> str:
         when = [f"begun on {first}" if first == last else f"begun from {first} to {last}"]
         when += ["with earlier history inherited by forking"] if totals["inherited_requests"] else []
     where = [f"in projects matching “{scope.project}”"] if scope.project else []
+    where += [f"of the client “{scope.client}”"] if scope.client else []
     return ", ".join([requests + counted(totals["runs"], "session"), *when, *where])
 
 
@@ -92,7 +93,7 @@ def nothing_in_scope(scope: Scope, sessions: Iterable[Row]) -> str:
     starts = [session["started_utc"] for session in sessions if session["started_utc"]]
     first, last = (scope.zone.shown(pick(starts, default=None))[:10] for pick in (min, max))
     hint = f" These logs' sessions began from {first} to {last}." if starts else ""
-    chosen = " in the chosen sessions" if scope.project or scope.session else ""
+    chosen = " in the chosen sessions" if scope.chooses_sessions else ""
     return f"No requests {scope.period} ({scope.zone.name}){chosen}.{hint}"
 
 

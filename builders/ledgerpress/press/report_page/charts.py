@@ -69,7 +69,7 @@ def derive_and_draw(report: ReportModel) -> tuple[Derived, Charts]:
     known = registry.figure_names(study)
     titled = replace(derived, frames=derived.frames | {"runs": _titled(report, derived.frames["runs"])})
     only_compactions = set(derived.frames["rotations"]["kind"]) <= {"compaction"}
-    terms = Terms("session", "compaction" if only_compactions else "rotation")
+    terms = Terms("session", "compaction" if only_compactions else "rotation", "evidence")
 
     def registered(names: tuple[str, ...], tables: Derived) -> list[Markup]:
         scenes = Scenes(study, tables, embed_data=True, most_runs=MOST_DRAWN, faults=faults, terms=terms)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from textwrap import dedent
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from ledgerpress.analysis.derived import Derived
 from ledgerpress.charts.palette import GRADES
@@ -46,6 +47,7 @@ def render_report(report: ReportModel) -> tuple[bytes, list[str]]:
     """The page, and a sentence for each of its charts that could not be drawn."""
     derived, charts = derive_and_draw(report)
     templates = rendering.environment(_PACKAGE)
+    templates.filters["with_commands"] = _with_commands
     times_ms = (step["at_ms"] for story in report.stories.values() for step in story.steps)
     [floor] = report.tables.rows("SELECT least_advised_tokens() AS tokens")
     body = templates.get_template("report.html").render(
@@ -79,6 +81,11 @@ def render_report(report: ReportModel) -> tuple[bytes, list[str]]:
         ],
     )
     return page.encode(), charts.faults
+
+
+def _with_commands(advice: str) -> Markup:
+    """A terminal shows a command between backticks."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(advice)))
 
 
 def _first_of_each_run(rows: Iterable[Row]) -> dict[str, list[Row]]:

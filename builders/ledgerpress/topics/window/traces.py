@@ -103,10 +103,10 @@ class Trace:
 
     @property
     def in_words(self) -> dict[str, str]:
-        run, a_run, a_rotation = self.run, self.terms.run.capitalize(), self.terms.rotation.capitalize()
+        run, a_rotation = self.run, self.terms.rotation.capitalize()
         counts = {"Side calls": "out_of_band_requests", "Peak prompt": "peak_prompt"}
         counts |= {f"{a_rotation}s": "rotations", "Over the tier": "long_context_requests"}
-        named = {a_run: run["label"], "Grade": run["grade"], "Requests drawn": number(self.requests)}
+        named = self.terms.naming(run["label"], run["grade"]) | {"Requests drawn": number(self.requests)}
         return named | {name: number(run[column]) for name, column in counts.items()} | bill_fields(run)
 
     @property

@@ -1,5 +1,5 @@
 -- What a person knows each run by. `models` has the dearest first.
-SELECT run, label, started_utc, title, project, branch, reopen, coalesce(models, []) AS models
+SELECT run, label, started_utc, title, project, branch, client, reopen, coalesce(models, []) AS models
 FROM sessions
 JOIN (SELECT run, label, place FROM _runs) USING (run)
 LEFT JOIN (

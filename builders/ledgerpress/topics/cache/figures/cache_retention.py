@@ -70,7 +70,7 @@ def chart(view: View) -> Figure | None:
                 (run["run"], grade, "request", point["request"], point["cache_share"]) for point in shares
             ]
             table += [
-                {view.terms.run.capitalize(): run["label"], "Grade": grade}
+                view.terms.naming(run["label"], grade)
                 | {"Event": title, "Count": number(count), "Cost": cost}
                 for _, title, count, cost, _ in lanes or [_Lane(GRID, "Breaks", 0, money(0), [])]
             ]

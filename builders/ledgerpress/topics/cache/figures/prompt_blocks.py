@@ -70,8 +70,7 @@ def chart(view: View) -> Figure | None:
         choice.note,
     ]
     table = [
-        {view.terms.run.capitalize(): run["label"], "Grade": run["grade"], "Request": number(row["request"])}
-        | _told(row)
+        view.terms.naming(run["label"], run["grade"]) | {"Request": number(row["request"])} | _told(row)
         for run, rows in of_runs
         for row in [*filter(_is_event, rows)][:_MOST_TABLE_ROWS]
     ]

@@ -101,7 +101,7 @@ def chart(view: View) -> Figure | None:
         choice.note,
     ]
     table = [
-        {view.terms.run.capitalize(): run["label"], "Grade": run["grade"]}
+        view.terms.naming(run["label"], run["grade"])
         | {name: number(run[column]) for name, column in _COUNTS.items()}
         | bill_fields(run)
         | {name: money(run[column]) for name, column in _DOLLARS.items()}

@@ -54,7 +54,7 @@ def chart(view: View) -> Figure | None:
         drawing = _Drawing(shown, costs.filter(grade=run["grade"]), rebuild, places)
         key, tab = [_SUMMARY, rebuild, _DROPPED], Tab(run["run"], run["label"])
         panels.append(Panel([run], drawing.chart, title=run["label"], facts=facts, key=key, tab=tab))
-        whose = {view.terms.run.capitalize(): run["label"], "Grade": run["grade"]}
+        whose = view.terms.naming(run["label"], run["grade"])
         table += [whose | {noun.capitalize(): number(row["rotation"])} | _fields(row) for row in shown]
     notes = [
         "What the smaller window saves afterwards is not set against the price.",

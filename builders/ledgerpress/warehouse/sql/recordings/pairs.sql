@@ -14,10 +14,10 @@ SELECT
     file IN (FROM _managed) AS is_managed
 FROM (
     SELECT file, run, key, context, position, kind, status, preceded_by, inherited, at_ms, ended_ms, response,
-        input_fresh, cache_read, cache_write, output, output_is_floor, preference, ordinal
+        input_fresh, cache_read, cache_write, output, output_is_floor, output_is_share, preference, ordinal
     FROM _read_requests
 )
-QUALIFY row_number() OVER (PARTITION BY run, key ORDER BY output DESC NULLS LAST, preference, ordinal) = 1;
+QUALIFY row_number() OVER (PARTITION BY run, key ORDER BY ($prefer) DESC NULLS LAST, preference, ordinal) = 1;
 
 -- The same call has the same reply id. Some local servers count ids from one, so its prompt must agree too,
 -- unless a proxy may have joined several replies under the id of one.
@@ -82,7 +82,7 @@ WITH paired AS (
         if(yields, logged.preceded_by, seen.preceded_by) AS preceded_by,
         NOT yields OR (seen.prompt > 0 AND (
             logged.prompt = 0 OR seen.cache_write > logged.cache_write
-            OR seen.output > logged.output OR (logged.output_is_floor AND NOT seen.output_is_floor)
+            OR seen.output > logged.output OR ((logged.output_is_floor OR logged.output_is_share) AND NOT seen.output_is_floor)
         )) AS stands,
         if(is_joined AND stands, logged.key, NULL) AS displaces
     FROM _same_calls AS same
