@@ -314,6 +314,15 @@ def test_a_logged_summary_shows_how_much_of_the_history_a_client_sends(tmp_path)
     assert (quarter - whole, own) == (73_000 * 10 * D("0.75"), whole)
 
 
+def test_with_no_logged_summary_a_client_that_shortens_results_is_taken_to_send_little_of_them(tmp_path):
+    """It grows by 100,000 tokens: a message of 18,000, and two steps' results that are cut to 1,000."""
+    grow = partial(prompts_and_steps, prompts=(20, 38), steps=(79, 120))
+    rows, _ = replays_of(tmp_path, **{client: (client, grow) for client in ("pi", "opencode", "own")})
+    pi, opencode, own = savings(rows, "compact_100k", "pi", "opencode", "own")
+    # The replay's compaction takes out 60,000 tokens and room for a summary.
+    assert pi - own == opencode - own == 64_000 * 10 * D("0.8")
+
+
 @pytest.mark.parametrize(
     ("provider", "model", "route"),
     [

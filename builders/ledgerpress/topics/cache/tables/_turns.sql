@@ -39,10 +39,11 @@ branch_points AS (
 )
 
 SELECT
-    * EXCLUDE (ended_ms, model_id, modifier_id, after_user, from_parent, copied, went_on),
+    * EXCLUDE (ended_ms, model_id, modifier_id, from_parent, copied, went_on),
     nth_call(position, row_number() OVER in_window, true) AS nth,
     lag(prompt) OVER in_window AS previous_prompt,
-    CASE WHEN after_user THEN greatest(prompt - lag(prompt + coalesce(output, 0)) OVER in_window, 0) END AS typed_tokens,
+    -- What the user or the tools added to the last reply.
+    greatest(prompt - lag(prompt + coalesce(output, 0)) OVER in_window, 0) AS heard_tokens,
     lag(position) OVER in_window AS previous_position,
     lag(at_ms) OVER in_window AS previous_at_ms,
     lag(ended_ms) OVER in_window AS previous_ended_ms,

@@ -25,7 +25,7 @@ SELECT
     rates.model_id,
     rates.paid.cache_write_1h IS NOT NULL AND rates.paid.cache_write IS NOT NULL AS offers_an_hour,
     (calls.at_ms - previous_at_ms) / 1000 AS unwarmed_age_s,
-    previous_prompt, cache_age_s, rewound, rotated, compacted, after_tool_result, typed_tokens,
+    previous_prompt, cache_age_s, rewound, rotated, compacted, after_tool_result, after_user, heard_tokens,
     -- The client built its prompt anew, after a restart or for a fork.
     after_restart OR NOT comparable AS reopened,
     coalesce(calls.cache_read > previous_prompt / 2, false) AS warm,

@@ -15,13 +15,18 @@ seen AS (
         bool_or(talk AND previous_prompt IS NULL AND NOT after_tool_result) AS begins_here,
         bool_or(talk AND previous_prompt IS NULL AND cache_read > 50000) AS found_history,
         bool_and(is_aside) AS only_asides,
-        coalesce(sum(typed_tokens), 0)::BIGINT AS typed_tokens,
+        coalesce(sum(heard_tokens) FILTER (after_user), 0)::BIGINT AS typed_tokens,
         list(DISTINCT model_id) AS model_ids,
         avg(prompt) FILTER (compacted)::BIGINT AS own_kept_tokens,
         coalesce(avg(cache_read) FILTER (compacted)::BIGINT, if(reads, least(least_prompt, 50000) // 2, 0)) AS kept_read_tokens,
         coalesce(avg(output) FILTER (summarises)::BIGINT, 4000) AS summary_tokens,
-        avg(input_fresh + cache_read + cache_write) FILTER (summarises)
-            / avg(previous_prompt - prompt) FILTER (compacted AND prompt < previous_prompt) AS summarised_share,
+        -- With no logged summary, a step is taken to have two results, each cut to about 500 tokens.
+        coalesce(
+            avg(input_fresh + cache_read + cache_write) FILTER (summarises)
+                / avg(previous_prompt - prompt) FILTER (compacted AND prompt < previous_prompt),
+            1 - sum(heard_tokens - 1000) FILTER (talk AND after_tool_result AND heard_tokens > 1000)
+                / sum(prompt - previous_prompt) FILTER (talk AND prompt > previous_prompt)
+        ) AS summarised_share,
         -- Undoing a compaction spares only what its summary is known to have cost, or a saving could pass the bill.
         -- It is priced with the next turn, which would be wrong if a model from outside the conversation wrote it.
         list_has_all(
@@ -65,7 +70,7 @@ SELECT
         WHEN 'claude-code' THEN NOT found_history
         WHEN 'codex' THEN list_has_any(model_ids, any_value(if(context = 'main', model_ids, NULL)) OVER (PARTITION BY run))
     END IS NOT false AS can_be_moved,
-    -- These shorten each tool result before they summarise, and only a logged summary shows what that spares.
+    -- These shorten each tool result before they summarise.
     if(client IN ('opencode', 'pi'), least(summarised_share, 1), 1) AS summarised_share,
     -- Pi does not warm a cache that lasts an hour.
     client = 'pi' AND warms_for_minutes AS stops_warming,
