@@ -31,7 +31,8 @@ def main(folder, clients, work, *settings):
         provider, messages = MeteredProvider(), [*map(pasted_list, range(TURNS))]
     rig = Rig(Path(folder), Path(clients), provider.url)
     rig.env |= {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": provider.url}
-    rig.write(rig.home / ".gemini/settings.json", SETTINGS)
+    # It lists its skills in the order that they load, so now and then a restart would break the cache.
+    rig.write(rig.home / ".gemini/settings.json", SETTINGS | {"skills": {"enabled": False}})
     rig.write(rig.project / "notes.txt", "alpha\n")
     for setting in settings:
         follow(rig, setting)
