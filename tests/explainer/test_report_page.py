@@ -91,6 +91,29 @@ def test_it_gives_the_bill_what_leaked_and_the_parts(visit, report_page):
     assert report_page.stat().st_mode & 0o077 == 0
 
 
+def test_a_leak_of_the_cache_leads_to_its_own_breaks_and_a_fork_says_so(visit, tmp_path):
+    with writer(tmp_path / "logs/one.jsonl", "one") as ledger:
+        for minute, inherited in ((0, True), (1, False), (20, False), (40, False), (41, False)):
+            ledger.request(
+                input_fresh=20_000 - 5_000 * (minute == 1),
+                cache_read=5_000 * (minute == 1),
+                output=0,
+                at_ms=at(f"03-01T12:{minute:02}"),
+                inherited=inherited,
+            )
+    (tmp_path / "logs/rates.toml").write_text(f"{RATES}cache_lifetime_s = 300\n")
+    run("report", tmp_path / "logs", "--out", tmp_path / "out")
+    page = visit(tmp_path / "out/index.html").page
+    assert "forked" in page.locator("#sessions tbody").inner_text()
+    for words, causes in (("expired while idle", ["expired"] * 2), ("no logged cause", ["no"])):
+        leak = page.locator("#actions > .listing tbody tr", has_text=words)
+        leak.locator("summary").click()
+        assert "`" not in leak.inner_text()
+        leak.locator("a").click()
+        shown = page.locator("#breaks tbody tr:visible td:nth-child(2)").all_inner_texts()
+        assert [text.split()[0] for text in shown] == causes
+
+
 def test_a_leak_opens_to_its_reason_and_a_command_that_runs(visit, report_page):
     leak = visit(report_page).page.locator("#actions > .listing tbody tr").first
     assert "side calls" not in leak.inner_text()

@@ -88,7 +88,7 @@ def test_dates_that_begin_after_a_cold_resume_invent_no_other(tmp_path):
     assert action["moments"][0]["what"] == "still carrying 96,000 tokens, resumed before these dates"
     story = printed(tmp_path, *days, "--session", "a")
     assert "0 messages" not in story and "counted only since 2026-03-02" in story
-    assert "resumed at 95,000 tokens after 4.0 hours" in printed(tmp_path)
+    assert "resumed at 95,000 tokens after 4 hours" in printed(tmp_path)
 
 
 def read_twice(folder, tokens):
@@ -271,6 +271,29 @@ def test_the_command_for_more_evidence_runs_as_it_is_printed(tmp_path):
     [row] = json.loads(run(*command, "--format", "json").stdout, parse_float=Decimal)[:1]
     # 20,000 tokens are written at $20 a million, in place of $12.50.
     assert (row["scenario"], row["usd_saving"]) == ("cache_1h", Decimal("-0.15"))
+
+
+def test_the_command_for_one_session_is_one_line_and_names_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "60")
+    for name, written in (("small", 20_000), ("large", 40_000)):
+        with ledger(tmp_path, name) as log:
+            ask(log, at("03-01T12:00"), 0, written)
+    text = run("report", *with_rates(tmp_path, CARD), "--session", "small", "--since", "2026").stdout
+    _, *command = shlex.split(re.search(r"on any day:\n(.*)", text)[1])
+    row = json.loads(run(*command, "--format", "json").stdout, parse_float=Decimal)[0]
+    assert (row["scenario"], row["usd_saving"]) == ("cache_1h", Decimal("-0.15"))
+
+
+def test_a_pause_has_one_length_and_its_saving_is_said_to_be_gross(tmp_path):
+    """The first reply takes 50 seconds, so the user was away for 5 minutes and the cache unused for 6."""
+    with ledger(tmp_path, client="claude-code") as log:
+        ask(log, at("03-01T12:00"), 0, 40_000, ended_ms=at("03-01T12:00:50"))
+        for time in ("12:06", "12:16"):
+            ask(log, at(f"03-01T{time}"), 0, 40_000)
+        ask(log, at("03-01T12:17"), 40_000, 0)
+    text = " ".join(run("report", *with_rates(tmp_path, CARD), "--session", "a").stdout.split())
+    assert "idle for 6 minutes" in text and "resumed at 40,000 tokens after 6 minutes" in text
+    assert "saves $0.46 of $0.50, before the dearer writes elsewhere" in text
 
 
 def test_dates_that_hold_only_a_spared_compaction_do_not_call_smaller_prompts_larger(tmp_path):

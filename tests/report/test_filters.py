@@ -177,7 +177,7 @@ def test_an_unpriced_request_neither_blanks_the_bill_nor_sinks_its_session(logs)
     printed = run("report", logs).stdout
     assert "Bill: at least $2.17" in printed
     # A break cost $0.18.
-    assert "(1 time, 8.3% of the bill)" in printed
+    assert "(1 time, 8.3% of what has a price)" in printed
     assert printed.index("≥ $1.25  night-two") < printed.index("$0.77  night")
 
 
@@ -262,7 +262,9 @@ def test_a_date_may_be_typed_in_several_ways(typed):
     assert find_period(typed, None, find_zone("UTC")).since == date(2026, 2, 3)
 
 
-def test_a_month_is_all_of_it():
+def test_a_month_or_a_year_is_all_of_it():
+    year = find_period("2027", "2027", find_zone("UTC"))
+    assert (year.since, year.until) == (date(2027, 1, 1), date(2027, 12, 31))
     period = find_period("2028-02", "2028-02", find_zone("UTC"))
     assert (period.since, period.until) == (date(2028, 2, 1), date(2028, 2, 29))
 
@@ -274,6 +276,8 @@ def test_a_month_is_all_of_it():
         ("2026-02-30", None, None, "is not a date"),
         ("99999999999d", None, None, "is not a date"),
         ("2026-02-03", "2026-02-02", None, "is after"),
+        ("2026-12-28", "2026-01-02", None, "Check the years"),
+        ("1228", None, None, "is not a date"),
         (None, None, "Berlin", "Did you mean Europe/Berlin"),
         (None, None, "../etc/passwd", "there is no zone"),
     ],

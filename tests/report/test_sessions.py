@@ -134,7 +134,15 @@ def test_a_model_that_is_given_as_if_to_filter_is_said_not_to(home, usual_logs):
 
 
 @pytest.mark.parametrize(
-    ("days", "warned"), [(("--since", "29d"), False), (("--since", "32d"), True), (("--until", "32d"), True)]
+    ("days", "warned"),
+    [
+        (("--since", "29d"), False),
+        (("--since", "32d"), True),
+        (("--until", "32d"), True),
+        (("--until", "today"), True),
+        (("--by", "month"), True),
+        (("--by", "month", "--since", "7d"), False),
+    ],
 )
 def test_dates_that_claude_code_may_have_pruned_are_warned_of(home, usual_logs, days, warned):
     assert "cleanupPeriodDays" not in run("report", *days).stderr

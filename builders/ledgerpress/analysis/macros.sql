@@ -12,3 +12,10 @@ CREATE MACRO share(part, whole) AS round(part / nullif(whole, 0), 6);
 CREATE MACRO utc_day(epoch_ms) AS DATE '1970-01-01' + (epoch_ms // 86400000)::INTEGER;
 
 CREATE MACRO how_many(n, one, many) AS format('{:,} {}', n::BIGINT, if(n = 1, one, many));
+
+CREATE MACRO how_long(seconds) AS CASE
+    WHEN seconds >= 172800 THEN how_many(round(seconds / 86400), 'day', 'days')
+    WHEN seconds >= 7200 THEN format('{:g} hours', round(seconds / 3600, 1))
+    WHEN seconds >= 120 THEN how_many(round(seconds / 60), 'minute', 'minutes')
+    ELSE how_many(round(seconds), 'second', 'seconds')
+END;

@@ -65,7 +65,8 @@ def command(
     depth = Depth.TEXT if page else Depth.SHAPE if with_tools else Depth.BILL
     with cluster(scheduler) as executor:
         logs = logs_from(findings, model, rates, executor)
-        with open_report(logs, scope, depth, advised=as_json or not by, broken_down=bool(by)) as report:
+        asked = {"advised": as_json or not by, "broken_down": bool(by), "by_month": by == "month"}
+        with open_report(logs, scope, depth, **asked) as report:
             for fault in write_page(report, page) if page else ():
                 complain("warning", fault)
             if as_json:

@@ -34,7 +34,7 @@ def print_summary(report: ReportModel, by: str | None) -> None:
             say()
         if report.scope.session:
             _print_identity(report, report.sessions[0])
-        _print_bill(report, bill.totals)
+        _print_bill(report, bill)
         if by:
             _print_groups(report, bill, by)
             continue
@@ -100,13 +100,14 @@ def _print_identity(report: ReportModel, session: Row) -> None:
     say()
 
 
-def _print_bill(report: ReportModel, totals: Row) -> None:
+def _print_bill(report: ReportModel, bill: Bill) -> None:
+    totals = bill.totals
     base = f" (at base rates: {wording.base_bill(totals)})" if wording.has_other_base(totals) else ""
     say(f"Bill: {wording.bill(totals)}{base}", bold=True)
     _prose(f"{wording.extent(totals, report.scope, report.runs)}; evidence: {totals['grade']}")
     if tokens := wording.tokens(totals):
         _prose(tokens, "Tokens: ")
-    for index, part in enumerate(wording.left_out(totals)):
+    for index, part in enumerate(wording.left_out(totals, report.unpriced_models(bill))):
         _prose(part, " " * len("Not in the bill: ") if index else "Not in the bill: ")
 
 
@@ -153,24 +154,28 @@ def _print_story(report: ReportModel, session: Row) -> None:
 def _print_actions(report: ReportModel, bill: Bill) -> None:
     _heading("What to change (net savings over these logs; they overlap)")
     if actions := bill.own(report.actions):
-        _print_each_action(report, actions)
+        _print_each_action(report, bill, actions)
     for action in bill.own(report.not_advised):
         _prose(wording.not_advised(action, report.cautions(action)), "  ")
     if not actions:
-        _prose(report.no_actions(bill), "  ")
+        why, command = report.no_actions(bill)
+        _prose(why, "  ")
+        if command:
+            say(f"  {command}", dim=True)
 
 
-def _print_each_action(report: ReportModel, actions: list[Row]) -> None:
+def _print_each_action(report: ReportModel, bill: Bill, actions: list[Row]) -> None:
     led = list(zip(_leads([*map(wording.saving, actions)]), actions, strict=True))
     for lead, action in led[:_ACTIONS_IN_FULL]:
         under = " " * len(lead)
         _prose(action["title"], lead)
         say(under + action["setting"], bold=True)
-        _facts(wording.action_facts(action), under, dim=True)
+        _facts(wording.action_facts(action, bill.totals), under, dim=True)
         _prose(wording.reasons(action, report.cautions(action)), under, dim=True)
         for moment in action["moments"][:_MOMENTS_SHOWN]:
             when, session = report.scope.zone.shown(moment["when_utc"]), report.known[moment["run"]]
-            _facts([when, session["short_id"], moment["what"], wording.moment_cost(moment)], under, dim=True)
+            cost = wording.moment_cost(moment, action)
+            _facts([when, session["short_id"], moment["what"], cost], under, dim=True)
             say(f"{under}  {wording.place(moment)}", dim=True)
     # A setting is not shown without its cautions.
     for lead, action in led[_ACTIONS_IN_FULL:]:
@@ -209,14 +214,19 @@ def _print_sessions(report: ReportModel, sessions: list[Row]) -> None:
             say(" " * len(lead) + session["reopen"], dim=True)
     if more := len(sessions) - len(shown):
         say(f"  and {counted(more, 'more session')}; --json and --out list them all")
+    if unranked := sum(
+        session["usd"] is None and bool(session["unpriced_requests"])
+        for session in sessions[_SESSIONS_SHOWN:]
+    ):
+        say(f"  {unranked:,} of those may be dearer, with the requests that have no price")
 
 
 def _print_costs(report: ReportModel, bill: Bill) -> None:
     tools = [tool for tool in bill.own(report.tools())[:_NAMES_SHOWN] if tool["usd_priced"]]
     files = [file for file in bill.own(report.reread_files())[:_NAMES_SHOWN] if file["usd_estimated"]]
-    leaks = bill.own(report.leaks)
+    leaks = [wording.leak_line(leak, bill.totals) for leak in bill.own(report.leaks)]
     for heading, lines in (
-        ("Where money leaked (costs, not savings; they overlap)", [*map(wording.leak_line, leaks)]),
+        ("Where money leaked (costs, not savings; they overlap)", leaks),
         ("Dearest tools (estimated cost of carrying their results)", [*map(wording.tool_line, tools)]),
         ("Files read again unchanged (estimated)", [*map(wording.file_line, files)]),
     ):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 
 from ledgerpress.analysis.tables import Tables
@@ -24,7 +24,12 @@ _PAGE_MARK = b'name="generator" content="ledgerpress'
 
 @contextmanager
 def open_report(
-    logs: Logs, scope: Scope, depth: Depth, advised: bool = False, broken_down: bool = False
+    logs: Logs,
+    scope: Scope,
+    depth: Depth,
+    advised: bool = False,
+    broken_down: bool = False,
+    by_month: bool = False,
 ) -> Iterator[ReportModel]:
     """A single session is read in full, and so are small logs if their text bears on what is asked.
 
@@ -59,12 +64,12 @@ def open_report(
             remarks.append(Notice(unread))
         read = [(client, shown(path)) for client, path in logs.usual]
         known = known or known_sessions(tables)
-        remarks += [Notice(text, kind="option") for text in _misread_options(logs, scope, known)]
+        remarks += [Notice(text, kind="option") for text in _misread_options(logs, scope, known, by_month)]
         report = ReportModel(tables, scope, read, remarks, known, logs.arguments)
         if not (advised and depth is not Depth.TEXT and _is_worth_reading(report, logs)):
             yield report
             return
-    with open_report(logs, scope, Depth.TEXT, advised, broken_down) as report:
+    with open_report(logs, scope, Depth.TEXT, advised, broken_down, by_month) as report:
         yield report
 
 
@@ -77,12 +82,12 @@ def _is_worth_reading(report: ReportModel, logs: Logs) -> bool:
     return not logs.holding(files_in_scope(report.tables, report.known, report.scope)).is_large
 
 
-def _misread_options(logs: Logs, scope: Scope, sessions: dict[str, Row]) -> Iterator[str]:
+def _misread_options(logs: Logs, scope: Scope, sessions: dict[str, Row], by_month: bool) -> Iterator[str]:
     """Where an option may not give what its user takes it to."""
     model = logs.inputs.study.config.model
     if model and any(set(session["models"]) - {model} for session in sessions.values()):
         yield "--model leaves nothing out: it names the model where a log does not. Try --by model"
-    earliest = scope.period and (scope.period.since or scope.period.until)
+    earliest = (scope.period.since or date.min) if scope.period else date.min if by_month else None
     today = datetime.now(scope.zone.rules).date()
     if earliest and "claude-code" in dict(logs.usual) and (today - earliest).days > _CLAUDE_KEEPS_DAYS:
         yield (

@@ -106,7 +106,10 @@ def find_period(since: str | None, until: str | None, zone: Zone) -> Period | No
         None if until is None else _days(until, "--until", zone)[1],
     )
     if period.since and period.until and period.since > period.until:
-        raise InputError(f"--since {period.since} is after --until {period.until}", "Swap them")
+        # In January it is easy to type the old year.
+        is_new_year = period.since.year == period.until.year and period.since.month - period.until.month > 6
+        fix = "Check the years, or swap them" if is_new_year else "Swap them"
+        raise InputError(f"--since {period.since} is after --until {period.until}", fix)
     return period
 
 
@@ -117,11 +120,13 @@ def _days(typed: str, flag: str, zone: Zone) -> tuple[date, date]:
         if ago := re.fullmatch(r"(\d+)d", {"today": "0d", "yesterday": "1d"}.get(text, text)):
             day = datetime.now(zone.rules).date() - int(ago[1]) * _DAY
             return day, day
+        if re.fullmatch(r"\d{4}", text) and int(text) >= _EPOCH.year:
+            return date(int(text), 1, 1), date(int(text), 12, 31)
         if found := _DATE.fullmatch(text):
             year, month, *rest = (int(part) for part in found.groups() if part and part.isdigit())
             first = date(year, month, *rest or [1])
             return first, first if rest else (first + 31 * _DAY).replace(day=1) - _DAY
-    fix = "Give a day as 2026-01-31, a month as 2026-01, today, yesterday, or 7d for seven days ago"
+    fix = "Give a day as 2026-01-31, a month as 2026-01, a year, today, yesterday, or 7d for seven days ago"
     raise InputError(f"{flag}: {typed!r} is not a date", fix)
 
 

@@ -62,6 +62,7 @@ def breakdown_table(by: str, groups: Sequence[Row], totals: Row, zone: Zone) -> 
         places = max(2, -int(gap.normalize().as_tuple().exponent))
         foot.insert(0, ["(rounding)", usd(gap, places), *[""] * (len(counts) + 2)])
     note = "“Sub-agents” is their share of each line."
+    note += " Shares are of what has a price." * (totals["usd"] is None)
     if by in PERIODS:
         note += f" Days are in {zone.name}{'; a week goes by its Monday' if by == 'week' else ''}."
     elif by == "tool":

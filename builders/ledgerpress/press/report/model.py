@@ -17,7 +17,7 @@ from ledgerpress.press.report.breakdowns import breakdown, by_tool
 from ledgerpress.press.report.notices import Notice
 from ledgerpress.press.report.scope import Row, Scope, known_sessions, narrow, sql
 from ledgerpress.press.report.stories import Story, tell_stories
-from ledgerpress.press.report.wording import known_usd, no_actions
+from ledgerpress.press.report.wording import all_what_ifs, known_usd, nothing_to_advise, nothing_to_try
 
 RUNS_QUERY = "SELECT * EXCLUDE (place) FROM _run_rows"
 _NOT_SUMS = ("grade", "cache_share", "peak_prompt")
@@ -61,8 +61,15 @@ class ReportModel:
             Bill(row) for row in sorted(self.grades, key=lambda row: _BEST_FIRST.index(row["grade"]))
         ]
         notices = [*left_out, *map(Notice.from_row, self.part.rows("FROM notices")), *remarks]
-        # Only the first few are printed, and one about what was typed matters most.
-        self.notices = sorted(notices, key=lambda notice: notice.kind not in ("undated", "option"))
+        # Only the first few are printed. Those on what was typed matter most, and then those on prices.
+        of_prices = {
+            "price_change",
+            *(["unpriced"] if any(row["usd"] is None for row in self.grades) else []),
+        }
+        self.notices = sorted(
+            notices,
+            key=lambda notice: (notice.kind not in ("undated", "option"), notice.kind not in of_prices),
+        )
         self._groups: dict[str, list[Row]] = {}
 
     @property
@@ -120,9 +127,17 @@ class ReportModel:
         """The replay's best thresholds, where the cost of reading again rules them out."""
         return self.advice.not_advised
 
-    def no_actions(self, bill: Bill) -> str:
-        ruled_out = bill.own(self.part.rows(sql("ruled_out")))
-        return no_actions(bill.totals, ruled_out, bill.own(self.not_advised), self.arguments)
+    def no_actions(self, bill: Bill) -> tuple[str, str]:
+        """Why there are none, and any command that shows what was tried."""
+        if why := nothing_to_try(bill.totals):
+            return why, ""
+        why = nothing_to_advise(bill.own(self.part.rows(sql("ruled_out"))), bill.own(self.not_advised))
+        lead, command = all_what_ifs(self.scope, self.runs[0]["run"], self.arguments)
+        return f"{why} {lead}", command
+
+    def unpriced_models(self, bill: Bill) -> list[str]:
+        rows = self.part.rows(sql("unpriced_models")) if bill.totals["unpriced_requests"] else []
+        return [row["model"] for row in bill.own(rows)]
 
     def cautions(self, action: Row) -> list[str]:
         return self.advice.cautions(action)

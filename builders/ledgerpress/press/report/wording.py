@@ -41,6 +41,7 @@ _CAUSES = {
     "unexplained": "no cause logged",
 }
 _SESSIONS_TO_TELL = 5
+_MODELS_NAMED = 3
 _MOST_ARGUMENTS = 12
 _COLD_AFTER_S = 3600
 _UNLOGGED_CUT_TOKENS = 10_000
@@ -103,17 +104,19 @@ def tokens(totals: Row) -> str:
     )
 
 
-def left_out(totals: Row) -> list[str]:
+def left_out(totals: Row, unpriced_models: Sequence[str] = ()) -> list[str]:
     """What stands beside the bill and is not in it."""
     parts = []
     if count := totals["unpriced_requests"]:
-        parts.append(f"{counted(count, 'request')} with no price")
+        names = [*unpriced_models[:_MODELS_NAMED], *["…"] * bool(unpriced_models[_MODELS_NAMED:])]
+        parts.append(f"{counted(count, 'request')} with no price" + f" ({', '.join(names)})" * bool(names))
     if count := totals["unmetered"]:
         parts.append(f"{counted(count, 'call')} logged with neither tokens nor cost")
     if amount := totals["usd_hidden"]:
         parts.append(f"{usd(amount)} that only the client's own total shows")
     if count := totals["output_missing"]:
-        amount = totals["usd_output_missing"]
+        # The dollars would be of only some of the tokens.
+        amount = None if totals["unpriced_requests"] else totals["usd_output_missing"]
         size = f"{usd(amount)} ({number(count)} tokens)" if amount else f"{number(count)} tokens"
         parts.append(f"about {size} more output than the client logged, estimated")
     if totals["is_floor"] and not parts:
@@ -121,8 +124,8 @@ def left_out(totals: Row) -> list[str]:
     return parts
 
 
-def share_of_bill(share: float) -> str:
-    return f"{_share(share)} of the bill"
+def _of_bill(totals: Row) -> str:
+    return "of what has a price" if totals["usd"] is None else "of the bill"
 
 
 def _share(share: float) -> str:
@@ -142,12 +145,12 @@ def _usd_saved(action: Row) -> list[Decimal]:
     return sorted(filter(None, (action.get("usd_after_reading"), action["usd_saving"])))
 
 
-def action_facts(action: Row) -> list[str]:
+def action_facts(action: Row, totals: Row) -> list[str]:
     dearer = f", {action['runs_dearer']:,} of which would have paid more" if action["runs_dearer"] else ""
     facts = [action["client"], counted(action["runs"], "session") + dearer]
     if (share := action["share"]) is not None:
         shares = (share * float(amount / action["usd_saving"]) for amount in _usd_saved(action))
-        facts += [" to ".join(dict.fromkeys(map(_share, shares))) + " of the bill"]
+        facts += [" to ".join(dict.fromkeys(map(_share, shares))) + f" {_of_bill(totals)}"]
     return [*facts, "an estimate" if action["estimated"] else "exact"]
 
 
@@ -201,19 +204,22 @@ def story_note(scope: Scope) -> str:
     return f"Requests and dollars are counted only {scope.period}." if scope.period else ""
 
 
-def moment_cost(moment: Row) -> str:
-    return f"saves {dollars(moment['usd_saving'])} of {dollars(moment['usd'])}"
+def moment_cost(moment: Row, action: Row) -> str:
+    saves = f"saves {dollars(moment['usd_saving'])} of {dollars(moment['usd'])}"
+    return ", ".join(filter(None, (saves, moments_lack(action))))
 
 
-def query_command(table: str, arguments: Sequence[str] = ()) -> str:
-    """`arguments` name the logs. Very many, as a shell's pattern gives, are left for the user to repeat."""
+def moments_lack(action: Row) -> str:
+    return "before the dearer writes elsewhere" if action["action"] == "cache_1h" else ""
+
+
+def query_command(sql: str, arguments: Sequence[str] = ()) -> str:
+    """`sql` holds nothing that a shell expands. Very many `arguments` are left for the user to repeat."""
     logs = shlex.join(arguments) if 0 < len(arguments) <= _MOST_ARGUMENTS else "PATH"
-    return f"ledgerpress query 'FROM {table}' {logs}"
+    return f'ledgerpress query "{sql}" {logs}'
 
 
-def no_actions(
-    totals: Row, ruled_out: Iterable[Row] = (), not_advised: Sequence[Row] = (), arguments: Sequence[str] = ()
-) -> str:
+def nothing_to_try(totals: Row) -> str | None:
     if totals["requests"] == 0:
         return "No call here was logged with tokens or a cost, so no change can be tried."
     if known_usd(totals) is None:
@@ -222,18 +228,34 @@ def no_actions(
         )
     if totals["grade"] in ("extract", "reported"):
         return "Trying a change needs single requests, and this evidence has only totals."
+    return None
+
+
+def nothing_to_advise(ruled_out: Iterable[Row], not_advised: Sequence[Row]) -> str:
     said = [
         f"Sessions of {row['client']} have opened at about {row['tokens']:,} tokens, which rules out "
         f"compacting under {row['least_threshold_tokens']:,}; --project gives another project's advice."
         for row in ruled_out
     ]
     rest = f"No {'other ' * bool(said or not_advised)}change that was tried saves enough to recommend."
-    return " ".join([*said, rest, f"To see them all: {query_command('what_if', arguments)}"])
+    return " ".join([*said, rest])
 
 
-def leak_line(leak: Row, about: str = "~") -> tuple[str, str, str]:
+def all_what_ifs(scope: Scope, run: str, arguments: Sequence[str]) -> tuple[str, str]:
+    """Words and a command. A query knows no filter, but it can name a session whose id is one plain word."""
+    if scope.session and re.fullmatch(r"[\w.-]+", run):
+        own, wider = f" WHERE run = '{run}'", ", on any day" * bool(scope.period)
+    else:
+        own, wider = "", ", in all of these logs" * (not scope.is_everything)
+    sql = (
+        f"SELECT grade, scenario, total(usd_saving) AS usd_saving FROM what_if{own} GROUP BY ALL ORDER BY ALL"
+    )
+    return f"To see them all{wider}:", query_command(sql, arguments)
+
+
+def leak_line(leak: Row, totals: Row, about: str = "~") -> tuple[str, str, str]:
     facts = [counted(leak["count"], "time")] if leak["count"] else []
-    facts += [share_of_bill(leak["share"])] if leak["share"] is not None else []
+    facts += [f"{_share(leak['share'])} {_of_bill(totals)}"] if leak["share"] is not None else []
     name = leak["title"].replace("rotations", "compactions and other cuts")
     name = name.replace("a rotation", "a compaction or other cut")
     name = name.replace("Calls outside the conversation", "Side calls, such as summaries")
@@ -270,8 +292,8 @@ def project(session: Row, in_full: bool = False, with_branch: bool = True) -> st
 
 
 def model(session: Row) -> str:
-    dearest, *others = session["models"] or [session["model"] or ""]
-    return f"{dearest} and {len(others)} more" if others else dearest
+    main, *others = session["models"] or [session["model"] or ""]
+    return f"{main} and {len(others)} more" if others else main
 
 
 def identity(session: Row, zone: Zone, in_full: bool = False) -> list[str]:
@@ -298,21 +320,14 @@ def file_line(file: Row) -> tuple[str, str, str]:
     return dollars(file["usd_estimated"]), from_home(file["file"]), counted(file["rereads"], "time")
 
 
-def pause(seconds: float) -> str:
-    for unit, size_s in (("day", 86_400), ("hour", 3_600), ("minute", 60)):
-        if seconds >= 2 * size_s:
-            return counted(round(seconds / size_s), unit)
-    return counted(round(seconds), "second")
-
-
 def cause(event: Row) -> str:
     if event["cause"] == "idle":
         # A lifetime runs from the start of a request, so a slow reply uses some of it up.
         if event["cache_age_s"] and (event["idle_s"] or 0) < (event["cache_lifetime_s"] or 0):
-            return f"expired: the last request began {pause(event['cache_age_s'])} before"
-        return "expired while idle" + (f" for {pause(event['idle_s'])}" if event["idle_s"] else "")
+            return f"expired: the last request began {event['unused_for']} before"
+        return "expired while idle" + (f" for {event['unused_for']}" if event["unused_for"] else "")
     if event["cause"] == "unexplained" and (event["cache_age_s"] or 0) > _COLD_AFTER_S:
-        return f"{_CAUSES['unexplained']}, after a pause of {pause(event['cache_age_s'])}"
+        return f"{_CAUSES['unexplained']}, after a pause of {event['unused_for']}"
     if event["cause"] == "unexplained" and event["preceded_by"] == "user":
         return f"{_CAUSES['unexplained']}, on a new user message"
     if event["cause"] == "rotation" and event["after"] == "compaction":

@@ -44,7 +44,7 @@ class Remark(NamedTuple):
 class Cell(NamedTuple):
     """`link` is the id of a place on the page, `under` a quieter second line, and `more` further ones.
 
-    With a `search`, the link also narrows the list of sessions to those that have that key. `why` is an
+    With a `search`, the link also narrows the list there to the rows that have that key. `why` is an
     explanation and any command that gives its evidence, which show when the text is clicked.
     """
 
@@ -144,12 +144,13 @@ def sessions(report: ReportModel, bill: Bill) -> Listing:
     rows: list[list[Cell | str]] = []
     for session in own:
         facts = [session["short_id"] if session["title"] else "", session["client"], wording.model(session)]
+        started = report.scope.zone.shown(session["started_utc"])
         rows.append(
             [
                 wording.bill(session, brief=True),
                 _session(session, under=" · ".join(filter(None, facts))),
                 Cell(wording.project(session, with_branch=False), under=session["branch"] or ""),
-                report.scope.zone.shown(session["started_utc"]),
+                Cell(started, under="forked") if session["inherited_requests"] else started,
                 wording.known(session["requests"]),
                 wording.UNKNOWN if session["cache_share"] is None else percent(session["cache_share"]),
                 wording.known(session["cache_breaks"]),
@@ -168,7 +169,7 @@ def breaks(report: ReportModel, bill: Bill) -> Listing:
     for event in sorted(events, key=lambda event: -(event["usd"] or 0)):
         session = sessions[event["run"]]
         pairs = ("client", session["client"]), ("project", wording.from_home(session["project"] or ""))
-        keys.append(_key_lines(pairs))
+        keys.append(_key_lines([*pairs, ("leak", event["leak"])]))
         of = f"request {number(event['number'])} of {len(report.stories[event['run']].steps):,}"
         rows.append(
             [
@@ -180,13 +181,13 @@ def breaks(report: ReportModel, bill: Bill) -> Listing:
             ]
         )
     headings = ("Cost", "Cause", "Session", "Time", "Tokens lost")
-    return Listing(headings, ("Cause", "Session"), rows, keys=keys if len(report.sessions) > 1 else [])
+    return Listing(headings, ("Cause", "Session"), rows, keys=keys)
 
 
 def story(report: ReportModel, run: str) -> Listing:
     told = report.stories[run]
     moments = {
-        request_number: f"“{action['title']}” {wording.moment_cost(moment)}: {moment['what']}"
+        request_number: f"“{action['title']}” {wording.moment_cost(moment, action)}: {moment['what']}"
         for action in report.actions
         for moment in action["moments"]
         if moment["run"] == run and (request_number := told.number_at(moment["file"], moment["line"]))
@@ -233,7 +234,8 @@ def moments(report: ReportModel, action: Row) -> Listing:
                 wording.dollars(moment["usd"]),
             ]
         )
-    return Listing(("Saves", "Moment", "Session", "Time", "Cost"), ("Moment", "Session"), rows)
+    note = f"Each saving is {lacking}." if (lacking := wording.moments_lack(action)) else ""
+    return Listing(("Saves", "Moment", "Session", "Time", "Cost"), ("Moment", "Session"), rows, note=note)
 
 
 def breakdown(report: ReportModel, bill: Bill, by: str) -> Listing:
@@ -272,14 +274,17 @@ def exams(report: ReportModel, bill: Bill) -> Listing:
     return Listing(headings, headings[:2], rows, note=note)
 
 
-def leaks(rows: Iterable[Row], arguments: Sequence[str] = ()) -> Listing:
+def leaks(report: ReportModel, bill: Bill) -> Listing:
     cells: list[list[Cell | str]] = []
-    for row in rows:
+    for row in bill.own(report.leaks):
         # In small type a tilde would pass for a minus.
-        cost, title, facts = wording.leak_line(row, "about ")
+        cost, title, facts = wording.leak_line(row, bill.totals, "about ")
         table = row["see_table"]
-        command = "" if table == "cache_breaks" else wording.query_command(table, arguments)
-        cells.append([cost, Cell(title, under=facts, why=(row["advice"], command))])
+        search = _key("leak", row["action"]) if row["action"].startswith("breaks_") else ""
+        command = (
+            "" if search or table == "rereads" else wording.query_command(f"FROM {table}", report.arguments)
+        )
+        cells.append([cost, Cell(title, under=facts, search=search, why=(row["advice"], command))])
     return Listing(("Cost", "On what"), ("On what",), cells)
 
 

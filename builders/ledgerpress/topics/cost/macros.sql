@@ -69,3 +69,16 @@ CREATE MACRO cut_by(tokens, threshold, kept) AS compactions_by(tokens, threshold
 CREATE MACRO least_advised_tokens() AS 100000;
 
 CREATE MACRO action_of(scenario) AS if(scenario LIKE 'compact%', 'compact', scenario);
+
+-- The row of `actions` that a cache break counts towards.
+CREATE MACRO leak_of(broken) AS 'breaks_' || CASE
+    WHEN broken.after_rotation THEN 'rotation'
+    WHEN broken.cause IN ('idle', 'withdrawal', 'restart') THEN broken.cause
+    WHEN broken.cause IN ('model_change', 'setting_change', 'model_changed', 'system_changed', 'tools_changed') THEN 'setting'
+    WHEN broken.basis = 'diagnosed' THEN 'diagnosed'
+    WHEN broken.cause = 'messages_changed' THEN 'rewrite'
+    WHEN broken.basis = 'proven' THEN 'provider'
+    WHEN broken.cache_age_s > 3600 THEN 'pause'
+    WHEN broken.preceded_by = 'user' THEN 'user_turn'
+    ELSE 'unexplained'
+END;

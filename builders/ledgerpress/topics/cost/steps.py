@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 from ledgerpress.analysis.step import Step, Workspace
@@ -196,10 +198,33 @@ def _stand_in(key: Row, quote: Quote) -> str | None:
     return None
 
 
+def _rate(rate: Decimal) -> str:
+    return f"${rate:.2f}" if rate == round(rate, 2) else f"${rate.normalize():f}"
+
+
+def _price_changes(quotes: Sequence[tuple[Row, Quote]]) -> Iterator[str]:
+    dated = sorted((each for each in quotes if each[0]["day"]), key=lambda each: tuple(each[0].values()))
+    for (before, old), (key, new) in pairwise(dated):
+        if any(before[name] != key[name] for name in _NAMES) or old.card is new.card:
+            continue
+        was, now = old.rates.given(), new.rates.given()
+        name = next((name for name in ("input", "output", *now) if was.get(name) != now.get(name)), None)
+        if name in was and name in now:
+            what = f"{name} went from {_rate(was[name])} to {_rate(now[name])} a million tokens"
+        elif [above for above, _ in old.rates.bands()] != [above for above, _ in new.rates.bands()]:
+            what = "its long-context tiers changed"
+        else:
+            continue
+        model = key["model"] + f" ({key['modifier']})" * bool(key["modifier"])
+        yield f"{model} is priced differently on {key['day']} than on {before['day']}: {what}"
+
+
 def _price_notices(workspace: Workspace) -> list[Row]:
+    quotes = list(_quotes(workspace))
     messages = {
         "unpriced": map(_advice, workspace.rows("FROM _unpriced")),
-        "assumption": (_stand_in(key, quote) for key, quote in _quotes(workspace)),
+        "price_change": _price_changes(quotes),
+        "assumption": (_stand_in(key, quote) for key, quote in quotes),
     }
     rows = [
         {"kind": kind, "message": m} for kind, found in messages.items() for m in dict.fromkeys(found) if m
@@ -215,7 +240,7 @@ STEPS = (
     CLEARED_SPANS,
     Step(
         "_price_notices",
-        "The rate cards to add, and the prices that stand in for others.",
+        "The rate cards to add, the prices that changed, and those that stand in for others.",
         ("_unpriced", "_price_keys", "_request_sums"),
         {"kind": "VARCHAR", "message": "VARCHAR"},
         _price_notices,

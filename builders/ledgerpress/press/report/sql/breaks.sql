@@ -32,7 +32,8 @@ SELECT
     cache_age_s, cache_lifetime_s, tokens_lost, previous_prompt - prompt AS tokens_shrunk, usd, file, line,
     heard.role AS before_role, heard.tool AS before_tool, heard.text AS before_text,
     kept, kept_to_request, broken.change, broken.block, proofs.tool, proofs.before AS text_before,
-    proofs.after AS text_after, words.what, words.fix, preceded_by, coalesce(settings, []) AS settings
+    proofs.after AS text_after, words.what, words.fix, preceded_by, coalesce(settings, []) AS settings,
+    how_long(cache_age_s) AS unused_for, leak_of(broken) AS leak
 FROM broken
 LEFT JOIN _break_proofs AS proofs USING (run, key)
 LEFT JOIN changed ON call_id = event_id(broken.run, broken.key)

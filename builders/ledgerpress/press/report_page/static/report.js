@@ -25,8 +25,8 @@
     if (query.includes(":") && rows.some(hasKey)) return hasKey;
     const wanted = query.toLowerCase().split(/\s+/);
     return (row) => {
-      // A week's name would pass for a day of work.
-      const values = row.dataset.keys?.replace(/^week:.*|^\w+:/gm, "") ?? "";
+      // A week's name would pass for a day of work, and a leak's is not for people.
+      const values = row.dataset.keys?.replace(/^(week|leak):.*|^\w+:/gm, "") ?? "";
       const text = `${row.textContent} ${values}`.toLowerCase();
       return wanted.every((word) => text.includes(word));
     };
@@ -143,8 +143,8 @@
     if (links[link] === document.activeElement) holdAt(links[link], top);
   }
 
-  function searchSessions(query) {
-    for (const search of document.querySelectorAll("#sessions input")) {
+  function searchIn(section, query) {
+    for (const search of document.querySelectorAll(`${section} input`)) {
       search.value = query;
       search.dispatchEvent(new Event("input"));
     }
@@ -169,7 +169,7 @@
     // Even if the address stays the same, so that Back always undoes one click.
     history.pushState(null, "", link.hash);
     if (goTo(link.hash)) event.preventDefault();
-    if (link.dataset.search) searchSessions(link.dataset.search);
+    if (link.dataset.search) searchIn(link.hash, link.dataset.search);
   });
   document.addEventListener("ledgerpress:select", ({ detail }) => {
     // The story above changes its length, which must not move the button from under the pointer.

@@ -1,7 +1,7 @@
 -- What could not be read, had to be assumed, or makes a total less than certain.
 -- Needs: something to remark on.
--- * kind: damage, incomplete, torn, unrecognised, conflict, pooled, unpriced, unreconciled, floor, estimate, hidden, inherited, quiz,
---   model_labelled or assumption
+-- * kind: damage, incomplete, torn, unrecognised, conflict, pooled, unpriced, price_change, unreconciled, floor, estimate, hidden,
+--   inherited, quiz, model_labelled or assumption
 -- * message: what it is, and what to do
 WITH all_notices AS (
     SELECT kind, run, file, line, message FROM log_notices WHERE kind <> 'assumption'
@@ -65,7 +65,7 @@ WITH all_notices AS (
         'estimate' AS kind,
         format('replies were logged with placeholder output counts; their size suggests about {} more{}, an estimate that is beside the bill and not in it',
             how_many(output_missing, 'output token', 'output tokens'),
-            coalesce(format(' (${:,.2f})', usd_output_missing::DOUBLE), '')) AS message
+            coalesce(format(' (${:,.2f}{})', usd_output_missing::DOUBLE, if(unpriced_requests > 0, ' for those with a price', '')), '')) AS message
     FROM totals
     WHERE output_missing > 0
     UNION ALL BY NAME
@@ -110,5 +110,5 @@ WITH all_notices AS (
 SELECT kind, run, file, line, message
 FROM all_notices
 ORDER BY
-    list_position(['damage', 'incomplete', 'conflict', 'pooled', 'unpriced', 'unreconciled', 'floor', 'estimate', 'hidden', 'inherited', 'torn', 'assumption'], kind) NULLS LAST,
+    list_position(['damage', 'incomplete', 'conflict', 'pooled', 'unpriced', 'price_change', 'unreconciled', 'floor', 'estimate', 'hidden', 'inherited', 'torn', 'assumption'], kind) NULLS LAST,
     file, line, message, run

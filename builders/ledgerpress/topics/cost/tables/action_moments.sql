@@ -17,13 +17,13 @@ WITH told AS (
             WHEN 'cache_1h' THEN if(
                 count = 0,
                 format('paid to keep {:,} tokens warm', first.prompt),
-                format('resumed at {:,} tokens after {:.0f} minutes', first.prompt, first.age_s / 60)
+                format('resumed at {:,} tokens after {}', first.prompt, how_long(first.age_s))
             )
             -- Dates may cut a session between its pause and the requests that carried the history on.
             WHEN 'fresh_start' THEN if(
                 count = 0,
                 format('still carrying {:,} tokens, resumed before these dates', first.prompt),
-                format('resumed at {:,} tokens after {:.1f} hours', first.prompt, first.age_s / 3600)
+                format('resumed at {:,} tokens after {}', first.prompt, how_long(first.age_s))
             )
             WHEN 'cache_5m' THEN 'one-hour writes from here on'
             WHEN 'cheaper_subagents' THEN 'sub-agents on ' || first.model || ' from here on'

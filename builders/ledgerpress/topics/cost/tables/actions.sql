@@ -21,22 +21,8 @@ WITH parts AS (
     UNION ALL
     SELECT grade, 'refetches', refetches, usd FROM _refetches
     UNION ALL
-    SELECT
-        grade,
-        'breaks_' || CASE
-            WHEN after_rotation THEN 'rotation'
-            WHEN cause IN ('idle', 'withdrawal', 'restart') THEN cause
-            WHEN cause IN ('model_change', 'setting_change', 'model_changed', 'system_changed', 'tools_changed') THEN 'setting'
-            WHEN basis = 'diagnosed' THEN 'diagnosed'
-            WHEN cause = 'messages_changed' THEN 'rewrite'
-            WHEN basis = 'proven' THEN 'provider'
-            WHEN cache_age_s > 3600 THEN 'pause'
-            WHEN preceded_by = 'user' THEN 'user_turn'
-            ELSE 'unexplained'
-        END,
-        1,
-        usd
-    FROM _explained_breaks
+    SELECT grade, leak_of(broken), 1, usd
+    FROM _explained_breaks AS broken
     JOIN _runs USING (run)
 ),
 
