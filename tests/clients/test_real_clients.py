@@ -68,3 +68,24 @@ def test_every_event_gets_its_verdict_and_the_log_joins_the_recording(scenario, 
             " FROM prefix_changes JOIN requests USING (run, request) ORDER BY ALL"
         )
         assert query(verdicts, log) == query(verdicts, recorded)
+
+
+def test_pi_sends_each_model_what_it_would_without_the_relay_and_where(tmp_path):
+    jailed_script("routed_pi.py", tmp_path)
+
+    arrived, steps = (json.loads((tmp_path / name).read_text()) for name in ("arrived.json", "steps.json"))
+    assert {label: [(each["at"], each["path"]) for each in calls] for label, calls in arrived.items()} == {
+        "provider's address": [("one", "/v1/chat/completions")] * 2,
+        "own address": [("two", "/own/v1/messages")] * 2,
+        "socket": [("one", "/backend-api/codex/responses")] * 2,
+        "signed in": [("one", "/v1/responses")] * 2,
+        "thread": [("one", "/v1/messages")] * 2,
+    }
+    assert not any("x-ledgerpress-session" in each["headers"] for calls in arrived.values() for each in calls)
+    assert not any("max_output_tokens" in each["body"] for each in arrived["signed in"])
+    assert all("tools" in each["body"] and "thread" not in each["body"] for each in arrived["thread"])
+    assert "WebSocket" in steps["socket"]["stderr"] and "message thread" in steps["thread"]["stderr"]
+    runs = "SELECT run, requests, is_floor FROM runs ORDER BY run"
+    recorded = query(runs, tmp_path / "recorded")
+    assert [(row["requests"], row["is_floor"]) for row in recorded] == [(2, False)] * 5
+    assert recorded == query(runs, tmp_path / "home" / LOGS["pi"])

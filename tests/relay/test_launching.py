@@ -152,3 +152,17 @@ def test_opencode_keeps_its_inline_configuration(set_up):
         "share": "disabled",
         "provider": {"openai": {"options": {"timeout": 5, "baseURL": RELAY}}},
     }
+
+
+def test_each_address_of_pis_has_a_route_of_its_own(set_up):
+    models = [{"id": "a"}, {"id": "b", "baseUrl": "https://own.example/v1/"}, {"id": "c", "baseUrl": "?"}]
+    providers = {"gateway": {"baseUrl": GATEWAY, "models": models}}
+    client, setting = set_up("pi", {".pi/agent/models.json": {"providers": providers}})
+    routes = {name: f"relay to {own.url.host}" for name, own in client.upstreams(setting).items()}
+    assert json.loads(client.launch(setting, routes).variables["LEDGERPRESS_ROUTES"]) == {
+        "https://api.anthropic.com": "relay to api.anthropic.com",
+        "https://api.openai.com/v1": "relay to api.openai.com",
+        "https://chatgpt.com/backend-api": "relay to chatgpt.com",
+        GATEWAY: "relay to gateway.example",
+        "https://own.example/v1": "relay to own.example",
+    }

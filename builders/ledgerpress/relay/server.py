@@ -13,6 +13,7 @@ import aiohttp
 from aiohttp import web
 from multidict import CIMultiDict
 
+from ledgerpress.relay import threads
 from ledgerpress.relay.connections import Connections, Upload
 from ledgerpress.relay.exchange import Body, Exchange, now_ms
 from ledgerpress.relay.listening import LOOPBACK
@@ -88,8 +89,12 @@ class _Relay:
         body = Body(request.headers.get("Content-Encoding", ""))
         exchange = Exchange(api, request.path, self._upstream.url.host or "", request.headers, body)
         content = None
-        if self._gate or self._manager:
+        may_thread = threads.are_offered(request.headers)
+        if self._gate or self._manager or may_thread:
             body.add(content := await request.content.read())
+        if may_thread and threads.is_used(body):
+            self._listener.tell(threads.STEPPED_DOWN)
+            return web.json_response(threads.REFUSAL, status=400)
         if self._manager:
             line = Line(exchange, request, partial(self._calling, request), _response)
             try:

@@ -69,11 +69,13 @@ class Pi(Client):
     def _providers(self, window_tokens: int | None) -> Json:
         provider, model = split_model(self.setup.model)
         sized = {"contextWindow": window_tokens} if window_tokens else {}
+        # At OpenAI's own address, Pi would take the dummy key for a ChatGPT sign-in and set no output limit.
+        led: Json = {name: {"baseUrl": route} for name, route in self.routes.items()}
         if self.setup.api is None:
-            return {provider: {"modelOverrides": {model: sized}}} if sized else {}
-        own = {"baseUrl": self.routes[provider], "api": _APIS[self.setup.api], "apiKey": DUMMY_KEY}
+            return merged(led, {provider: {"modelOverrides": {model: sized}}}) if sized else led
+        own = {"api": _APIS[self.setup.api], "apiKey": DUMMY_KEY}
         described = {"id": model, "maxTokens": self.setup.max_output_tokens, **sized}
-        return {provider: {**own, "models": [described]}}
+        return merged(led, {provider: {**own, "models": [described]}})
 
     def _turn(self, text: str) -> str:
         self._command({"type": "prompt", "message": text})
