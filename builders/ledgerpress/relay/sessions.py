@@ -14,7 +14,7 @@ from ledgerpress.relay.ledgers import Ledger
 from ledgerpress.relay.moves import Moves
 from ledgerpress.wire.blocks import Prompt
 from ledgerpress.wire.history import Followed, History
-from ledgerpress.wire.kinship import has_replies, holds_summary
+from ledgerpress.wire.kinship import gained_summary, has_replies
 from ledgerpress.wire.layouts import Store, spans_of, stored
 
 _UNNAMED_AGENT = "agent-"
@@ -148,7 +148,7 @@ class Session:
         if self._agents.get(request.context, MAIN_CONTEXT) in self._compacting:
             return bool(was - now)
         # The call that wrote the summary may not have said what it was for.
-        return len(was - now) > 1 and holds_summary(b for b in followed.prompt.blocks if b.digest not in was)
+        return len(was - now) > 1 and gained_summary(earlier, followed.prompt)
 
     def _layout(self, request: Request, followed: Followed) -> Iterator[Record]:
         prompt, previous = followed.prompt, followed.previous

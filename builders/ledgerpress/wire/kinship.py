@@ -87,6 +87,28 @@ def holds_summary(blocks: Iterable[Block]) -> bool:
     return any(reads_as_summary(text) for text in texts if text)
 
 
+def gained_summary(old: Prompt, new: Prompt) -> bool:
+    """An earlier summary has another digest once it is spelt for another API, or joined to its neighbour."""
+    was, now = ([b for b in p.blocks if b.role == "user" and b.sort == "text"] for p in (old, new))
+    if old.api != new.api and any(block.text is None for block in was):
+        # With only hashes to go by, it must also have lost some of what it had.
+        return holds_summary(now) and _count_inputs(new) < _count_inputs(old)
+    digests, texts = {block.digest for block in was}, [block.text for block in was if block.text]
+    return any(
+        reads_as_summary(block.text) and not any(_is_carried(text, block.text) for text in texts)
+        for block in now
+        if block.text and block.digest not in digests
+    )
+
+
+def _is_carried(old: str, new: str) -> bool:
+    return new in old or (old in new and reads_as_summary(old))
+
+
+def _count_inputs(prompt: Prompt) -> int:
+    return sum(block.level == "messages" and block.role in ("user", "tool") for block in prompt.blocks)
+
+
 def reads_as_summary(text: str) -> bool:
     return bool(_SUMMARY.search(text[:_OPENING_CHARS]))
 
