@@ -109,12 +109,12 @@ def records_holding(path: Path, decoder: msgspec.json.Decoder[T], *marks: bytes)
             yield from records_on(decoder, line)
 
 
-def last_records(path: Path, decoder: msgspec.json.Decoder[T]) -> Iterator[T]:
+def last_records(path: Path, decoder: msgspec.json.Decoder[T], tail_bytes: int = _TAIL_BYTES) -> Iterator[T]:
     """Records from the last lines of a file, the last first. Faults are left for the reader to report."""
     try:
         with open_log(path) as stream:
             if isinstance(stream.raw, io.FileIO):
-                stream.seek(max(stream.tell(), path.stat().st_size - _TAIL_BYTES))
+                stream.seek(max(stream.tell(), path.stat().st_size - tail_bytes))
                 lines = stream.read().split(b"\n")[-_OPENING_LINES:]
             else:
                 lines = list(deque((line for _, line in raw_lines(path, [])), _OPENING_LINES))

@@ -56,6 +56,7 @@ class Body(Shape):
     tool_name: str | None = None
     is_error: bool | None = None
     details: Raw = NULL
+    diagnostics: Raw = NULL
     sections: Raw = NULL
     tools_added: Raw = NULL
     tools_removed: Raw = NULL
@@ -87,6 +88,7 @@ class SessionLine(Shape):
     content: Raw = NULL
     summary: Raw = NULL
     system_message: Body | None = None
+    from_hook: bool | None = None
     first_kept_entry_id: str | None = None
     first_kept_entry_index: Count | None = None
     target_id: str | None = None

@@ -34,12 +34,12 @@ def read(source: Source, bill_only: bool) -> Iterator[Record]:
     for log, sessions in family.items():
         for session in sessions:
             records = session.records
-            for piece, line in session.unsummed if log not in parents else ():
+            for piece, line in session.side_calls.unsummed if log not in parents else ():
                 part = source.files.index(log.files[piece])
                 records.append(
                     Notice(kind="incomplete", message=SUBAGENT_ABSENT, run=session.run, line=line, part=part)
                 )
-            if session.rollups:
+            if session.side_calls.rollups:
                 records = [
                     row for row in records if not (isinstance(row, Request) and row.key in elsewhere.itemised)
                 ]
@@ -77,7 +77,9 @@ def _read_family(source: Source, elsewhere: Elsewhere, bill_only: bool) -> dict[
             for child, sessions in family.items()
             if child.parent is log
         ]
-        elsewhere.itemised |= settle([each for session in family[log] for each in session.rollups], children)
+        elsewhere.itemised |= settle(
+            [each for session in family[log] for each in session.side_calls.rollups], children
+        )
     return family
 
 

@@ -4,20 +4,27 @@ from __future__ import annotations
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+import sys
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from functools import cache
+from itertools import chain, islice
 from pathlib import Path
 
 from ledgerpress.readers.lines import HEAD_BYTES, raw_lines, read_head
 from ledgerpress.readers.pi.entries import ENTRY, SessionLine, epoch_ms, type_of
-from ledgerpress.readers.pi.subagents import Rollup, rollups_in
+from ledgerpress.readers.pi.subagents import Reply, Rollup, Tokens, rollups_in, tokens_in
 from ledgerpress.readers.pieces import adopt, in_order
-from ledgerpress.readers.probe import attempt, first_records, is_json, records_holding
+from ledgerpress.readers.probe import attempt, first_records, is_json, last_records, records_holding
 from ledgerpress.readers.source import Source
 from ledgerpress.readers.splices import unsplice
 from ledgerpress.remembered import remembered
 
+# All that a session spent, and its replies one by one.
+_Spending = tuple[Tokens, list[Reply]]
+
+_SHORT_TAIL_BYTES = 2**14
 _LINES_TRIED = 16
 _LINES_TO_FIRST_EVENT = 4
 _ROLES = ("user", "assistant", "toolResult", "system")
@@ -186,40 +193,76 @@ def _find_parents(logs: dict[str, Log]) -> None:
             if above and log not in above.line():
                 log.parent = above
                 break
-    # Only a fork, or a file that is not where Pi would put it, can be a child. So few files are searched.
+    # Only a fork, a file that is not where Pi would put it, or a session that ran beside another while that
+    # one did, can be a child. So few files are searched.
     loose = [log for log in logs.values() if log.parent is None]
     strays = [log for log in loose if not _is_in_usual_place(log.files[0])]
     forks: dict[str | None, list[Log]] = {}
     for log in loose:
         forks.setdefault(parent_of(log.header), []).append(log)
     latest_ms = max((log.started_ms for log in strays), default=-1)
+    within = _run_within([log for log in logs.values() if _is_in_usual_place(log.files[0])])
+    spending_of = cache(_spending_of)
     for parent in sorted(logs.values(), key=lambda log: log.started_ms):
-        if parent.id not in forks and parent.started_ms > latest_ms:
+        if parent.id not in forks and parent not in within and parent.started_ms > latest_ms:
             continue
         for rollup in (rollup for file in parent.saved for rollup in rollups_in(file)):
-            for child in (*forks.get(parent.id, ()), *strays):
-                if child.parent is None and child not in parent.line() and _reports(rollup, child, parent):
+            for child in (*forks.get(parent.id, ()), *within.get(parent, ()), *strays):
+                is_free = child.parent is None and child not in parent.line()
+                if is_free and _reports(rollup, child, parent, spending_of):
                     child.parent = parent
 
 
-def _reports(rollup: Rollup, child: Log, parent: Log) -> bool:
-    """Whether a result is that of this child: it names it, or else has just the tokens that it spent."""
+def _run_within(logs: list[Log]) -> dict[Log, list[Log]]:
+    """For each session, those in its folder that began while it ran."""
+    folders: dict[Path, list[Log]] = {}
+    for log in sorted(logs, key=lambda log: log.started_ms):
+        folders.setdefault(log.files[0].parent, []).append(log)
+    within = {}
+    for neighbours in folders.values():
+        starts_ms = [log.started_ms for log in neighbours]
+        for after, log in enumerate(neighbours[:-1], 1):
+            if later := neighbours[after : bisect_right(starts_ms, max(map(_ends_ms, log.files)))]:
+                within[log] = later
+    return within
+
+
+def _reports(rollup: Rollup, child: Log, parent: Log, spending_of: Callable[[Log], _Spending]) -> bool:
+    """Whether this child's usage is meant: it is named, or else has just the tokens that are given."""
     if not 0 < child.started_ms <= rollup.at_ms:
         return False
     if rollup.names(child.id, child.files):
         return True
     if child.started_ms < (rollup.called_ms or parent.started_ms):
         return False
+    total, replies = spending_of(child)
+    return total in rollup.amounts or bool(rollup.covers(replies))
+
+
+def _spending_of(child: Log) -> _Spending:
     # Its files may be pieces, or copies of each other.
     spent = {
-        (entry.id, entry.timestamp): (usage.input, usage.cache_read, usage.cache_write, usage.output)
+        key: (is_reply, reply)
         for file in child.saved or child.streams
+        for key, is_reply, reply in _usage_in(file)
+        if reply.at_ms >= child.started_ms
+    }.values()
+    total = tuple(map(sum, zip(*(reply.tokens for _, reply in spent), strict=True)))
+    return total, [reply for is_reply, reply in spent if is_reply]
+
+
+@remembered
+def _usage_in(file: Path) -> list[tuple[str, bool, Reply]]:
+    """Of each message that has usage: what a copy is known by, and whether it is the model's."""
+    return [
+        (
+            f"{entry.id}@{entry.timestamp}",
+            message.role == "assistant",
+            Reply(epoch_ms(entry.timestamp) or 0, message.model, tokens_in(message.usage)),
+        )
         for entry in _entries(file, b'"usage"')
-        if entry.message
-        and (usage := entry.message.usage)
-        and (epoch_ms(entry.timestamp) or 0) >= child.started_ms
-    }
-    return tuple(map(sum, zip(*spent.values(), strict=True))) in rollup.amounts
+        if (message := entry.message) and message.usage
+    ]
 
 
 def _is_in_usual_place(file: Path) -> bool:
@@ -246,6 +289,13 @@ def _begins_ms(file: Path) -> int | None:
     entries = (entry for entry in first_records(file, ENTRY, _LINES_TRIED) if entry.type != "session")
     times = (entry.timestamp or (entry.message.timestamp if entry.message else None) for entry in entries)
     return next(filter(None, map(epoch_ms, times)), None)
+
+
+@remembered
+def _ends_ms(file: Path) -> int:
+    """The end of all time, if the last entries cannot be read."""
+    entries = chain(last_records(file, ENTRY, _SHORT_TAIL_BYTES), last_records(file, ENTRY))
+    return next(filter(None, (epoch_ms(entry.timestamp) for entry in entries)), sys.maxsize)
 
 
 def _first_records(head: bytes, count: int) -> Iterator[tuple[str | None, bytes]]:

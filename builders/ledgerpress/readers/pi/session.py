@@ -10,18 +10,18 @@ from ledgerpress.readers.client_log import describe
 from ledgerpress.readers.lines import without_values
 from ledgerpress.readers.pi import fold_entries as fold
 from ledgerpress.readers.pi.entries import (
+    NULL,
     TYPES_READ,
     Body,
     SessionLine,
-    Usage,
     epoch_ms,
     is_set,
     load,
     text_of,
 )
 from ledgerpress.readers.pi.relatives import began_unnumbered, parent_of
-from ledgerpress.readers.pi.steps import Elsewhere, Peek, Settings, Step, key_from_content
-from ledgerpress.readers.pi.subagents import Rollup, rollup_of
+from ledgerpress.readers.pi.side_calls import SideCalls
+from ledgerpress.readers.pi.steps import Elsewhere, Peek, Settings, Step, key_from_content, tools_loosened
 from ledgerpress.readers.pi.usage import meter
 from ledgerpress.readers.probe import string
 from ledgerpress.readers.source import measure
@@ -32,7 +32,6 @@ from ledgerpress.records import (
     Notice,
     Record,
     Request,
-    RequestKind,
     Rotation,
     Run,
     SettingChange,
@@ -70,8 +69,6 @@ class Session:
         self._prompts = {False: "", True: ""}
         # Why `add` last returned None.
         self.was_repeat = False
-        self.rollups: list[tuple[Request, Rollup]] = []
-        self.unsummed: list[tuple[int, int]] = []
         self.header = header
         self.run = header.id or "unnamed"
         self.header_position = (index + 1) * POSITIONS_PER_ENTRY
@@ -83,6 +80,7 @@ class Session:
             line=line,
         )
         self.records: list[Record] = [self._run]
+        self.side_calls = SideCalls(self.records)
         # Only a named parent makes older entries inherited: unforked files hold some too.
         is_fork = header.parent_session or header.branched_from
         self.forked_ms = (self._run.started_ms or 0) if is_fork else 0
@@ -285,8 +283,13 @@ class Session:
             step.settings = replace(
                 settings, model=message.model, provider=message.provider, thinking=thinking
             )
+        loosened = message.diagnostics is not NULL and tools_loosened(message)
+        if loosened == "before":
+            step.settings = replace(step.settings, tools=step.key)
         if meter(request, usage) and step.last_sent is not step.settings:
             self._add_setting_changes(step)
+        if loosened == "after":
+            step.settings = replace(step.settings, tools=step.key)
         if request.output and not (request.cache_read or request.input_fresh or request.cache_write):
             self.notice("assumption", _NO_PROMPT, step.line)
         if step.peeks:
@@ -321,10 +324,9 @@ class Session:
             if step.preceding != "user":
                 step.preceding = "tool_result"
             if message.usage is not None:
-                request = self._add_side_call(step, "tool", message.usage, message.model, message.provider)
-                self.rollups.append((request, rollup_of(message, self._replied_ms, request.at_ms)))
-            elif message.tool_name == "subagent" and any(map(any, rollup_of(message, None, None).amounts)):
-                self._note_unsummed(step)
+                self.side_calls.add_result(self.place(step), step, message, self._replied_ms)
+            elif message.tool_name == "subagent":
+                self.side_calls.note_unsummed(self.place(step), step, message, self._replied_ms)
             if message.tool_name in fold.FOLD_TOOLS and fold.is_ephemeral(message):
                 step.peeks += (Peek(step.key, measure(text_of(load(message.content)))[0]),)
         elif role == "user" or (role == "bashExecution" and not message.exclude_from_context):
@@ -341,51 +343,27 @@ class Session:
         elif role in ("custom", "hookMessage") and step.preceding != "user":
             step.preceding = "injected"
 
-    def _note_unsummed(self, step: Step) -> None:
-        """Older extensions give a sub-agent's usage only among details, which a status check may repeat."""
-        if not self.place(step)["inherited"]:
-            self.unsummed.append((self._piece, step.line))
-
     def _add_other(self, entry: SessionLine, step: Step) -> None:
         match entry.type:
             case "custom":
                 self._add_custom(entry, step)
             case "compaction" | "streamed_compaction":
-                self._add_side_call(step, "compaction", entry.usage)
+                self._add_summary(entry, step, "compaction")
                 self.records.append(Rotation(**self.place(step), kind="compaction"))
             case "branch_summary":
-                self._add_side_call(step, "summary", entry.usage)
+                self._add_summary(entry, step, "summary")
             case "usage":
-                kind: RequestKind = "cache_warm" if entry.kind == "cache_warm" else "other"
-                self._add_side_call(step, kind, entry.usage, entry.model, entry.provider)
+                self.side_calls.add_usage(self.place(step), step, entry, self._replied_ms)
             case "model_change":
-                step.settings = replace(step.settings, model=entry.model_id, provider=entry.provider)
+                model = entry.model_id
+                step.settings = replace(step.settings, model=model, chosen=model, provider=entry.provider)
             case "thinking_level_change":
                 step.settings = replace(step.settings, thinking=entry.thinking_level)
             case "custom_message" if step.preceding != "user":
                 step.preceding = "injected"
 
-    def _add_side_call(
-        self,
-        step: Step,
-        kind: RequestKind,
-        usage: Usage | None,
-        model: str | None = None,
-        provider: str | None = None,
-    ) -> Request:
-        """A call outside the conversation. One that names no model takes the branch's latest."""
-        request = Request(
-            **self.place(step),
-            kind=kind,
-            model=model or step.settings.model,
-            provider=provider if model else step.settings.provider,
-        )
-        metered = meter(request, usage)
-        # A compaction's usage can be two calls added together, and a tool's any number.
-        request.summed = metered and kind in ("compaction", "tool")
-        if metered or kind != "tool":
-            self.records.append(request)
-        return request
+    def _add_summary(self, entry: SessionLine, step: Step, kind: Literal["compaction", "summary"]) -> None:
+        self.side_calls.add(self.place(step), step, kind, entry.usage, is_pis_own=not entry.from_hook)
 
     def _add_custom(self, entry: SessionLine, step: Step) -> None:
         try:
@@ -416,4 +394,4 @@ class Session:
                 )
             )
         elif isinstance(event, fold.BriefWritten) and event.usage is not None:
-            self._add_side_call(step, "summary", event.usage, event.model, event.provider)
+            self.side_calls.add(self.place(step), step, "summary", event.usage, event.model, event.provider)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from msgspec import Struct
 from xxhash import xxh3_128_hexdigest
 
 from ledgerpress.readers.pi import fold_entries as fold
-from ledgerpress.readers.pi.entries import SessionLine
+from ledgerpress.readers.pi.entries import Body, SessionLine, load
 from ledgerpress.records import Preceding
 
 
@@ -18,7 +19,7 @@ class Elsewhere:
 
     # SessionLine times in ancestors that began as version 1, whose entries are keyed without their ids.
     unnumbered_times: set[str | None] = field(default_factory=set)
-    # The keys of tool results whose usage is itemised in sub-agents' own files.
+    # The keys of tool results and usage entries whose usage is itemised in sub-agents' own files.
     itemised: set[str] = field(default_factory=set)
 
 
@@ -30,6 +31,12 @@ class Settings(Struct, frozen=True, gc=False):
     thinking: str | None = None
     system: str | None = None
     tools: str | None = None
+    # The model that was last selected. It may be a virtual one, which routes each request to another.
+    chosen: str | None = None
+
+    @property
+    def is_routed(self) -> bool:
+        return self.chosen not in (None, self.model)
 
     def changes_since(self, before: Settings) -> dict[str, str | None]:
         """Each setting that differs, with its new value if that can be shown."""
@@ -68,6 +75,17 @@ class Step(Struct, gc=False):
     # What the entry did, for the transcript.
     withdrawn: tuple[str, ...] = ()
     fold_entry: fold.FoldEntry | None = None
+
+
+def tools_loosened(reply: Body) -> Literal["before", "after"] | None:
+    """Pi stops sending its tools as strict when a request is refused for them, or a reply breaks a schema."""
+    notes = load(reply.diagnostics)
+    for note in notes if isinstance(notes, list) else ():
+        if isinstance(note, dict) and str(note.get("type")).endswith("_strict_tools_fallback"):
+            details = note.get("details")
+            was_sent = isinstance(details, dict) and details.get("reason") == "schema_enforcement_failed"
+            return "after" if was_sent else "before"
+    return None
 
 
 def key_from_content(entry: SessionLine, when: str | int) -> str:

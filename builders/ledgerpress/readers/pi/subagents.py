@@ -1,16 +1,20 @@
-"""A sub-agent's spend is in its own file, and again as one sum on its parent's tool result."""
+"""A sub-agent's spend is in its own file, and again on its parent's tool result or in its usage entries."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
+from operator import add
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
-from ledgerpress.readers.pi.entries import ENTRY, Body, Shape, Usage, epoch_ms
-from ledgerpress.readers.probe import attempt, records_holding
+from ledgerpress.readers.lines import raw_lines
+from ledgerpress.readers.pi.entries import ENTRY, Body, SessionLine, Shape, Usage, epoch_ms
+from ledgerpress.readers.probe import attempt, records_on
 from ledgerpress.records import MAIN_CONTEXT, Context, Count, Event, Message, Record, Request, Run
 from ledgerpress.remembered import remembered
 
@@ -44,14 +48,40 @@ class _Details(Shape):
 _DETAILS = msgspec.json.Decoder(_Details)
 
 
+class Reply(NamedTuple):
+    at_ms: int
+    model: str | None
+    tokens: Tokens
+
+
 @dataclass(frozen=True)
 class Rollup:
-    """A tool result that carries usage. `amounts` are its total, then each child's own if it gives them."""
+    """Usage that may be a sub-agent's. `amounts` are its total, then each child's own if it gives them.
+
+    A usage entry has a `kind` and a `model`, and a tool result has neither.
+    """
 
     called_ms: int | None
     at_ms: int
     amounts: tuple[Tokens, ...]
     sessions: tuple[tuple[str, ...], ...]
+    kind: str | None = None
+    model: str | None = None
+
+    def covers(self, replies: Sequence[Reply]) -> list[int]:
+        """Which of a child's replies a usage entry repeats: one, or all up to one, or those of its model."""
+        if self.kind is None:
+            return []
+        earlier = [index for index, reply in enumerate(replies) if reply.at_ms <= self.at_ms]
+        for index in earlier:
+            if replies[index].tokens == self.amounts[0]:
+                return [index]
+        for indexes in (earlier, [index for index in earlier if replies[index].model == self.model]):
+            totals = accumulate((replies[index].tokens for index in indexes), _added)
+            for count, total in enumerate(totals, 1):
+                if total == self.amounts[0]:
+                    return indexes[:count]
+        return []
 
     def names(self, session: str, files: Sequence[Path]) -> bool:
         """The paths are those of the writer's machine, so only their ends are compared."""
@@ -60,6 +90,14 @@ class Rollup:
             named[-_TELLING_PARTS:] in ends or named[-1] == session or named[-1].endswith(f"_{session}")
             for named in self.sessions
         )
+
+
+def _added(one: Tokens, other: Tokens) -> Tokens:
+    return tuple(map(add, one, other))
+
+
+def tokens_in(usage: Usage | _Spent) -> Tokens:
+    return usage.input, usage.cache_read, usage.cache_write, usage.output
 
 
 def _stem(name: str) -> str:
@@ -73,19 +111,30 @@ def rollup_of(message: Body, called_ms: int | None, at_ms: int | None) -> Rollup
     return Rollup(
         called_ms,
         at_ms or 0,
-        tuple((usage.input, usage.cache_read, usage.cache_write, usage.output) for usage in usages if usage),
+        tuple(tokens_in(usage) for usage in usages if usage),
         tuple((*path[:-1], _stem(path[-1])) for path in map(_SLASH.split, named)),
     )
+
+
+def rollup_of_entry(entry: SessionLine, called_ms: int | None) -> Rollup | None:
+    """Extensions choose the `kind` of a usage entry, so any but Pi's own may be a sub-agent's."""
+    if entry.kind in (None, "cache_warm") or entry.usage is None or not any(amount := tokens_in(entry.usage)):
+        return None
+    return Rollup(called_ms, epoch_ms(entry.timestamp) or 0, (amount,), (), entry.kind, entry.model)
 
 
 @remembered
 def rollups_in(file: Path) -> list[Rollup]:
     """Quick, since it decodes only the lines that may be one."""
-    return [
-        rollup_of(entry.message, None, epoch_ms(entry.timestamp))
-        for entry in records_holding(file, ENTRY, b'"toolResult"', b'"usage"')
-        if entry.message and entry.message.role == "toolResult" and entry.message.usage
-    ]
+    found = []
+    for _, line in raw_lines(file, []):
+        if b'"usage"' in line and (b'"toolResult"' in line or b'"kind"' in line):
+            for entry in records_on(ENTRY, line):
+                if entry.message and entry.message.role == "toolResult" and entry.message.usage:
+                    found.append(rollup_of(entry.message, None, epoch_ms(entry.timestamp)))
+                elif entry.type == "usage" and (rollup := rollup_of_entry(entry, None)):
+                    found.append(rollup)
+    return found
 
 
 @dataclass
@@ -100,6 +149,17 @@ class Child:
     def calls_before(self, at_ms: int) -> list[Request]:
         return [call for call in self.unclaimed if (call.at_ms or 0) <= at_ms]
 
+    def claim_replies(self, rollup: Rollup) -> list[Request]:
+        """Those that a usage entry repeats exactly."""
+        calls = [call for call in self.unclaimed if call.kind == "conversation"]
+        replies = [
+            Reply(call.at_ms or 0, call.selected_model or call.model, _tokens([call])) for call in calls
+        ]
+        claimed = [calls[index] for index in rollup.covers(replies)]
+        taken = set(map(id, claimed))
+        self.unclaimed = [call for call in self.unclaimed if id(call) not in taken]
+        return claimed
+
 
 def settle(rollups: Sequence[tuple[Request, Rollup]], children: Sequence[Child]) -> set[str]:
     """Take what the children itemise out of each sum. Returns the keys of the sums that have nothing left."""
@@ -107,7 +167,9 @@ def settle(rollups: Sequence[tuple[Request, Rollup]], children: Sequence[Child])
     # A guess by the clock must not take a child that another result names.
     for by_clock in (False, True):
         for request, rollup in rollups:
-            if request.key in spent or (by_clock and rollup.sessions):
+            if request.key in spent or (
+                by_clock and (rollup.sessions or rollup.kind not in (None, "subagent"))
+            ):
                 continue
             calls = _claim(rollup, children, _tokens([request]), by_clock)
             if calls and not _deduct(request, calls):
@@ -116,6 +178,9 @@ def settle(rollups: Sequence[tuple[Request, Rollup]], children: Sequence[Child])
 
 
 def _claim(rollup: Rollup, children: Sequence[Child], left: Tokens, by_clock: bool) -> list[Request]:
+    for child in children if rollup.kind and not by_clock else ():
+        if replies := child.claim_replies(rollup):
+            return replies
     if by_clock:
         found = [child for child in children if (rollup.called_ms or 0) <= child.started_ms <= rollup.at_ms]
         together = _tokens([call for child in found for call in child.calls_before(rollup.at_ms)])
