@@ -193,8 +193,8 @@ def _find_parents(logs: dict[str, Log]) -> None:
             if above and log not in above.line():
                 log.parent = above
                 break
-    # Only a fork, a file that is not where Pi would put it, or a session that ran beside another while that
-    # one did, can be a child. So few files are searched.
+    # Only a fork, a file that is not where Pi would put it, or a session that began while its neighbour ran
+    # can be a child. So few files are searched.
     loose = [log for log in logs.values() if log.parent is None]
     strays = [log for log in loose if not _is_in_usual_place(log.files[0])]
     forks: dict[str | None, list[Log]] = {}
@@ -221,7 +221,8 @@ def _run_within(logs: list[Log]) -> dict[Log, list[Log]]:
     within = {}
     for neighbours in folders.values():
         starts_ms = [log.started_ms for log in neighbours]
-        for after, log in enumerate(neighbours[:-1], 1):
+        for log in neighbours[:-1]:
+            after = bisect_right(starts_ms, log.started_ms)
             if later := neighbours[after : bisect_right(starts_ms, max(map(_ends_ms, log.files)))]:
                 within[log] = later
     return within
