@@ -80,6 +80,32 @@ def test_a_replay_compacts_as_often_as_a_client_would_and_a_branch_changes_nothi
             assert rows[f"branched {seed}", f"compact_{thousands}k"] == straight
 
 
+def test_a_branch_changes_nothing_under_geminis_rules_either(tmp_path):
+    for seed in range(3):
+        for name, branch_at in ((f"straight {seed}", ()), (f"branched {seed}", range(3, 80, 2 + seed))):
+            with ledger(tmp_path, name, client="gemini-cli") as log:
+                write(log, name, walk(seed), branch_at)
+    rows = replayed(tmp_path)
+    for seed in range(3):
+        assert rows[f"branched {seed}", "compact_150k"] == rows[f"straight {seed}", "compact_150k"]
+
+
+@pytest.mark.parametrize("calls", [2, 3])
+def test_calls_that_were_added_together_are_no_large_window_that_was_then_cleared(tmp_path, calls):
+    """The window passes 100,000 once, and 150,000 never."""
+    with ledger(tmp_path, "summed", client="claude-code") as log:
+        growing(log, 20, 90)
+        turn(log, 2, 90_000 * calls, 8_000, summed=True)
+        turn(log, 3, 98_000, 1_000)
+        turn(log, 4, 99_000, 21_000)
+    rows = replayed(tmp_path)
+    # At 120,000 the window is cut to 60,000, after a summary of 100,000.
+    was, summary = 99_000 + 21_000 * 12.5, 99_000 + 1_000 * 12.5 + 4_000 * 50
+    saving, count = rows["summed", "compact_100k"]
+    assert (saving * 10**6, count) == (was - summary - 10_000 - 50_000 * 12.5, 1)
+    assert ("summed", "compact_150k") not in rows
+
+
 def test_a_branch_sees_no_clearing_that_its_rewind_left(tmp_path):
     """At 110,000 the replay has 50,000. So 155,000 become 95,000, and after the clearing 135,000."""
     with ledger(tmp_path, "rewound", client="claude-code") as log:

@@ -6,7 +6,7 @@ import pytest
 
 from ledgerpress.records import Context
 from support import report, run
-from support.claude_logs import ClaudeLog, usage
+from support.claude_logs import ClaudeLog, tool_use, usage
 from support.pricing import MODEL, ledger, noon_ms, with_rates
 from support.replays import CARDS, paused
 
@@ -26,9 +26,10 @@ def new_model(tmp_path):
         log.write(Context(run="new", context="scout", kind="subagent"))
         log.request(input_fresh=90_000, output=0, model="brand-new")
         log.request(input_fresh=1_000, output=0, context="scout")
-    for number in range(3):
-        with (tmp_path / f"logs/{'abc'[number]}.jsonl").open("a") as file:
-            file.write("{damaged\n")
+    log = ClaudeLog("delegating")
+    log.reply("m1", usage(0, output=0), tool_use("c1", "WebFetch"))
+    log.result("c1", "A page")
+    log.save(tmp_path / "logs")
     return with_rates(tmp_path, CARDS)
 
 
@@ -37,6 +38,9 @@ def test_a_model_with_no_price_is_named_beside_the_bill_and_in_the_first_notice(
     assert "1 request with no price (brand-new)" in text
     assert "brand-new" in notices.splitlines()[0] and notices.count("notice: ") > 1
     assert "1 of those may be dearer" in text
+    with (new_model[0] / "a.jsonl").open("a") as file:
+        file.write("{damaged\n")
+    assert "a.jsonl" in said(*new_model)[1].splitlines()[0]
 
 
 def test_a_session_goes_by_the_model_with_no_price_if_that_did_the_work(new_model):
@@ -57,7 +61,7 @@ def test_missing_output_is_not_given_the_dollars_of_a_part_of_it(tmp_path):
         log.reply(name, usage(1000, output=2), "x" * 4006, stop=None)
     log.rows[-1]["message"]["model"] = "brand-new"
     text, notices = said(log.save(tmp_path), "--notices")
-    assert "about 2,000 tokens more output" in text
+    assert re.search(r"about 2,000 tokens \(\$0.0[12] where priced\) more output", text)
     assert re.search(r"2,000 output tokens more \(\$0.0[12] for those with a price\)", notices)
 
 
@@ -66,7 +70,11 @@ def test_missing_output_is_not_given_the_dollars_of_a_part_of_it(tmp_path):
     [
         ("input = 12.5\noutput = 50", "input went from $10.00 to $12.50 a million tokens"),
         ("input = 10\noutput = 0.125", "output went from $50.00 to $0.125 a million tokens"),
-        ("input = 10\noutput = 50\n[[card.tier]]\nabove = 9\ninput = 20", "its long-context tiers changed"),
+        (
+            "input = 10\noutput = 50\n[[card.tier]]\nabove = 9\ninput = 20",
+            "input went from $10.00 to $20.00 a million tokens, in a prompt of 1,000",
+        ),
+        ("input = 10\noutput = 50\n[[card.tier]]\nabove = 1000\ninput = 20", None),
         ("input = 10\noutput = 50", None),
     ],
 )

@@ -116,6 +116,11 @@ def test_a_client_that_leaves_nothing_says_why(claude_too, options, said):
     assert re.search(said, run("report", *options, expect=2).stderr, re.DOTALL)
 
 
+def test_another_clients_months_are_not_said_to_be_pruned(claude_too):
+    for client, warned in (("claude", True), ("pi", False)):
+        assert ("cleanupPeriodDays" in run("report", "--client", client, "--by", "month").stderr) == warned
+
+
 def test_a_start_that_fits_two_clients_is_refused_unless_it_is_a_whole_name(tmp_path):
     for client in ("pi", "pilot", "pilgrim"):
         with ledger(tmp_path, client, client=client) as log:

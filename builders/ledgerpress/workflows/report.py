@@ -12,7 +12,15 @@ from ledgerpress.errors import InputError
 from ledgerpress.files import shown, write_whole
 from ledgerpress.press.report.model import ReportModel
 from ledgerpress.press.report.notices import Notice, summarised
-from ledgerpress.press.report.scope import Row, Scope, files_in_scope, files_of, find_session, known_sessions
+from ledgerpress.press.report.scope import (
+    Row,
+    Scope,
+    files_in_scope,
+    files_of,
+    find_session,
+    known_sessions,
+    of_client,
+)
 from ledgerpress.readers.discovery import links_left_out
 from ledgerpress.warehouse.packing import Depth
 from ledgerpress.workflows.loose import Logs
@@ -89,7 +97,10 @@ def _misread_options(logs: Logs, scope: Scope, sessions: dict[str, Row], by_mont
         yield "--model leaves nothing out: it names the model where a log does not. Try --by model"
     earliest = (scope.period.since or date.min) if scope.period else date.min if by_month else None
     today = datetime.now(scope.zone.rules).date()
-    if earliest and "claude-code" in dict(logs.usual) and (today - earliest).days > _CLAUDE_KEEPS_DAYS:
+    clients = set(dict(logs.usual))
+    if scope.client:
+        clients &= {session["client"] for session in of_client([*sessions.values()], scope.client)}
+    if earliest and "claude-code" in clients and (today - earliest).days > _CLAUDE_KEEPS_DAYS:
         yield (
             f"these dates may lack sessions: Claude Code deletes its logs after {_CLAUDE_KEEPS_DAYS} days, "
             "unless cleanupPeriodDays is raised in its settings"

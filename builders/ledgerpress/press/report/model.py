@@ -14,7 +14,7 @@ from operator import itemgetter
 from ledgerpress.analysis.tables import Tables
 from ledgerpress.press.report.advice import Advice
 from ledgerpress.press.report.breakdowns import breakdown, by_tool
-from ledgerpress.press.report.notices import Notice
+from ledgerpress.press.report.notices import Notice, by_urgency
 from ledgerpress.press.report.scope import Row, Scope, known_sessions, narrow, sql
 from ledgerpress.press.report.stories import Story, tell_stories
 from ledgerpress.press.report.wording import all_what_ifs, known_usd, nothing_to_advise, nothing_to_try
@@ -61,15 +61,7 @@ class ReportModel:
             Bill(row) for row in sorted(self.grades, key=lambda row: _BEST_FIRST.index(row["grade"]))
         ]
         notices = [*left_out, *map(Notice.from_row, self.part.rows("FROM notices")), *remarks]
-        # Only the first few are printed. Those on what was typed matter most, and then those on prices.
-        of_prices = {
-            "price_change",
-            *(["unpriced"] if any(row["usd"] is None for row in self.grades) else []),
-        }
-        self.notices = sorted(
-            notices,
-            key=lambda notice: (notice.kind not in ("undated", "option"), notice.kind not in of_prices),
-        )
+        self.notices = by_urgency(notices, any(row["usd"] is None for row in self.grades))
         self._groups: dict[str, list[Row]] = {}
 
     @property

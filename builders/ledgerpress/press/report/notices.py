@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -49,6 +49,20 @@ class Notice:
 
     def __str__(self) -> str:
         return replace(self, file=self.file and escaped(self.file)).text + self.more
+
+
+def by_urgency(notices: Sequence[Notice], lacks_a_price: bool) -> list[Notice]:
+    """Only the first few are printed: on what was typed, on damage, and then one on prices."""
+    kinds = ("unpriced", "price_change") if lacks_a_price else ("price_change",)
+    on_prices = next((notice for notice in notices if notice.kind in kinds), None)
+    return sorted(
+        notices,
+        key=lambda notice: (
+            notice.kind not in ("undated", "option"),
+            notice.kind != "damage",
+            notice is not on_prices,
+        ),
+    )
 
 
 def summarised(notices: Iterable[Notice]) -> list[Notice]:

@@ -125,7 +125,7 @@ def _chosen(sessions: dict[str, Row], scope: Scope) -> list[str]:
             _in_project(every, scope.project), "--project", f"in no project that matches {scope.project!r}"
         )
     if scope.client:
-        chosen = keep(_of_client(every, scope.client), "--client", f"of another client than {scope.client!r}")
+        chosen = keep(of_client(every, scope.client), "--client", f"of another client than {scope.client!r}")
     if scope.session:
         chosen = [find_session(chosen, scope.session)]
     return [session["run"] for session in chosen]
@@ -165,7 +165,7 @@ def _in_project(sessions: Sequence[Row], text: str) -> list[Row]:
     return [session for session in sessions if session["project"] in matching]
 
 
-def _of_client(sessions: Sequence[Row], typed: str) -> list[Row]:
+def of_client(sessions: Sequence[Row], typed: str) -> list[Row]:
     """By its name or the start of that, in any case, and with any mark between its words."""
     clients = {session["client"] for session in sessions if session["client"]}
     letters = {client: _letters(client) for client in clients}

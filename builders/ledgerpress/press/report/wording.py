@@ -115,9 +115,10 @@ def left_out(totals: Row, unpriced_models: Sequence[str] = ()) -> list[str]:
     if amount := totals["usd_hidden"]:
         parts.append(f"{usd(amount)} that only the client's own total shows")
     if count := totals["output_missing"]:
-        # The dollars would be of only some of the tokens.
-        amount = None if totals["unpriced_requests"] else totals["usd_output_missing"]
-        size = f"{usd(amount)} ({number(count)} tokens)" if amount else f"{number(count)} tokens"
+        amount, size = totals["usd_output_missing"], f"{number(count)} tokens"
+        if amount:
+            is_partial = totals["unpriced_requests"]
+            size = f"{size} ({usd(amount)} where priced)" if is_partial else f"{usd(amount)} ({size})"
         parts.append(f"about {size} more output than the client logged, estimated")
     if totals["is_floor"] and not parts:
         parts.append("whatever damaged, absent or incomplete logs hold")
@@ -148,7 +149,8 @@ def _usd_saved(action: Row) -> list[Decimal]:
 def action_facts(action: Row, totals: Row) -> list[str]:
     dearer = f", {action['runs_dearer']:,} of which would have paid more" if action["runs_dearer"] else ""
     facts = [action["client"], counted(action["runs"], "session") + dearer]
-    if (share := action["share"]) is not None:
+    # A request with no count of its output has no price, though its prompt can be replayed.
+    if (share := action["share"]) is not None and share <= 1:
         shares = (share * float(amount / action["usd_saving"]) for amount in _usd_saved(action))
         facts += [" to ".join(dict.fromkeys(map(_share, shares))) + f" {_of_bill(totals)}"]
     return [*facts, "an estimate" if action["estimated"] else "exact"]

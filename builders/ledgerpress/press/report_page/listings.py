@@ -281,9 +281,7 @@ def leaks(report: ReportModel, bill: Bill) -> Listing:
         cost, title, facts = wording.leak_line(row, bill.totals, "about ")
         table = row["see_table"]
         search = _key("leak", row["action"]) if row["action"].startswith("breaks_") else ""
-        command = (
-            "" if search or table == "rereads" else wording.query_command(f"FROM {table}", report.arguments)
-        )
+        command = "" if search else wording.query_command(f"FROM {table}", report.arguments)
         cells.append([cost, Cell(title, under=facts, search=search, why=(row["advice"], command))])
     return Listing(("Cost", "On what"), ("On what",), cells)
 

@@ -43,6 +43,7 @@ _ANY_SUBAGENT = """
     SELECT 1 FROM _call_counts LEFT JOIN _stretches USING (run, context)
     WHERE coalesce(agent, context) <> 'main' LIMIT 1
 """
+_PEAK_PROMPT = "SELECT max(peak_prompt) AS tokens FROM _request_sums WHERE model = $model"
 _per_token = lru_cache(maxsize=1024)(per_token)
 
 
@@ -202,28 +203,34 @@ def _rate(rate: Decimal) -> str:
     return f"${rate:.2f}" if rate == round(rate, 2) else f"${rate.normalize():f}"
 
 
-def _price_changes(quotes: Sequence[tuple[Row, Quote]]) -> Iterator[str]:
+def _change(old: Card, new: Card, prompt_tokens: int) -> str | None:
+    was, now = (
+        [rates for above, rates in card.bands() if prompt_tokens > above][-1].given() for card in (old, new)
+    )
+    for name in ("input", "output", *now):
+        if name in was and name in now and was[name] != now[name]:
+            size = f", in a prompt of {prompt_tokens:,}" if prompt_tokens else ""
+            return f"{name} went from {_rate(was[name])} to {_rate(now[name])} a million tokens{size}"
+    return None
+
+
+def _price_changes(workspace: Workspace, quotes: Sequence[tuple[Row, Quote]]) -> Iterator[str]:
+    """At base rates, or else at those of the model's largest prompt."""
     dated = sorted((each for each in quotes if each[0]["day"]), key=lambda each: tuple(each[0].values()))
     for (before, old), (key, new) in pairwise(dated):
-        if any(before[name] != key[name] for name in _NAMES) or old.card is new.card:
+        if any(before[name] != key[name] for name in _NAMES) or old.card == new.card:
             continue
-        was, now = old.rates.given(), new.rates.given()
-        name = next((name for name in ("input", "output", *now) if was.get(name) != now.get(name)), None)
-        if name in was and name in now:
-            what = f"{name} went from {_rate(was[name])} to {_rate(now[name])} a million tokens"
-        elif [above for above, _ in old.rates.bands()] != [above for above, _ in new.rates.bands()]:
-            what = "its long-context tiers changed"
-        else:
-            continue
-        model = key["model"] + f" ({key['modifier']})" * bool(key["modifier"])
-        yield f"{model} is priced differently on {key['day']} than on {before['day']}: {what}"
+        [peak] = workspace.rows(_PEAK_PROMPT, {"model": key["model"]})
+        if what := _change(old.rates, new.rates, 0) or _change(old.rates, new.rates, peak["tokens"] or 0):
+            model = key["model"] + f" ({key['modifier']})" * bool(key["modifier"])
+            yield f"{model} is priced differently on {key['day']} than on {before['day']}: {what}"
 
 
 def _price_notices(workspace: Workspace) -> list[Row]:
     quotes = list(_quotes(workspace))
     messages = {
         "unpriced": map(_advice, workspace.rows("FROM _unpriced")),
-        "price_change": _price_changes(quotes),
+        "price_change": _price_changes(workspace, quotes),
         "assumption": (_stand_in(key, quote) for key, quote in quotes),
     }
     rows = [

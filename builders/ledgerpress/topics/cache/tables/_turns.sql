@@ -44,6 +44,7 @@ SELECT
     lag(prompt) OVER in_window AS previous_prompt,
     -- What the user or the tools added to the last reply.
     greatest(prompt - lag(prompt + coalesce(output, 0)) OVER in_window, 0) AS heard_tokens,
+    lag(summed) OVER in_window IS TRUE AS after_summed,
     lag(position) OVER in_window AS previous_position,
     lag(at_ms) OVER in_window AS previous_at_ms,
     lag(ended_ms) OVER in_window AS previous_ended_ms,

@@ -8,7 +8,7 @@ events AS (
     SELECT
         agent_id, turn.window_id, nth, coalesce(stretch, 0) AS stretch, coalesce(last_stretch, 0) AS last_stretch,
         -- The cleared tokens lay somewhere after what was still cached.
-        CASE WHEN NOT restarted THEN (grown_before, -step, greatest(previous_prompt - greatest(cache_read, opening_tokens), -step)) END
+        CASE WHEN NOT restarted THEN (grown_before, -step, greatest(prompt - step - greatest(cache_read, opening_tokens), -step)) END
             AS clearing
     FROM _undone AS turn
     JOIN windows USING (window_id)

@@ -25,7 +25,7 @@ SELECT
     rates.model_id,
     rates.paid.cache_write_1h IS NOT NULL AND rates.paid.cache_write IS NOT NULL AS offers_an_hour,
     (calls.at_ms - previous_at_ms) / 1000 AS unwarmed_age_s,
-    previous_prompt, cache_age_s, rewound, rotated, compacted, after_tool_result, after_user, heard_tokens,
+    previous_prompt, cache_age_s, rewound, rotated, compacted, after_tool_result, after_user, after_summed, heard_tokens,
     -- The client built its prompt anew, after a restart or for a fork.
     after_restart OR NOT comparable AS reopened,
     coalesce(calls.cache_read > previous_prompt / 2, false) AS warm,
@@ -44,7 +44,7 @@ SELECT
         talk AND compacted AND NOT (compacted_on_request OR switched) AND previous_prompt > if(after_tool_result, 0, calls.prompt)
     ) IS TRUE AS auto_compacted,
     -- No threshold undoes a compaction that the user asked for or a switch may have forced, or a window cleared in another way.
-    talk AND NOT auto_compacted AND (compacted OR calls.prompt < previous_prompt / 2) AS restarted,
+    talk AND NOT auto_compacted AND (compacted OR (calls.prompt < previous_prompt / 2 AND NOT after_summed)) AS restarted,
     talk AND tokens_expired > 0 AND NOT warm AND cache_age_s > 3600 AND calls.prompt >= 75000 AND NOT after_tool_result
         AS resumed_cold
 FROM calls
