@@ -239,8 +239,8 @@ def test_a_websocket_is_stepped_down(tmp_path):
     assert (reply.status, arrived) == (426, []) and "WebSocket" in relay.recorder.messages[0]
 
 
-def test_a_message_thread_is_stepped_down_and_costs_nothing(tmp_path):
-    beta = {"anthropic-beta": "x,message-threads-2026-08-12"}
+def test_pis_message_thread_is_stepped_down_and_costs_nothing(tmp_path):
+    beta = {"anthropic-beta": "x,message-threads-2026-08-12", "x-ledgerpress-no-threads": "1"}
     threaded = json.loads(BODY) | {"thread": {"type": "create"}}
     with upstream() as (address, arrived), relay_to(address, tmp_path) as relay:
         refused = send(relay.address, "/v1/messages", threaded, beta)
@@ -248,6 +248,14 @@ def test_a_message_thread_is_stepped_down_and_costs_nothing(tmp_path):
     assert refused.status == 400 and "message thread" in relay.recorder.messages[0]
     assert json.loads(refused.content)["error"]["details"] == {"error_code": "thread_unsupported_request"}
     assert [each.body for each in arrived] == [BODY] and tokens_in(tmp_path) == [(7, 5000, 300, 42)]
+    assert not [name for name in arrived[0].headers if "ledgerpress" in name.lower()]
+
+
+def test_another_clients_message_thread_passes(tmp_path):
+    threaded = json.loads(BODY) | {"thread": {"type": "create"}}
+    with upstream() as (address, arrived), relay_to(address, tmp_path) as relay:
+        send(relay.address, "/v1/messages", threaded, {"anthropic-beta": "message-threads-2026-08-12"})
+    assert [json.loads(each.body) for each in arrived] == [threaded]
 
 
 @pytest.mark.parametrize(

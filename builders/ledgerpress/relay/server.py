@@ -27,7 +27,7 @@ SESSION_HEADER = "x-ledgerpress-session"
 _ONE_HOP = frozenset(
     {
         *("connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "expect", "host"),
-        *("proxy-authenticate", "proxy-authorization", "proxy-connection", SESSION_HEADER),
+        *("proxy-authenticate", "proxy-authorization", "proxy-connection", SESSION_HEADER, threads.HEADER),
     }
 )
 _ADDED_BY_SERVER = ("Server", "Date", "Content-Type")
@@ -89,7 +89,7 @@ class _Relay:
         body = Body(request.headers.get("Content-Encoding", ""))
         exchange = Exchange(api, request.path, self._upstream.url.host or "", request.headers, body)
         content = None
-        may_thread = threads.are_offered(request.headers)
+        may_thread = threads.may_be_declined(request.headers)
         if self._gate or self._manager or may_thread:
             body.add(content := await request.content.read())
         if may_thread and threads.is_used(body):

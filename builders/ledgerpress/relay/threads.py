@@ -1,4 +1,4 @@
-"""In one of Anthropic's message threads a request holds only what is new, so the relay declines them."""
+"""In one of Anthropic's message threads a request holds only what is new, so Pi's are declined."""
 
 from __future__ import annotations
 
@@ -7,10 +7,9 @@ from multidict import MultiMapping
 from ledgerpress.relay.exchange import Body, Unreadable
 from ledgerpress.wire.blocks import decode, member
 
-STEPPED_DOWN = (
-    "A client asked for a message thread and was stepped down to plain requests, so that whole prompts are "
-    "seen."
-)
+# Pi's extension sets it. Another client may have no way back from a refusal.
+HEADER = "x-ledgerpress-no-threads"
+STEPPED_DOWN = "Pi was stepped down from a message thread to plain requests, so that whole prompts are seen."
 # At this code a client sends the request again in full, and opens no more threads in that session.
 REFUSAL = {
     "type": "error",
@@ -22,9 +21,11 @@ REFUSAL = {
 }
 
 
-def are_offered(headers: MultiMapping[str]) -> bool:
+def may_be_declined(headers: MultiMapping[str]) -> bool:
     """Only with this beta need a body be read before it is passed on."""
-    return any("message-threads-" in betas for betas in headers.getall("anthropic-beta", ()))
+    return HEADER in headers and any(
+        "message-threads-" in each for each in headers.getall("anthropic-beta", ())
+    )
 
 
 def is_used(body: Body) -> bool:

@@ -3,6 +3,7 @@
 // Pi shapes a request by its model's base URL, so that is left as it is. A request is turned aside only as it
 // leaves, by the address that it was about to go to, and so can never reach another provider.
 const SESSION = "x-ledgerpress-session";
+const NO_THREADS = "x-ledgerpress-no-threads";
 const IS_LED = Symbol.for("ledgerpress.led");
 // Each base URL with the relay's in its place. The longest goes first, since one may lie below another.
 const routes = Object.entries(JSON.parse(process.env.LEDGERPRESS_ROUTES ?? "{}"))
@@ -24,7 +25,7 @@ function leadFetch(send) {
     if (address) return send(isRequest ? new Request(address, input) : address, options);
     const headers = options?.headers && new Headers(options.headers);
     if (!headers?.has(SESSION)) return send(input, options);
-    headers.delete(SESSION);
+    for (const name of [SESSION, NO_THREADS]) headers.delete(name);
     return send(input, { ...options, headers });
   };
 }
@@ -46,10 +47,11 @@ export default (pi) => {
     globalThis.fetch = Object.assign(leadFetch(globalThis.fetch), globalThis.fetch);
     globalThis.WebSocket &&= leadSockets(globalThis.WebSocket);
   }
-  // The relay takes this header off again. Providers that it does not stand in for never see it.
+  // The relay takes these headers off again. Providers that it does not stand in for never see them.
   pi.on("before_provider_headers", (event, context) => {
     if (relayed(context.model?.baseUrl)) {
       event.headers[SESSION] = context.sessionManager.getSessionId();
+      event.headers[NO_THREADS] = "1";
     }
   });
 };

@@ -177,7 +177,9 @@ def _in_words(peak: Peak) -> str:
 def _advice(row: Row) -> str:
     unknown = "their cost is unknown" if row["unbilled"] else "their base-rate cost and tier are unknown"
     if row["model"] is None:
-        return f"some tokens name no model, so {unknown}; name it with --model, or in study.toml"
+        return (
+            f"some tokens name no model, so {unknown}; if you know it, name it with --model, or in study.toml"
+        )
     what = row["model"] + (f" with the modifier {row['modifier']}" if row["modifier"] else "")
     dated = " Some have no date: set priced_on in study.toml, or a card with no dates." * row["undated"]
     heading = dump_card(Card(model=row["model"], modifier=row["modifier"]))
