@@ -248,7 +248,7 @@ def test_pis_message_thread_is_stepped_down_and_costs_nothing(tmp_path):
     assert refused.status == 400 and "message thread" in relay.recorder.messages[0]
     assert json.loads(refused.content)["error"]["details"] == {"error_code": "thread_unsupported_request"}
     assert [each.body for each in arrived] == [BODY] and tokens_in(tmp_path) == [(7, 5000, 300, 42)]
-    assert not [name for name in arrived[0].headers if "ledgerpress" in name.lower()]
+    assert not [name for name, _ in arrived[0].headers if "ledgerpress" in name.lower()]
 
 
 def test_another_clients_message_thread_passes(tmp_path):
