@@ -14,6 +14,13 @@ from jailed import KEY, Rig, start_loopback
 from ledgerpress.lab.provider.server import scripted_provider
 from ledgerpress.relay.listening import listening
 
+# An extension that has a service of its own at the provider's address, and later wraps `fetch`.
+MEDDLER = """export default (pi) => pi.on("agent_start", async () => {
+  const inner = globalThis.fetch;
+  globalThis.fetch = (...given) => inner(...given);
+  await fetch("SERVICE", { method: "POST", body: "{}" });
+});"""
+
 
 def front(name, provider, arrived):
     async def handle(request):
@@ -54,15 +61,18 @@ def main(folder, clients):
         token = f"dummy.{base64.b64encode(claims.encode()).decode()}.dummy"
         login = {"type": "oauth", "access": token, "refresh": "dummy", "expires": 2**42}
         rig.write(rig.home / ".pi/agent/auth.json", {"openai": login, "openai-codex": login})
+        (meddler := rig.folder / "meddler.js").write_text(MEDDLER.replace("SERVICE", f"{one}/v1/service"))
         for label, model, flags in (
             ("provider's address", "gateway/gpt-5.2", ()),
             ("own address", "gateway/claude-sonnet-4-6", ()),
             ("socket", "openai-codex/gpt-5.5", ()),
             ("signed in", "openai/gpt-6.3-astra", ("--upstream", f"{one}/v1")),
             ("thread", "anthropic/claude-opus-5-5", ("--upstream", one)),
+            ("fetch replaced", "gateway/gpt-5.2", ("--upstream", f"{two}/v1")),
         ):
             rig.flags = flags
-            rig.run(label, "pi", "--model", model, "-p", "Look. [[run echo pears]]")
+            own = ("-e", str(meddler)) * (label == "fetch replaced")
+            rig.run(label, "pi", *own, "--model", model, "-p", "Look. [[run echo pears]]")
             seen[label] = arrived.copy()
             arrived.clear()
     rig.write(rig.folder / "arrived.json", seen)

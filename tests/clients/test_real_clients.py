@@ -80,12 +80,13 @@ def test_pi_sends_each_model_what_it_would_without_the_relay_and_where(tmp_path)
         "socket": [("one", "/backend-api/codex/responses")] * 2,
         "signed in": [("one", "/v1/responses")] * 2,
         "thread": [("one", "/v1/messages")] * 2,
+        "fetch replaced": [("one", "/v1/service"), *[("two", "/v1/chat/completions")] * 2],
     }
-    assert not any("x-ledgerpress-session" in each["headers"] for calls in arrived.values() for each in calls)
+    assert not any("x-ledgerpress" in str(each["headers"]) for calls in arrived.values() for each in calls)
     assert not any("max_output_tokens" in each["body"] for each in arrived["signed in"])
     assert all("tools" in each["body"] and "thread" not in each["body"] for each in arrived["thread"])
     assert "WebSocket" in steps["socket"]["stderr"] and "message thread" in steps["thread"]["stderr"]
     runs = "SELECT run, requests, is_floor FROM runs ORDER BY run"
     recorded = query(runs, tmp_path / "recorded")
-    assert [(row["requests"], row["is_floor"]) for row in recorded] == [(2, False)] * 5
+    assert [(row["requests"], row["is_floor"]) for row in recorded] == [(2, False)] * 6
     assert recorded == query(runs, tmp_path / "home" / LOGS["pi"])

@@ -79,6 +79,34 @@ def test_a_router_or_an_extension_may_summarise_with_another_model(
     assert not query("FROM notices WHERE kind = 'unreconciled'", path)
 
 
+def test_a_summary_is_the_chat_models_where_pi_prices_neither(tmp_path):
+    """A resume with --model logs no change of model, so the session looks as if it were routed."""
+    log = PiLog()
+    log.entry("model_change", provider="anthropic", modelId="claude-sonnet-4-6")
+    log.user()
+    log.reply(usage=at_rate(1000, 0))
+    log.entry("compaction", summary="So far.", usage=at_rate(2000, 0))
+    # 3,000 tokens at $5 a million.
+    assert report(log.save(tmp_path))["totals"]["usd"] == Decimal("0.015")
+
+
+@pytest.mark.parametrize("began_first", [True, False])
+def test_a_neighbour_that_a_tool_only_read_or_that_spent_nothing_is_no_subagent(tmp_path, began_first):
+    parent = PiLog("parent")
+    parent.user()
+    other = PiLog("other", start_ms=parent.now_ms + (5 if began_first else 60_000))
+    other.reply(500 * began_first)
+    path = other.save(tmp_path / "--project--")
+    parent.now_ms += 30_000
+    parent.reply(1, calls=[("c", "ask", {})])
+    parent.now_ms += 90_000
+    named = {"sessionPath": str(path)} if began_first else {}
+    parent.result("c", "ask", "It is about pears.", usage=usage(700 * began_first), details=named)
+    parent.save(tmp_path / "--project--")
+    answer = report(tmp_path)
+    assert (len(answer["runs"]), answer["totals"]["input_fresh"]) == (2, 1 + 1200 * began_first)
+
+
 def entered(folder, amounts, names_parent=False, kind="subagent"):
     """The child's replies have 100, 200 and 400 fresh tokens, the last from another model."""
     parent = PiLog("parent")

@@ -1,11 +1,14 @@
 """Where each client would have gone, and how it is led to the relay. No address here is ever called."""
 
 import json
+import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 
 from ledgerpress.errors import InputError
-from ledgerpress.relay.clients import client_for
+from ledgerpress.relay.clients import client_for, pi
 from ledgerpress.relay.clients.launch import Setting
 
 GATEWAY = "https://gateway.example/team"
@@ -166,3 +169,17 @@ def test_each_address_of_pis_has_a_route_of_its_own(set_up):
         GATEWAY: "relay to gateway.example",
         "https://own.example/v1": "relay to own.example",
     }
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
+def test_pis_requests_are_still_led_after_fetch_is_replaced(tmp_path):
+    """Pi 0.75.4 to 0.79.4 installs its own `fetch` after the extensions have loaded."""
+    shutil.copy(Path(pi.__file__).with_name("pi_routes.js"), tmp_path / "routes.mjs")
+    script = """import extension from "./routes.mjs";
+        extension({ on() {} });
+        globalThis.fetch = (address) => console.log(address);
+        fetch("http://127.0.0.1:1/v1/messages");"""
+    routes = {"LEDGERPRESS_ROUTES": json.dumps({"http://127.0.0.1:1": "http://127.0.0.1:2"})}
+    command = [shutil.which("node"), "--input-type=module", "-e", script]
+    done = subprocess.run(command, cwd=tmp_path, env=routes, capture_output=True, text=True, check=True)
+    assert done.stdout == "http://127.0.0.1:2/v1/messages\n"

@@ -7,7 +7,7 @@ import re
 import sys
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path
@@ -207,9 +207,12 @@ def _find_parents(logs: dict[str, Log]) -> None:
         if parent.id not in forks and parent not in within and parent.started_ms > latest_ms:
             continue
         for rollup in (rollup for file in parent.saved for rollup in rollups_in(file)):
-            for child in (*forks.get(parent.id, ()), *within.get(parent, ()), *strays):
+            # A tool may name a neighbour that it only looked at, so one is known by its tokens alone.
+            unnamed = replace(rollup, sessions=())
+            candidates = [(log, rollup) for log in (*forks.get(parent.id, ()), *strays)]
+            for child, told in (*candidates, *((log, unnamed) for log in within.get(parent, ()))):
                 is_free = child.parent is None and child not in parent.line()
-                if is_free and _reports(rollup, child, parent, spending_of):
+                if is_free and _reports(told, child, parent, spending_of):
                     child.parent = parent
 
 
@@ -237,7 +240,7 @@ def _reports(rollup: Rollup, child: Log, parent: Log, spending_of: Callable[[Log
     if child.started_ms < (rollup.called_ms or parent.started_ms):
         return False
     total, replies = spending_of(child)
-    return total in rollup.amounts or bool(rollup.covers(replies))
+    return any(total) and (total in rollup.amounts or bool(rollup.covers(replies)))
 
 
 def _spending_of(child: Log) -> _Spending:

@@ -103,7 +103,9 @@ class SideCalls:
 
 
 def _have_same_rates(one: Request, other: Request) -> bool:
-    """By Pi's own cost, in each class of tokens that both have. False if there is none."""
+    """By Pi's own cost, in each class of tokens that both have. At a gateway, neither may have a cost."""
+    if one.usd is None and other.usd is None:
+        return True
     its, others = _rates_usd(one), _rates_usd(other)
     shared = its.keys() & others.keys()
     return bool(shared) and all(isclose(its[name], others[name], rel_tol=1e-6) for name in shared)

@@ -4,54 +4,77 @@
 // leaves, by the address that it was about to go to, and so can never reach another provider.
 const SESSION = "x-ledgerpress-session";
 const NO_THREADS = "x-ledgerpress-no-threads";
+const MODEL_PATH = /\/(?:messages|responses|completions)(?:\/\w+)?\/?$/;
 const IS_LED = Symbol.for("ledgerpress.led");
 // Each base URL with the relay's in its place. The longest goes first, since one may lie below another.
 const routes = Object.entries(JSON.parse(process.env.LEDGERPRESS_ROUTES ?? "{}"))
   .map((pair) => pair.map((address) => new URL(address).href.replace(/\/+$/, "")))
   .sort(([one], [other]) => other.length - one.length);
 
-// Where on the relay an address is served, if it is.
+const isUnder = (href, base) => href.startsWith(base) && /^(?:[/?]|$)/.test(href.slice(base.length));
+
+// Where on the relay an address is served, if it is. A wrapper around this one may have led it there already.
 function relayed(address) {
   if (!URL.canParse(address)) return undefined;
   const { href } = new URL(address);
-  const route = routes.find(([own]) => href.startsWith(own) && /^(?:[/?]|$)/.test(href.slice(own.length)));
+  if (routes.some(([, relay]) => isUnder(href, relay))) return href;
+  const route = routes.find(([own]) => isUnder(href, own));
   return route && route[1] + href.slice(route[0].length);
 }
 
+// An extension may call other services at a provider's address, with a token that is for no other host.
+const callsAModel = (address, headers) => headers.has(SESSION) || MODEL_PATH.test(new URL(address).pathname);
+
 function leadFetch(send) {
-  return (input, options) => {
+  const led = (input, options) => {
     const isRequest = input instanceof Request;
     const address = relayed(isRequest ? input.url : input);
-    if (address) return send(isRequest ? new Request(address, input) : address, options);
-    const headers = options?.headers && new Headers(options.headers);
-    if (!headers?.has(SESSION)) return send(input, options);
-    for (const name of [SESSION, NO_THREADS]) headers.delete(name);
+    const headers = new Headers(options?.headers ?? (isRequest ? input.headers : {}));
+    if (address && callsAModel(address, headers)) {
+      headers.set(NO_THREADS, "1");
+      return send(isRequest ? new Request(address, input) : address, { ...options, headers });
+    }
+    if (!headers.has(SESSION)) return send(input, options);
+    headers.delete(SESSION);
     return send(input, { ...options, headers });
   };
+  return Object.assign(led, send);
 }
 
 // The relay refuses a WebSocket, and Pi then falls back on HTTP.
 function leadSockets(Socket) {
   return new Proxy(Socket, {
     construct(target, [address, ...rest], subclass) {
-      const led = relayed(String(address).replace(/^ws/, "http"))?.replace(/^http/, "ws");
-      return Reflect.construct(target, [led ?? address, ...rest], subclass);
+      const led = relayed(String(address).replace(/^ws/, "http"));
+      const to = led && callsAModel(led, new Headers()) ? led.replace(/^http/, "ws") : address;
+      return Reflect.construct(target, [to, ...rest], subclass);
     },
   });
+}
+
+// Some versions of Pi, and some extensions, put their own in its place later.
+function keepLed(name, lead) {
+  const made = new WeakSet();
+  let current;
+  const set = (value) => {
+    current = !value || made.has(value) ? value : lead(value);
+    if (current) made.add(current);
+  };
+  set(globalThis[name]);
+  Object.defineProperty(globalThis, name, { get: () => current, set, configurable: true });
 }
 
 export default (pi) => {
   // A reload runs this again.
   if (!globalThis[IS_LED]) {
     globalThis[IS_LED] = true;
-    globalThis.fetch = Object.assign(leadFetch(globalThis.fetch), globalThis.fetch);
-    globalThis.WebSocket &&= leadSockets(globalThis.WebSocket);
+    keepLed("fetch", leadFetch);
+    keepLed("WebSocket", leadSockets);
   }
-  // The relay takes these headers off again. Providers that it does not stand in for never see them.
-  pi.on("before_provider_headers", (event, context) => {
-    if (relayed(context.model?.baseUrl)) {
-      event.headers[SESSION] = context.sessionManager.getSessionId();
-      event.headers[NO_THREADS] = "1";
+  // The relay takes this header off again. Amazon's SDK does not use `fetch`, so there nothing would.
+  pi.on("before_provider_headers", (event, { model, sessionManager }) => {
+    if (relayed(model?.baseUrl) && !model.api?.startsWith("bedrock")) {
+      event.headers[SESSION] = sessionManager.getSessionId();
     }
   });
 };
