@@ -10,7 +10,7 @@ from_conda_forge() { [ -d "$1" ] || micromamba create --yes --quiet --channel co
 # Pi needs Node 22.19, and on an older one npm would quietly take an old Pi.
 from_conda_forge node 'nodejs>=22.19,<23'
 PATH="$PWD/node/bin:$PATH" npm install --silent --no-audit --no-fund --no-package-lock --prefix npm \
-  @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 opencode-ai@1.19.5 @earendil-works/pi-coding-agent@1.11.0 \
+  @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 opencode-ai@1.19.5 @earendil-works/pi-coding-agent@1.10.0 \
   @google/gemini-cli@0.72.0
 
 from_conda_forge llama 'llama.cpp=*=cpu*'
