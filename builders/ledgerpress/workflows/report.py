@@ -95,12 +95,14 @@ def _misread_options(logs: Logs, scope: Scope, sessions: dict[str, Row], by_mont
     model = logs.inputs.study.config.model
     if model and any(set(session["models"]) - {model} for session in sessions.values()):
         yield "--model leaves nothing out: it names the model where a log does not. Try --by model"
-    earliest = (scope.period.since or date.min) if scope.period else date.min if by_month else None
+    if not (scope.period or by_month):
+        return
+    earliest = (scope.period and scope.period.since) or date.min
     today = datetime.now(scope.zone.rules).date()
-    clients = set(dict(logs.usual))
+    clients = {client for client, _ in logs.usual}
     if scope.client:
         clients &= {session["client"] for session in of_client([*sessions.values()], scope.client)}
-    if earliest and "claude-code" in clients and (today - earliest).days > _CLAUDE_KEEPS_DAYS:
+    if "claude-code" in clients and (today - earliest).days > _CLAUDE_KEEPS_DAYS:
         yield (
             f"these dates may lack sessions: Claude Code deletes its logs after {_CLAUDE_KEEPS_DAYS} days, "
             "unless cleanupPeriodDays is raised in its settings"

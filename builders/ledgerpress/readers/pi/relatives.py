@@ -196,12 +196,13 @@ def _find_parents(logs: dict[str, Log]) -> None:
     # Only a fork, a file that is not where Pi would put it, or a session that began while its neighbour ran
     # can be a child. So few files are searched.
     loose = [log for log in logs.values() if log.parent is None]
-    strays = [log for log in loose if not _is_in_usual_place(log.files[0])]
+    is_usual = {log: _is_in_usual_place(log.files[0]) for log in logs.values()}
+    strays = [log for log in loose if not is_usual[log]]
     forks: dict[str | None, list[Log]] = {}
     for log in loose:
         forks.setdefault(parent_of(log.header), []).append(log)
     latest_ms = max((log.started_ms for log in strays), default=-1)
-    within = _run_within([log for log in logs.values() if _is_in_usual_place(log.files[0])])
+    within = _run_within([log for log in logs.values() if is_usual[log]])
     spending_of = cache(_spending_of)
     for parent in sorted(logs.values(), key=lambda log: log.started_ms):
         if parent.id not in forks and parent not in within and parent.started_ms > latest_ms:
