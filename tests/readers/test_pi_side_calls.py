@@ -87,7 +87,9 @@ def test_a_summary_is_the_chat_models_where_pi_prices_neither(tmp_path):
     log.reply(usage=at_rate(1000, 0))
     log.entry("compaction", summary="So far.", usage=at_rate(2000, 0))
     # 3,000 tokens at $5 a million.
-    assert report(log.save(tmp_path))["totals"]["usd"] == Decimal("0.015")
+    answer = report(log.save(tmp_path))
+    assert answer["totals"]["usd"] == Decimal("0.015")
+    assert sum("so it is priced as the chat's model" in notice for notice in answer["notices"]) == 1
 
 
 @pytest.mark.parametrize("began_first", [True, False])
@@ -165,6 +167,29 @@ def test_a_subagent_that_is_saved_beside_its_parent_is_found_from_a_tool_result(
     for log in (parent, child):
         log.save(tmp_path / "--project--")
     assert billed(tmp_path) == (3, 301)
+
+
+@pytest.mark.parametrize("then", ["called again", "reopened", "compacts", "compacts unreported"])
+def test_a_subagent_beside_its_parent_counts_once_whatever_else_it_spends(tmp_path, then):
+    parent = PiLog("parent")
+    parent.reply(1, calls=[("c", "explore", {})])
+    child = PiLog("child", start_ms=parent.now_ms + 5)
+    child.reply(100)
+    if then.startswith("compacts"):
+        child.entry("compaction", summary="So far.", usage=usage(200))
+    parent.now_ms += 10_000
+    named = {"sessionFile": f"/logs/{child.file_name}"}
+    parent.result("c", "explore", "Done", usage=usage(300 if then == "compacts" else 100), details=named)
+    if not then.startswith("compacts"):
+        child.now_ms = parent.now_ms + 5_000
+        child.reply(200)
+    if then == "called again":
+        parent.reply(0, calls=[("d", "explore", {})])
+        parent.now_ms += 10_000
+        parent.result("d", "explore", "Done", usage=usage(200), details=named)
+    for log in (parent, child):
+        log.save(tmp_path / "--project--")
+    assert billed(tmp_path)[1] == 301
 
 
 @pytest.mark.parametrize(

@@ -172,14 +172,23 @@ def test_each_address_of_pis_has_a_route_of_its_own(set_up):
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
-def test_pis_requests_are_still_led_after_fetch_is_replaced(tmp_path):
-    """Pi 0.75.4 to 0.79.4 installs its own `fetch` after the extensions have loaded."""
+@pytest.mark.parametrize("wrappers", [0, 1, 2])
+def test_pis_requests_are_led_by_the_innermost_fetch(tmp_path, wrappers):
+    """Pi 0.75.4 to 0.79.4 installs its own `fetch` after the extensions have loaded, and they may wrap it."""
     shutil.copy(Path(pi.__file__).with_name("pi_routes.js"), tmp_path / "routes.mjs")
     script = """import extension from "./routes.mjs";
         extension({ on() {} });
-        globalThis.fetch = (address) => console.log(address);
+        const tell = (who, address) => address.startsWith("http") && console.log(who, address);
+        globalThis.fetch = (address) => tell("sent", address);
+        for (let count = 0; count < process.argv[1]; count++) {
+          const inner = fetch;
+          globalThis.fetch = async (address, options) => inner(await address, options, tell("saw", address));
+        }
         fetch("http://127.0.0.1:1/v1/messages");"""
     routes = {"LEDGERPRESS_ROUTES": json.dumps({"http://127.0.0.1:1": "http://127.0.0.1:2"})}
-    command = [shutil.which("node"), "--input-type=module", "-e", script]
+    command = [shutil.which("node"), "--input-type=module", "-e", script, str(wrappers)]
     done = subprocess.run(command, cwd=tmp_path, env=routes, capture_output=True, text=True, check=True)
-    assert done.stdout == "http://127.0.0.1:2/v1/messages\n"
+    assert (
+        done.stdout
+        == "saw http://127.0.0.1:1/v1/messages\n" * wrappers + "sent http://127.0.0.1:2/v1/messages\n"
+    )

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from ledgerpress.readers.pi.transcript import Transcript
 
 _NO_HEADER = "the header is missing, so the run is named after its file"
+_GUESSED = "a side call names no model and has no cost, so it is priced as the chat's model"
 _transcript = deferred("ledgerpress.readers.pi.transcript:Transcript")
 
 
@@ -39,6 +40,11 @@ def read(source: Source, bill_only: bool) -> Iterator[Record]:
                 records.append(
                     Notice(kind="incomplete", message=SUBAGENT_ABSENT, run=session.run, line=line, part=part)
                 )
+            records += (
+                Notice(kind="assumption", message=_GUESSED, run=session.run, line=call.line, part=call.part)
+                for call in session.side_calls.guessed
+                if call.key not in elsewhere.itemised
+            )
             if session.side_calls.rollups:
                 records = [
                     row for row in records if not (isinstance(row, Request) and row.key in elsewhere.itemised)

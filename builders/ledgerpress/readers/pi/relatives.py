@@ -11,18 +11,16 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 from ledgerpress.readers.lines import HEAD_BYTES, raw_lines, read_head
 from ledgerpress.readers.pi.entries import ENTRY, SessionLine, epoch_ms, type_of
-from ledgerpress.readers.pi.subagents import Reply, Rollup, Tokens, rollups_in, tokens_in
+from ledgerpress.readers.pi.subagents import Reply, Rollup, rollups_in, tokens_in
 from ledgerpress.readers.pieces import adopt, in_order
 from ledgerpress.readers.probe import attempt, first_records, is_json, last_records, records_holding
 from ledgerpress.readers.source import Source
 from ledgerpress.readers.splices import unsplice
 from ledgerpress.remembered import remembered
-
-# All that a session spent, and its replies one by one.
-_Spending = tuple[Tokens, list[Reply]]
 
 _SHORT_TAIL_BYTES = 2**14
 _LINES_TRIED = 16
@@ -33,6 +31,14 @@ _FOLDER_NAME = re.compile(r"(?:\d[\dTZ:.-]+_)?(.+)", re.DOTALL)
 # Where a record may follow another, or one that was cut off.
 _SHARED = re.compile(rb'\0|[^\s:,\[]\s*\{\s*"')
 _STREAM_EVENT = re.compile(r"(agent|turn|message)_start")
+
+
+class _Call(NamedTuple):
+    """An entry with usage. A copy of it has the same `key`, and only a message has a `role`."""
+
+    key: str
+    role: str | None
+    reply: Reply
 
 
 @dataclass(eq=False)
@@ -232,7 +238,7 @@ def _run_within(logs: list[Log]) -> dict[Log, list[Log]]:
     return within
 
 
-def _reports(rollup: Rollup, child: Log, parent: Log, spending_of: Callable[[Log], _Spending]) -> bool:
+def _reports(rollup: Rollup, child: Log, parent: Log, spending_of: Callable[[Log], list[_Call]]) -> bool:
     """Whether this child's usage is meant: it is named, or else has just the tokens that are given."""
     if not 0 < child.started_ms <= rollup.at_ms:
         return False
@@ -240,34 +246,31 @@ def _reports(rollup: Rollup, child: Log, parent: Log, spending_of: Callable[[Log
         return True
     if child.started_ms < (rollup.called_ms or parent.started_ms):
         return False
-    total, replies = spending_of(child)
-    return any(total) and (total in rollup.amounts or bool(rollup.covers(replies)))
+    calls = spending_of(child)
+    earlier = [call for call in calls if call.reply.at_ms <= rollup.at_ms]
+    # It may have gone on afterwards, and a tool may or may not count its summaries.
+    readings = (calls, earlier, [call for call in earlier if call.role])
+    totals = (tuple(map(sum, zip(*(call.reply.tokens for call in some), strict=True))) for some in readings)
+    replies = [call.reply for call in calls if call.role == "assistant"]
+    return any(any(total) and total in rollup.amounts for total in totals) or bool(rollup.covers(replies))
 
 
-def _spending_of(child: Log) -> _Spending:
+def _spending_of(child: Log) -> list[_Call]:
     # Its files may be pieces, or copies of each other.
-    spent = {
-        key: (is_reply, reply)
-        for file in child.saved or child.streams
-        for key, is_reply, reply in _usage_in(file)
-        if reply.at_ms >= child.started_ms
-    }.values()
-    total = tuple(map(sum, zip(*(reply.tokens for _, reply in spent), strict=True)))
-    return total, [reply for is_reply, reply in spent if is_reply]
+    calls = {call.key: call for file in child.saved or child.streams for call in _usage_in(file)}
+    return [call for call in calls.values() if call.reply.at_ms >= child.started_ms]
 
 
 @remembered
-def _usage_in(file: Path) -> list[tuple[str, bool, Reply]]:
-    """Of each message that has usage: what a copy is known by, and whether it is the model's."""
-    return [
-        (
-            f"{entry.id}@{entry.timestamp}",
-            message.role == "assistant",
-            Reply(epoch_ms(entry.timestamp) or 0, message.model, tokens_in(message.usage)),
-        )
-        for entry in _entries(file, b'"usage"')
-        if (message := entry.message) and message.usage
-    ]
+def _usage_in(file: Path) -> list[_Call]:
+    calls = []
+    for entry in _entries(file, b'"usage"'):
+        spender = entry.message or entry
+        if spender.usage:
+            reply = Reply(epoch_ms(entry.timestamp) or 0, spender.model, tokens_in(spender.usage))
+            role = entry.message.role if entry.message else None
+            calls.append(_Call(f"{entry.id}@{entry.timestamp}", role, reply))
+    return calls
 
 
 def _is_in_usual_place(file: Path) -> bool:

@@ -47,6 +47,8 @@ class SideCalls:
         self.rollups: list[tuple[Request, Rollup]] = []
         # The piece and line of each result that tells of a sub-agent whose usage is not counted here.
         self.unsummed: list[tuple[int, int]] = []
+        # Those given to the chat model with no cost to bear that out.
+        self.guessed: list[Request] = []
 
     def add(
         self,
@@ -65,6 +67,8 @@ class SideCalls:
         is_sure = request.output is None or (is_pis_own and not settings.is_routed)
         if not model and (is_sure or self._is_priced_as(settings, request)):
             request.model, request.provider = settings.model, settings.provider
+            if not is_sure and request.usd is None:
+                self.guessed.append(request)
         # A compaction's usage can be two calls added together, and a tool's any number.
         request.summed = metered and kind in ("compaction", "tool")
         if metered or kind != "tool":

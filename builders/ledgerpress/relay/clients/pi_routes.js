@@ -25,12 +25,33 @@ function relayed(address) {
 // An extension may call other services at a provider's address, with a token that is for no other host.
 const callsAModel = (address, headers) => headers.has(SESSION) || MODEL_PATH.test(new URL(address).pathname);
 
+// A wrapper must see the provider's address, so only the innermost `fetch` leads. An address that holds its own
+// content, and so reaches no server, shows whether this one passes its requests on to another of ours.
+const probes = new Map();
+
+async function passesOn(send) {
+  const probe = `data:,ledgerpress-${probes.size}`;
+  probes.set(probe, false);
+  try {
+    await send(probe, {});
+  } catch {}
+  return probes.get(probe);
+}
+
 function leadFetch(send) {
-  const led = (input, options) => {
+  let isWrapper;
+  const led = async (input, options) => {
     const isRequest = input instanceof Request;
-    const address = relayed(isRequest ? input.url : input);
+    const asked = String(isRequest ? input.url : input);
+    if (probes.has(asked)) {
+      probes.set(asked, true);
+      return new Response("{}");
+    }
+    const address = relayed(asked);
     const headers = new Headers(options?.headers ?? (isRequest ? input.headers : {}));
     if (address && callsAModel(address, headers)) {
+      isWrapper ??= passesOn(send);
+      if (await isWrapper) return send(input, options);
       headers.set(NO_THREADS, "1");
       return send(isRequest ? new Request(address, input) : address, { ...options, headers });
     }
