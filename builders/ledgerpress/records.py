@@ -359,7 +359,10 @@ class Comparison(Event, kw_only=True, tag="comparison"):
 
 
 class SettingChange(Event, kw_only=True, tag="setting_change"):
-    """What can void the cache: `model`, `thinking`, `tools`, `system`, `agent`, `service_tier`, `restart`."""
+    """What can void the cache: `model`, `thinking`, `tools`, `system`, `agent` or `service_tier`.
+
+    So can a `restart` of the client, and a `clear`, which begins the conversation again.
+    """
 
     setting: str
     value: str | None = None

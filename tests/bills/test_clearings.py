@@ -106,6 +106,34 @@ def test_calls_that_were_added_together_are_no_large_window_that_was_then_cleare
     assert ("summed", "compact_150k") not in rows
 
 
+@pytest.mark.parametrize("summed_first", [True, False])
+def test_a_compaction_beside_calls_that_were_added_together_stays_as_it_was(tmp_path, summed_first):
+    """No single prompt passes 100,000, with the compaction or without it."""
+    with ledger(tmp_path, "summed", client="claude-code") as log:
+        growing(log, 20, 50)
+        if summed_first:
+            turn(log, 2, 275_000, 10_000, summed=True)
+        log.rotation("compaction", trigger="auto")
+        if not summed_first:
+            turn(log, 2, 20_000, 25_000, summed=True)
+        turn(log, 3, 0, 25_000)
+        turn(log, 4, 25_000, 5_000)
+    assert replayed(tmp_path) == {}
+
+
+def test_a_compaction_that_calls_added_together_followed_is_no_measure_of_what_one_keeps(tmp_path):
+    with ledger(tmp_path, "summed", client="claude-code") as log:
+        growing(log, 20, 90)
+        log.rotation("compaction", trigger="manual")
+        turn(log, 2, 25_000, 30_000, summed=True)
+        turn(log, 3, 30_000, 69_000)
+        turn(log, 4, 99_000, 21_000)
+    # As in a session with no compaction: 120,000 are cut to 60,000, after a summary of 100,000.
+    was, summary = 99_000 + 21_000 * 12.5, 99_000 + 1_000 * 12.5 + 4_000 * 50
+    saving, count = replayed(tmp_path)["summed", "compact_100k"]
+    assert (saving * 10**6, count) == (was - summary - 10_000 - 50_000 * 12.5, 1)
+
+
 def test_a_branch_sees_no_clearing_that_its_rewind_left(tmp_path):
     """At 110,000 the replay has 50,000. So 155,000 become 95,000, and after the clearing 135,000."""
     with ledger(tmp_path, "rewound", client="claude-code") as log:

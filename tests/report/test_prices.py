@@ -72,7 +72,7 @@ def test_missing_output_is_not_given_the_dollars_of_a_part_of_it(tmp_path):
         ("input = 10\noutput = 0.125", "output went from $50.00 to $0.125 a million tokens"),
         (
             "input = 10\noutput = 50\n[[card.tier]]\nabove = 9\ninput = 20",
-            "input went from $10.00 to $20.00 a million tokens, in a prompt of 1,000",
+            "input went from $10.00 to $20.00 a million tokens, in a prompt of over 9",
         ),
         ("input = 10\noutput = 50\n[[card.tier]]\nabove = 1000\ninput = 20", None),
         ("input = 10\noutput = 50", None),
@@ -89,3 +89,16 @@ def test_a_price_that_changed_between_two_days_in_scope_is_noticed(tmp_path, lat
     expected = [f"{MODEL} is priced differently on 2027-01-02 than on 2026-12-30: {change}"] * bool(change)
     assert report(*logs)["notices"] == expected
     assert report(*logs, "--since", "2027")["notices"] == []
+
+
+@pytest.mark.parametrize("summed", [False, True])
+def test_a_tier_that_moved_is_noticed_if_a_single_prompt_passed_it(tmp_path, summed):
+    card = f'[[card]]\nmodel = "{MODEL}"\n{{}}\ninput = 10\noutput = 50\n'
+    card += "[[card.tier]]\nabove = {}\ninput = 20\n"
+    cards = card.format("until = 2026-12-31", 2_000) + card.format("from = 2027-01-01", 1_000)
+    with ledger(tmp_path) as log:
+        for day in ("2026-12-30", "2027-01-02"):
+            log.request(input_fresh=2_500, output=10, at_ms=noon_ms(day), summed=summed)
+    notices = report(*with_rates(tmp_path, f"version = 1\n{cards}"))["notices"]
+    change = "input went from $10.00 to $20.00 a million tokens, in a prompt of over 1,000"
+    assert [notice.endswith(change) for notice in notices] == [True] * (not summed)

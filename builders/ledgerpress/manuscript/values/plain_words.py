@@ -28,6 +28,7 @@ _WORDS = {
         "model_change": "the model changed",
         "model_changed": "the model changed",
         "setting_change": "a setting changed",
+        "cleared": "the conversation was cleared",
         "restart": "the session was closed and resumed",
         "system_changed": "the system prompt changed",
         "tools_changed": "the list of tools changed",

@@ -113,7 +113,7 @@ class Session:
             if part not in self._parts_begun:
                 self._begin_part(line, window)
             position = self._position = positions[agent] = next_position(positions[agent], at_ms)
-            if self._content:
+            if not line.parent_uuid or part not in self._parts_linked:
                 self._empty_at_a_root(line, window)
             if kind == "assistant":
                 window = self._add_reply(line, window, after)
@@ -159,8 +159,11 @@ class Session:
         elif self._part in self._parts_linked and line.uuid and window.agent == MAIN_CONTEXT:
             is_prompt = line.type == "user" and speaker(line, window) == "user"
             if is_prompt or line.type == "progress":
-                window.take_in_shared()
-                window.drop(self._where(window), self._key(line), lambda _: True, "edit")
+                key, where = f"{self._key(line)}/clear", self._where(window)
+                self.log.records.append(SettingChange(key=key, setting="clear", **where))
+                if self._content:
+                    window.take_in_shared()
+                    window.drop(where, self._key(line), lambda _: True, "edit")
 
     def _in_main(self, window: AgentWindow) -> int | None:
         return self._position if window.agent == MAIN_CONTEXT else None

@@ -17,6 +17,9 @@ BREAK_CAUSES = {
     "unexplained": palette.VERMILION.called("unexplained"),
 }
 
+# No further colour could be told from the rest, so these have a setting's, under names of their own.
+LIKE_A_SETTING = {"restart": "restart", "cleared": "conversation cleared"}
+
 # Keyed by the values of `preceded_by`.
 PRECEDING = {
     "user": "a user’s message",
@@ -41,8 +44,7 @@ def break_cause(cause: str, basis: str) -> str:
     """The key in `BREAK_CAUSES` for a cause in `cache_breaks`, which may be any word of the provider's."""
     if cause in BREAK_CAUSES:
         return cause
-    # No further colour could be told from the rest.
-    if cause == "restart":
+    if cause in LIKE_A_SETTING:
         return "setting_change"
     if basis == "proven":
         return "prompt_change" if cause.endswith("_changed") else "provider"

@@ -11,4 +11,4 @@ CREATE MACRO nth_call(pos, rank, is_turn) AS (pos << 22) + if(is_turn, 0, 1 << 2
 CREATE MACRO cache_tail() AS 128;
 
 -- Of a row of `_arrivals`. Another model and a restart are causes of their own.
-CREATE MACRO changes_a_setting(event, detail) AS event = 'setting' AND detail NOT IN ('model', 'restart');
+CREATE MACRO changes_a_setting(event, detail) AS event = 'setting' AND detail NOT IN ('model', 'restart', 'clear');

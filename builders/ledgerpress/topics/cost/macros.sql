@@ -73,7 +73,7 @@ CREATE MACRO action_of(scenario) AS if(scenario LIKE 'compact%', 'compact', scen
 -- The row of `actions` that a cache break counts towards.
 CREATE MACRO leak_of(broken) AS 'breaks_' || CASE
     WHEN broken.after_rotation THEN 'rotation'
-    WHEN broken.cause IN ('idle', 'withdrawal', 'restart') THEN broken.cause
+    WHEN broken.cause IN ('idle', 'withdrawal', 'restart', 'cleared') THEN broken.cause
     WHEN broken.cause IN ('model_change', 'setting_change', 'model_changed', 'system_changed', 'tools_changed') THEN 'setting'
     WHEN broken.basis = 'diagnosed' THEN 'diagnosed'
     WHEN broken.cause = 'messages_changed' THEN 'rewrite'

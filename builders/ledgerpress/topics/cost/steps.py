@@ -43,7 +43,7 @@ _ANY_SUBAGENT = """
     SELECT 1 FROM _call_counts LEFT JOIN _stretches USING (run, context)
     WHERE coalesce(agent, context) <> 'main' LIMIT 1
 """
-_PEAK_PROMPT = "SELECT max(peak_prompt) AS tokens FROM _request_sums WHERE model = $model"
+_PEAK_PROMPT = "SELECT max(peak_priced_prompt) AS tokens FROM _request_sums WHERE model = $model"
 _per_token = lru_cache(maxsize=1024)(per_token)
 
 
@@ -211,19 +211,21 @@ def _change(old: Card, new: Card, prompt_tokens: int) -> str | None:
     )
     for name in ("input", "output", *now):
         if name in was and name in now and was[name] != now[name]:
-            size = f", in a prompt of {prompt_tokens:,}" if prompt_tokens else ""
+            size = f", in a prompt of over {prompt_tokens - 1:,}" if prompt_tokens else ""
             return f"{name} went from {_rate(was[name])} to {_rate(now[name])} a million tokens{size}"
     return None
 
 
 def _price_changes(workspace: Workspace, quotes: Sequence[tuple[Row, Quote]]) -> Iterator[str]:
-    """At base rates, or else at those of the model's largest prompt."""
+    """In the first band of prompt size that changed, of those that the model's prompts reached."""
     dated = sorted((each for each in quotes if each[0]["day"]), key=lambda each: tuple(each[0].values()))
     for (before, old), (key, new) in pairwise(dated):
         if any(before[name] != key[name] for name in _NAMES) or old.card == new.card:
             continue
         [peak] = workspace.rows(_PEAK_PROMPT, {"model": key["model"]})
-        if what := _change(old.rates, new.rates, 0) or _change(old.rates, new.rates, peak["tokens"] or 0):
+        starts = sorted({above + 1 for quote in (old, new) for above, _ in quote.rates.bands()})
+        changes = (_change(old.rates, new.rates, size) for size in starts if size <= (peak["tokens"] or 0))
+        if what := next(filter(None, changes), None):
             model = key["model"] + f" ({key['modifier']})" * bool(key["modifier"])
             yield f"{model} is priced differently on {key['day']} than on {before['day']}: {what}"
 

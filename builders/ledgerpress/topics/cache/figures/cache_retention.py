@@ -20,7 +20,7 @@ from ledgerpress.charts.thinning import points_each, thin
 from ledgerpress.charts.view import MOST_PANELS, View
 from ledgerpress.charts.words import duration
 from ledgerpress.formatting import counted, number, percent, usd_places
-from ledgerpress.topics.cache.causes import BREAK_CAUSES, PRECEDING, break_cause, request_id
+from ledgerpress.topics.cache.causes import BREAK_CAUSES, LIKE_A_SETTING, PRECEDING, break_cause, request_id
 from ledgerpress.topics.cost.bills import dollars, exact_usd, total
 from ledgerpress.topics.window.traces import ROTATION
 
@@ -153,7 +153,7 @@ def _break_lanes(
         if (some := breaks.filter(causes == cause)).height:
             kept = some.sort("usd", descending=True, nulls_last=True, maintain_order=True).head(most)
             marks = [_break_mark(row, dearest) for row in kept.sort("request").to_dicts()]
-            names = {"restart" if each == "restart" else swatch.label for each in some["cause"]}
+            names = {LIKE_A_SETTING.get(each, swatch.label) for each in some["cause"]}
             label = f"Break: {' or '.join(sorted(names))}"
             lanes.append(_Lane(swatch, label, some.height, money(total(some["usd"]), places), marks))
     return lanes

@@ -7,7 +7,8 @@ WITH events AS (
         bool_or(rotation.trigger = 'manual') AS on_request,
         bool_or(event = 'withdrawal') AS withdrawal,
         bool_or(changes_a_setting(event, detail)) AS setting_changed,
-        bool_or(event = 'setting' AND detail = 'restart') AS after_restart
+        bool_or(event = 'setting' AND detail = 'restart') AS after_restart,
+        bool_or(event = 'setting' AND detail = 'clear') AS cleared
     FROM _arrivals AS arrival
     LEFT JOIN log_rotations AS rotation ON event = 'rotation' AND rotation.run = arrival.run AND rotation.key = arrival.key
     GROUP BY call_id

@@ -9,6 +9,7 @@ SELECT
     after_restart IS TRUE AS after_restart,
     on_request IS TRUE AS compacted_on_request,
     CASE
+        WHEN cleared THEN 'cleared'
         WHEN withdrawal THEN 'withdrawal'
         WHEN model_changed THEN 'model_change'
         WHEN setting_changed OR modifier_changed THEN 'setting_change'

@@ -24,6 +24,7 @@ FROM (VALUES
     ('rotation', 'the window was cut', 'Compact less often, and deeper each time.'),
     ('withdrawal', 'a read was withdrawn', 'Check that a withdrawal leaves the prefix before it alone.'),
     ('idle', 'the cache expired', 'Compact before a long pause; `ledgerpress report` says whether a longer lifetime would pay.'),
+    ('cleared', 'the conversation was cleared', 'Nothing: a new conversation is written once.'),
     ('restart', 'the session was closed and resumed', 'Keep a large session open over a short pause.'),
     ('look_back', 'too many blocks were added for the provider to find its entry', 'Keep a cache mark where the last request had its own.'),
     ('below_minimum', 'the prompt was too short for this model to cache', 'Nothing: it is cached once it passes the minimum.'),

@@ -6,7 +6,8 @@
 -- * cause: the provider's own word if it logged one. Else, where the requests were compared, what changed first
 --   (model_change, tools_changed, system_changed, setting_change, messages_changed, rotation or withdrawal), or
 --   with an unchanged prefix the provider's rule that applies, or provider_miss. Else the first that applies of
---   rotation, withdrawal, model_change, setting_change, idle and restart (of the client); else unexplained
+--   rotation, cleared (the whole conversation), withdrawal, model_change, setting_change, idle and restart (of the
+--   client); else unexplained
 -- * basis: diagnosed by the provider, proven by the requests, inferred from the log, or unexplained
 -- * after_rotation: whether a rotation came just before; `usd_cache_breaks` leaves these out
 -- * preceded_by: what came just before the request

@@ -39,12 +39,16 @@ SELECT
         WHEN expired AND NOT rotated AND changed IS NULL AND NOT said_to_have_changed
             THEN tokens_short(calls.cache_read, least(calls.prompt, previous_prompt))
     END AS tokens_expired,
+    (changed = 'cleared') IS TRUE AS emptied,
     -- Nobody asks for one between a tool's result and the reply, so there it is automatic even if it freed nothing.
     (
-        talk AND compacted AND NOT (compacted_on_request OR switched) AND previous_prompt > if(after_tool_result, 0, calls.prompt)
+        talk AND compacted AND NOT (compacted_on_request OR switched OR after_summed OR emptied)
+        AND previous_prompt > if(after_tool_result, 0, calls.prompt)
     ) IS TRUE AS auto_compacted,
     -- No threshold undoes a compaction that the user asked for or a switch may have forced, or a window cleared in another way.
-    talk AND NOT auto_compacted AND (compacted OR (calls.prompt < previous_prompt / 2 AND NOT after_summed)) AS restarted,
+    -- Beside calls that were added together, the log does not show what a compaction took out.
+    is_turn AND NOT auto_compacted AND (compacted OR emptied OR (talk AND calls.prompt < previous_prompt / 2 AND NOT after_summed))
+        AS restarted,
     talk AND tokens_expired > 0 AND NOT warm AND cache_age_s > 3600 AND calls.prompt >= 75000 AND NOT after_tool_result
         AS resumed_cold
 FROM calls

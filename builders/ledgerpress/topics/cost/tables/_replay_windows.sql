@@ -17,13 +17,13 @@ seen AS (
         bool_and(is_aside) AS only_asides,
         coalesce(sum(heard_tokens) FILTER (after_user), 0)::BIGINT AS typed_tokens,
         list(DISTINCT model_id) AS model_ids,
-        avg(prompt) FILTER (compacted)::BIGINT AS own_kept_tokens,
-        coalesce(avg(cache_read) FILTER (compacted)::BIGINT, if(reads, least(least_prompt, 50000) // 2, 0)) AS kept_read_tokens,
+        avg(prompt) FILTER (talk AND compacted)::BIGINT AS own_kept_tokens,
+        coalesce(avg(cache_read) FILTER (talk AND compacted)::BIGINT, if(reads, least(least_prompt, 50000) // 2, 0)) AS kept_read_tokens,
         coalesce(avg(output) FILTER (summarises)::BIGINT, 4000) AS summary_tokens,
         -- With no logged summary, a step is taken to have two results, each cut to about 500 tokens.
         coalesce(
             avg(input_fresh + cache_read + cache_write) FILTER (summarises)
-                / avg(previous_prompt - prompt) FILTER (compacted AND prompt < previous_prompt),
+                / avg(previous_prompt - prompt) FILTER (talk AND compacted AND NOT after_summed AND prompt < previous_prompt),
             1 - sum(heard_tokens - 1000) FILTER (talk AND after_tool_result AND heard_tokens > 1000)
                 / sum(prompt - previous_prompt) FILTER (talk AND prompt > previous_prompt)
         ) AS summarised_share,

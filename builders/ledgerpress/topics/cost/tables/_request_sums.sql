@@ -10,6 +10,7 @@ SELECT
     sum(COLUMNS('^(usd|usd_(base|surcharge|difference))$')),
     sum(COLUMNS('output_missing$')),
     max(prompt) AS peak_prompt,
+    max(if(summed, 0, prompt)) AS peak_priced_prompt,
     min(at_ms) AS first_ms,
     max(coalesce(ended_ms, at_ms)) AS last_ms
 FROM _priced

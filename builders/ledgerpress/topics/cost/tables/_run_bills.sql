@@ -25,7 +25,7 @@ SELECT
     runs.place,
     runs.budget_tokens,
     runs.started_ms,
-    bills.* EXCLUDE (run, span_ms, incomplete, idle),
+    bills.* EXCLUDE (run, span_ms, incomplete, idle, has_compacted),
     coalesce(idle AND unmetered > 0, false) AS only_unmetered,
     hidden.usd_hidden,
     -- Nothing tells when this was spent, or on which model.

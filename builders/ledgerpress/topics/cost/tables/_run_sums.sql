@@ -45,6 +45,7 @@ itemised AS (
         usd_difference,
         span_ms,
         unmetered_out_of_band,
+        has_compacted,
         incomplete
     FROM (SELECT run FROM _runs WHERE itemised) AS runs
     LEFT JOIN from_requests USING (run)
@@ -54,7 +55,9 @@ itemised AS (
         WHERE NOT metered AND NOT copied
         GROUP BY run
     ) USING (run)
-    LEFT JOIN (SELECT run, count(*) AS rotations FROM log_rotations WHERE NOT copied GROUP BY run) USING (run)
+    LEFT JOIN (
+        SELECT run, count(*) AS rotations, bool_or(kind = 'compaction') AS has_compacted FROM log_rotations WHERE NOT copied GROUP BY run
+    ) USING (run)
     LEFT JOIN (
         SELECT run, count(*) AS cache_breaks, total(CASE WHEN after_rotation THEN 0 ELSE usd END) AS usd_cache_breaks
         FROM _breaks

@@ -26,7 +26,7 @@ WITH told AS (
                 format('resumed at {:,} tokens after {}', first.prompt, how_long(first.age_s))
             )
             WHEN 'cache_5m' THEN 'one-hour writes from here on'
-            WHEN 'cheaper_subagents' THEN 'sub-agents on ' || first.model || ' from here on'
+            WHEN 'cheaper_subagents' THEN 'sub-agents ran on ' || first.model || ' from here on'
             ELSE format('the window was {}{:,} tokens', if(first.compacted, 'compacted to ', ''), first.prompt)
         END AS what,
         first.file,

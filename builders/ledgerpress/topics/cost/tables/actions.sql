@@ -45,6 +45,7 @@ wording (action, title, advice, see_table) AS (
     ('rereads', 'Tool results identical to an earlier one', 'Each copy is paid for by every request that carries it.', 'rereads'),
     ('refetches', 'Fetching again what a rotation dropped', 'Part of the price of compacting: a summary can name a file, but does not hold its contents.', 'compaction_audit'),
     ('breaks_rotation', 'Cache rebuilt after rotations', 'Part of the price of a smaller window.', 'cache_breaks'),
+    ('breaks_cleared', 'Cache rebuilt after the conversation was cleared', 'Part of the price of starting afresh.', 'cache_breaks'),
     ('breaks_idle', 'Cache expired while idle', 'The pause outlasted the cache, so the prompt was paid for again.', 'cache_breaks'),
     ('breaks_pause', 'Cache lost in a pause of over an hour', 'No cause is logged, and no known lifetime had run out. A provider may drop a cache that goes unused.', 'cache_breaks'),
     ('breaks_restart', 'Cache lost on resuming a closed session', 'The cache had not expired. Some versions of a client rebuild the first message when they resume.', 'cache_breaks'),
