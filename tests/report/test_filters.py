@@ -167,6 +167,23 @@ def test_the_local_zone_is_the_default(logs, monkeypatch, request):
         assert report(logs, "--until", "2026-03-28")["totals"]["usd"] == Decimal("0.63")
 
 
+@pytest.mark.parametrize(("variable", "name"), [("Etc/GMT-9", "Etc/GMT-9"), ("Asia/Tokio", "UTC")])
+def test_the_local_zones_name_means_the_zone_that_was_used(logs, monkeypatch, request, variable, name):
+    request.addfinalizer(time.tzset)
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", variable)
+        time.tzset()
+        local = report(logs, "--by", "day")
+    assert local["scope"]["timezone"] == name
+    assert local["groups"] == report(logs, "--by", "day", "--timezone", name)["groups"]
+
+
+def test_a_choice_that_is_given_twice_says_which_counts(logs):
+    done = run("report", logs, "--by", "day", "--by", "model")
+    assert "--by takes one value, so only the last counts: model" in done.stderr
+    assert done.stdout == run("report", logs, "--by", "model").stdout
+
+
 def test_a_period_with_nothing_in_it_is_no_error(logs):
     assert "No requests since 2027-01-01" in run("report", logs, "--since", "2027-01").stdout
     totals = report(logs, "--since", "2027-01")["totals"]

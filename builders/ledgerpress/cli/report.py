@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import click
@@ -16,6 +17,16 @@ _NOTICES_SHOWN = 3
 _PATH_CHARS = 64
 
 
+def _last(_context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> str | None:
+    """Whoever names two most likely wants both."""
+    if len(set(given)) > 1:
+        complain("warning", f"{option.opts[0]} takes one value, so only the last counts: {given[-1]}")
+    return given[-1] if given else None
+
+
+_choice = partial(click.option, multiple=True, callback=_last)
+
+
 @click.command("report")
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=options.PATH)
 @click.option(
@@ -23,12 +34,10 @@ _PATH_CHARS = 64
 )
 @click.option("--until", metavar="DATE", help="Up to and including this day.")
 @click.option("--timezone", metavar="ZONE", help="The zone of days and times, in place of the local one.")
-@click.option(
-    "--project", metavar="TEXT", help="Only sessions whose folder contains this; . means this folder."
-)
-@click.option("--client", metavar="NAME", help="Only this client's sessions, such as claude or codex.")
-@click.option("--by", type=click.Choice(_BREAKDOWNS, case_sensitive=False), help="Break the bill down.")
-@click.option("--session", metavar="ID", help="Tell one session's story. The start of its id will do.")
+@_choice("--project", metavar="TEXT", help="Only sessions whose folder contains this; . means this folder.")
+@_choice("--client", metavar="NAME", help="Only this client's sessions, such as claude or codex.")
+@_choice("--by", type=click.Choice(_BREAKDOWNS, case_sensitive=False), help="Break the bill down.")
+@_choice("--session", metavar="ID", help="Tell one session's story. The start of its id will do.")
 @click.option("--notices", "all_notices", is_flag=True, help="Print every notice, not just the first few.")
 @click.option("--out", metavar="DIR", type=options.PATH, help="Also write a self-contained HTML report here.")
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON, in place of the summary.")

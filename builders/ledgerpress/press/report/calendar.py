@@ -75,7 +75,10 @@ def find_zone(typed: str | None) -> Zone:
 
 def _local_name() -> str:
     named = os.environ.get("TZ") or os.path.realpath("/etc/localtime").partition("zoneinfo/")[2]
-    return named.lstrip(":").removeprefix("Etc/") or str(datetime.now().astimezone().tzname())
+    name, now = named.lstrip(":"), datetime.now().astimezone()
+    # The system takes a name that it does not know for UTC, and Etc/GMT-9 lies nine hours ahead.
+    is_unknown = not now.utcoffset() and now.tzname() == name.partition("/")[0]
+    return "UTC" if is_unknown or name == "Etc/UTC" else name or str(now.tzname())
 
 
 @dataclass(frozen=True)

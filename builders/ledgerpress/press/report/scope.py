@@ -158,7 +158,9 @@ def _in_project(sessions: Sequence[Row], text: str) -> list[Row]:
     if is_relative or (is_whole and os.path.isdir(text)) or (under and "/" in folder):  # noqa: PTH112
         matching = under
     else:
-        matching = {project for project in projects if _folded(text) in _folded(project)}
+        # A closing slash, as a shell's completion adds, ends a folder's name.
+        wanted = _folded(text).rstrip("/") + "/" * text.endswith(("/", "\\"))
+        matching = {project for project in projects if wanted in f"{_folded(project)}/"}
     if not matching:
         fix = f"The projects are:{_listed(sorted(projects))}" if projects else "These logs name no project"
         raise InputError(f"no session's project matches {text!r}", fix)
