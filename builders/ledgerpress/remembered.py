@@ -13,9 +13,10 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache, wraps
 from pathlib import Path
-from typing import ParamSpec, TypeVar
+from typing import Generic, ParamSpec, TypeVar
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 from ledgerpress.files import write_whole
 from ledgerpress.fingerprint import fingerprint
@@ -78,22 +79,37 @@ def remembered(function: Callable[P, T]) -> Callable[P, T]:
 
 
 def recalled(question: tuple[object, ...], decoder: msgspec.json.Decoder[T], work_out: Callable[[], T]) -> T:
-    """The answer that was given before, if no file in the question has changed since."""
-    memory = _memory.get()
-    if memory is None or (stamp := _stamp_of(question)) is None:
-        return work_out()
-    key = fingerprint(ascii([os.fspath(part) if isinstance(part, Path) else part for part in question]))
-    if (answer := memory.answers.get(key)) and answer.stamp == stamp:
-        if answer.day != _today():
-            answer.day, memory.has_changed = _today(), True
-        with suppress(msgspec.MsgspecError):
-            return decoder.decode(answer.value)
-    value = work_out()
-    # A name that is not valid Unicode cannot be written down.
-    with suppress(ValueError):
-        memory.answers[key] = _Answer(stamp, _today(), msgspec.Raw(msgspec.json.encode(value)))
-        memory.has_changed = True
-    return value
+    known = Recollection(question, decoder)
+    return known.keep(work_out()) if known.value is UNSET else known.value
+
+
+class Recollection(Generic[T]):
+    """`value` is the answer that was given before, or UNSET if a file in the question has changed since."""
+
+    def __init__(self, question: tuple[object, ...], decoder: msgspec.json.Decoder[T]) -> None:
+        self.value: T | UnsetType = UNSET
+        self._memory = memory = _memory.get()
+        self._stamp = _stamp_of(question) if memory else None
+        if memory is None or self._stamp is None:
+            return
+        parts = [os.fspath(part) if isinstance(part, Path) else part for part in question]
+        self._key = fingerprint(ascii(parts))
+        if (answer := memory.answers.get(self._key)) and answer.stamp == self._stamp:
+            if answer.day != _today():
+                answer.day, memory.has_changed = _today(), True
+            with suppress(msgspec.MsgspecError):
+                self.value = decoder.decode(answer.value)
+
+    def keep(self, value: T) -> T:
+        """It stands for the files as they were when the question was put."""
+        self.value = value
+        if self._memory and self._stamp is not None:
+            # A name that is not valid Unicode cannot be written down.
+            with suppress(ValueError):
+                written = msgspec.Raw(msgspec.json.encode(value))
+                self._memory.answers[self._key] = _Answer(self._stamp, _today(), written)
+                self._memory.has_changed = True
+        return value
 
 
 @contextmanager

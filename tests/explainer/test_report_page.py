@@ -123,6 +123,15 @@ def test_a_leak_opens_to_its_reason_and_a_command_that_runs(visit, report_page):
     assert program == "ledgerpress" and "compaction" in run(*arguments).stdout
 
 
+def test_a_command_in_a_leaks_reason_is_set_as_code(tmp_path):
+    with writer(tmp_path / "a.jsonl", "a") as log:
+        for read, written in ((0, 20_000), (20_000, 100), (0, 20_200)):
+            log.request(input_fresh=0, cache_read=read, cache_write=written, output=1)
+    (tmp_path / "rates.toml").write_text(RATES)
+    run("report", tmp_path, "--out", tmp_path / "out")
+    assert "why: <code>ledgerpress record</code> keeps" in (tmp_path / "out/index.html").read_text()
+
+
 def test_it_gives_the_time_of_the_last_request_in_scope(visit, tmp_path):
     """The replies come two seconds after noon, UTC, on 4, 5 and 6 March."""
     log = PiLog(start_ms=int(datetime(2026, 3, 4, 12, tzinfo=UTC).timestamp()) * 1000)

@@ -11,8 +11,9 @@ import pytest
 
 from ledgerpress.press.report_page.listings import anchor
 from ledgerpress.records import Context
-from ledgerpress.workflows import loose
+from ledgerpress.workflows import loose, text_sample
 from support import query, report, run
+from support.claude_logs import ClaudeLog, usage
 from support.pricing import MODEL, ledger, with_rates
 from support.reports import at
 
@@ -91,10 +92,10 @@ def test_dates_that_begin_after_a_cold_resume_invent_no_other(tmp_path):
     assert "resumed at 95,000 tokens after 4 hours" in printed(tmp_path)
 
 
-def read_twice(folder, tokens):
+def read_twice(folder, tokens, name="a"):
     """A file's tokens are written again after a compaction, and then read 38 times."""
     text, start_ms = "retry_limit = 4821".ljust(4 * tokens), at("03-01T12:00")
-    with ledger(folder, client="claude-code") as log:
+    with ledger(folder, name, client="claude-code") as log:
         first = log.tool_result(log.tool_call("read"), text)
         ask(log, start_ms, 0, 20_000)
         log.rotation("compaction", [first], summary="A file was read.", trigger="manual")
@@ -133,6 +134,7 @@ def test_a_small_sessions_spared_compaction_does_not_offset_a_large_ones_reading
         first = log.tool_result(log.tool_call("read"), "other_limit = 77")
         grow(log, at("03-03T12:00"), (20, 40))
         log.rotation("compaction", [first], summary="A file was read.", trigger="auto")
+        log.tool_result(log.tool_call("read"), "Something else.")
         ask(log, at("03-03T12:02"), 0, 20_000)
     result = report(*with_rates(tmp_path, CARD))
     [row] = result["not_advised"]
@@ -239,16 +241,79 @@ def test_with_no_measure_the_report_says_at_what_cost_its_advice_would_change(tm
     assert report(*with_rates(tmp_path, CARD))["actions"][0]["usd_after_reading"] is None
 
 
-def test_large_logs_that_a_filter_leaves_out_do_not_change_the_advice(tmp_path, monkeypatch):
+def test_a_compaction_that_no_tool_result_followed_does_not_lower_the_rate(tmp_path):
+    saved = read_again_for(tmp_path, usd=1)
+    with ledger(tmp_path, "c", client="claude-code") as log:
+        first = log.tool_result(log.tool_call("read"), "other_limit = 77")
+        ask(log, at("03-03T12:00"), 0, 20_000)
+        log.rotation("compaction", [first], summary="A file was read.", trigger="manual")
+        ask(log, at("03-03T12:01"), 0, 20_000)
+    [action] = report(*with_rates(tmp_path, CARD))["actions"]
+    assert action["usd_after_reading"] == saved["compact_150k"] - 2
+
+
+@pytest.mark.parametrize("options", [(), ("--until", "2026-03")])
+def test_large_logs_that_never_compacted_do_not_change_the_advice(tmp_path, monkeypatch, options):
     read_twice(tmp_path, 80_000)
     alone = report(*with_rates(tmp_path, CARD))["not_advised"]
     with ledger(tmp_path, "later", client="claude-code") as log:
         log.message("user", "x" * 2_000_000)
         ask(log, at("04-01T12:00"), 0, 20_000)
     monkeypatch.setattr(loose, "_LARGE_BYTES", 2_000_000)
-    result = report(*with_rates(tmp_path, CARD), "--until", "2026-03")
-    assert result["actions"] == [] and result["not_advised"][0]["usd_saving"] == alone[0]["usd_saving"]
-    assert "Not advised" in printed(tmp_path, "--until", "2026-03") and "Not advised" not in printed(tmp_path)
+    result = report(*with_rates(tmp_path, CARD), *options)
+    assert result["actions"] == []
+    for column in ("usd_saving", "usd_after_reading"):
+        assert result["not_advised"][0][column] == alone[0][column]
+    assert "Not advised" in printed(tmp_path, *options)
+
+
+@pytest.fixture
+def texts_read(tmp_path, monkeypatch):
+    """Five sessions of 0.6 MB, of which three are large and two a sample. Gives the runs of each reading."""
+    for name in "abcde":
+        read_twice(tmp_path, 80_000, name)
+    monkeypatch.setattr(loose, "_LARGE_BYTES", 1_500_000)
+    monkeypatch.setattr(text_sample, "_SAMPLE_BYTES", 1_000_000)
+    readings, costs = [], text_sample.costs
+    monkeypatch.setattr(text_sample, "costs", lambda *given: readings.append(given[1]) or costs(*given))
+    return readings
+
+
+def test_where_too_much_compacted_the_summary_measures_a_sample_and_says_so(tmp_path, texts_read):
+    text = printed(tmp_path)
+    assert "After 2 compactions in a sample of 2 of the 5 sessions that had any" in text
+    assert "cost about $8.08. At that rate 5 more would cost $20.20, which leaves no saving." in text
+    [action] = report(*with_rates(tmp_path, CARD))["actions"]
+    assert action["usd_after_reading"] is None and "--out DIR measures that" in action["cautions"][0]
+    assert [len(runs) for runs in texts_read] == [2]
+
+
+def test_a_sampled_session_is_read_again_only_if_it_or_its_rates_change(tmp_path, texts_read):
+    first = printed(tmp_path)
+    assert printed(tmp_path) == first
+    [[one, _]] = texts_read
+    (tmp_path / "logs" / f"{one}.jsonl").unlink()
+    read_twice(tmp_path, 70_000, one)
+    # 70,000 tokens are written at $12.50 a million and read 38 times at $1, which is $3.535.
+    assert "reading again cost about $7.58" in printed(tmp_path) and texts_read[1:] == [[one]]
+    dearer = run("report", *with_rates(tmp_path, CARD.replace("cache_read = 1", "cache_read = 2"))).stdout
+    assert "reading again cost about $13.28" in " ".join(dearer.split())
+
+
+def test_an_hours_cache_is_not_credited_with_a_conversation_that_was_cleared(tmp_path):
+    log = ClaudeLog()
+    log.user("Plan it")
+    log.reply("a", usage(5, 0, 20_000, 10))
+    log.user("More")
+    log.reply("b", usage(5, 20_000, 40_000, 10))
+    log.clock += 800
+    log.user("Implement the plan", parentUuid=None)
+    log.reply("c", usage(5, 0, 45_000, 10))
+    path = log.save(tmp_path)
+    assert query("SELECT cause, basis FROM cache_breaks", path) == [{"cause": "cleared", "basis": "inferred"}]
+    assert query("SELECT count FROM what_if WHERE scenario = 'cache_1h'", path) == [{"count": 0}]
+    assert "Cache rebuilt after the conversation was cleared" in run("report", path).stdout
+    assert "the conversation was cleared" in run("report", path, "--session", log.session).stdout
 
 
 def test_the_summary_gives_five_actions_in_full_and_names_the_rest(tmp_path):
@@ -293,7 +358,7 @@ def test_a_pause_has_one_length_and_its_saving_is_said_to_be_gross(tmp_path):
         ask(log, at("03-01T12:17"), 40_000, 0)
     text = " ".join(run("report", *with_rates(tmp_path, CARD), "--session", "a").stdout.split())
     assert "idle for 6 minutes" in text and "resumed at 40,000 tokens after 6 minutes" in text
-    assert "saves $0.46 of $0.50, before the dearer writes elsewhere" in text
+    assert "saves $0.46 on requests that cost $0.50, before the dearer writes elsewhere" in text
 
 
 def test_dates_that_hold_only_a_spared_compaction_do_not_call_smaller_prompts_larger(tmp_path):

@@ -50,6 +50,7 @@ def test_with_no_logs_anywhere_it_says_where_it_looked():
     [
         ("SHOP", "0.85"),
         ("shop/api/", "0.1"),
+        ("shop/", "0.6"),
         ("~/shop", "0.6"),
         (".", "0.6"),
         ("{}/shop", "0.6"),

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,7 +26,7 @@ from ledgerpress.prices.offers import load_price_lists
 from ledgerpress.remembered import recalled
 from ledgerpress.study import Study
 from ledgerpress.warehouse.database import NamedSource, Reading, Warehouse, open_warehouse
-from ledgerpress.warehouse.families import with_relatives
+from ledgerpress.warehouse.families import Family, all_families, with_relatives
 from ledgerpress.warehouse.index import Index
 from ledgerpress.warehouse.relations import RELATIONS
 from ledgerpress.warehouse.workers import cores
@@ -76,6 +76,12 @@ class Inputs:
     # By run, those that a client keeps apart from its loose logs.
     titles: Mapping[str, str] = field(default_factory=dict)
 
+    @property
+    def settings(self) -> bytes:
+        """All that a run's rows depend on besides its sources and the code."""
+        prices = self.prices
+        return msgspec.json.encode([self.study.config, prices.cards, prices.aliases, prices.built_in])
+
 
 class Tables:
     """Those of a `whole` have a part of its warehouse: what its index lacks, or what a filter is about."""
@@ -118,7 +124,7 @@ class Tables:
 
     def _open_index(self, folder: Path) -> None:
         self._tasks.begin(partial(self._make_all, ["_runs"]))
-        index = Index(self._warehouse, folder, _index_key(self._inputs))
+        index = Index(self._warehouse, folder, self._inputs.settings)
         self._make_all(["log_runs"])
         # A recording may be tied to a log by nothing that the index's links hold.
         self._index = None if self._warehouse.joins_recordings else index
@@ -200,17 +206,27 @@ class Tables:
     def around(self, runs: Collection[str]) -> Tables:
         """Tables with the same events of these runs. With an index, few other runs' need be derived."""
         if self._index:
-            sources = with_relatives(self._warehouse, self._warehouse.sources_of(runs))
+            sources = with_relatives(self._families, self._warehouse.sources_of(runs))
             if not self._warehouse.is_most(sources):
                 return Tables(self._inputs, self._warehouse.part(sources, "around"), self._tasks, self)
         return self
 
     def related_files(self, names: Set[str]) -> set[str]:
         """These, and all that their runs' rows depend on."""
-        self._make_all(["log_runs"])
         numbered = self._warehouse.numbered
         sources = {number for number, each in numbered.items() if not names.isdisjoint(each.names)}
-        return {name for each in with_relatives(self._warehouse, sources) for name in numbered[each].names}
+        return {name for each in with_relatives(self._families, sources) for name in numbered[each].names}
+
+    def families_of(self, runs: Collection[str]) -> dict[str, frozenset[NamedSource]]:
+        """For each run, all the sources that its rows depend on."""
+        family_of = {source: family for family in self._families for source in family}
+        entry, holders = self._warehouse.numbered.__getitem__, self._warehouse.holders_of(runs)
+        return {run: frozenset(map(entry, family_of[source])) for run, source in holders}
+
+    @cached_property
+    def _families(self) -> list[Family]:
+        self._make_all(["log_runs"])
+        return self._index.all_families() if self._index else all_families(self._warehouse)
 
     def _index_early(self, index: Index, names: Sequence[str]) -> None:
         """The bill keeps the cores busy, but the chain of what-ifs and the printing leave one idle."""
@@ -301,12 +317,6 @@ class Tables:
     def _specs(self) -> dict[str, TableSpec]:
         inputs = self._inputs
         return table_specs(self.study.config, inputs.own_sql, inputs.sealed_tables, self._users_sql.read_by)
-
-
-def _index_key(inputs: Inputs) -> bytes:
-    """All that a run's rows depend on besides its sources and the code."""
-    prices = inputs.prices
-    return msgspec.json.encode([inputs.study.config, prices.cards, prices.aliases, prices.built_in])
 
 
 @contextmanager

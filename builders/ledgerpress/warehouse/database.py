@@ -187,8 +187,12 @@ class Warehouse:
         self.connection.execute(statement("handed_down", name=name, sources=listed(self.numbered)))
 
     def sources_of(self, runs: Collection[str]) -> set[int]:
-        query = "SELECT source FROM _raw_runs WHERE run IN (SELECT unnest($1::VARCHAR[]))"
-        return {source for (source,) in self.connection.execute(query, [list(runs)]).fetchall()}
+        return {source for _, source in self.holders_of(runs)}
+
+    def holders_of(self, runs: Collection[str]) -> list[tuple[str, int]]:
+        """Each run with each source that has some of it."""
+        query = "SELECT run, source FROM _raw_runs WHERE run IN (SELECT unnest($1::VARCHAR[]))"
+        return self.connection.execute(query, [list(runs)]).fetchall()
 
     def is_most(self, numbers: Iterable[int]) -> bool:
         """Whether these sources are too much of the whole to be worth deriving apart."""

@@ -10,11 +10,14 @@ from ledgerpress.warehouse.statements import statement
 Family = frozenset[int]
 
 
-def with_relatives(warehouse: Warehouse, sources: Set[int]) -> set[int]:
-    """The whole families of these. A recording is also related to the log that it was joined to."""
+def all_families(warehouse: Warehouse) -> list[Family]:
+    """A recording is also related to the log that it was joined to."""
     links = f"{warehouse.links(warehouse.numbered)} UNION ALL SELECT source, hash(run) FROM _raw_runs"
-    families = joined(sharing(warehouse, links))
-    return set(sources).union(*(family for family in families if not family.isdisjoint(sources)))
+    return joined([[source] for source in warehouse.numbered], sharing(warehouse, links))
+
+
+def with_relatives(families: Iterable[Family], sources: Set[int]) -> set[int]:
+    return set[int]().union(*(family for family in families if not family.isdisjoint(sources)))
 
 
 def sharing(warehouse: Warehouse, links: str) -> list[list[int]]:

@@ -7,6 +7,7 @@ A command that derives anything adds a segment: a pack with a database of the ro
 from __future__ import annotations
 
 import tempfile
+import threading
 import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -62,6 +63,7 @@ class Index:
         self._cache = PackCache(folder)
         # A source's number already stands for the code. At another depth, the same source has another.
         self._key = fingerprint(settings, warehouse.bill_depth.value)
+        self._relating = threading.RLock()
         self._links: dict[frozenset[int], str] = {}
         self._families: dict[frozenset[int], list[Family]] = {}
         # By the schema that it is made from, a segment that is being written, with the tables that it has.
@@ -94,10 +96,15 @@ class Index:
         self._warehouse.connection.execute(statement(template, name=name, rows=" UNION ALL ".join(selects)))
 
     def families(self, sources: Iterable[int]) -> list[Family]:
-        if (key := frozenset(sources)) not in self._families:
-            shared = sharing(self._warehouse, self._links_of(key))
-            self._families[key] = joined([[source] for source in key], shared)
+        with self._relating:
+            if (key := frozenset(sources)) not in self._families:
+                shared = sharing(self._warehouse, self._links_of(key))
+                self._families[key] = joined([[source] for source in key], shared)
         return self._families[key]
+
+    def all_families(self) -> list[Family]:
+        kept = [family for segment in self._segments for family in segment.families]
+        return kept + (self.families(self.stale) if self.stale else [])
 
     def draft(self, derived: Warehouse, tables: Collection[str]) -> None:
         """Do some of the work of `keep` ahead."""
@@ -179,11 +186,12 @@ class Index:
 
     def _links_of(self, sources: Iterable[int]) -> str:
         """A query for them. They are worked out once, for finding families and for keeping."""
-        if (key := frozenset(sources)) not in self._links:
-            name = f"main._links_{len(self._links)}"
-            create = f"CREATE TABLE {name} AS {self._warehouse.links(key)}"
-            self._warehouse.with_memory(self._warehouse.connection.execute, create)
-            self._links[key] = f"FROM {name}"
+        with self._relating:
+            if (key := frozenset(sources)) not in self._links:
+                name = f"main._links_{len(self._links)}"
+                create = f"CREATE TABLE {name} AS {self._warehouse.links(key)}"
+                self._warehouse.with_memory(self._warehouse.connection.execute, create)
+                self._links[key] = f"FROM {name}"
         return self._links[key]
 
     def _uncovered(self) -> set[int]:

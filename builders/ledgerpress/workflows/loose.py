@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
@@ -57,8 +57,7 @@ class Logs:
 
     @cached_property
     def is_large(self) -> bool:
-        sizes_bytes = (size_bytes(entry.source) for entry in self.inputs.entries)
-        return any(so_far > _LARGE_BYTES for so_far in accumulate(sizes_bytes))
+        return is_large(self.inputs.entries)
 
     def holding(self, names: Set[str]) -> Logs:
         """Only the sources that have one of these files."""
@@ -75,6 +74,14 @@ class Logs:
             reading = replace(reading, cache=folder / _PACKS, index=folder / _ROWS if is_indexed else None)
         with remembering_logs(), open_tables(self.inputs, reading) as tables:
             yield tables
+
+
+def sizes_bytes(entries: Iterable[NamedSource]) -> Iterator[int]:
+    return (size_bytes(entry.source) for entry in entries)
+
+
+def is_large(entries: Iterable[NamedSource]) -> bool:
+    return any(so_far > _LARGE_BYTES for so_far in accumulate(sizes_bytes(entries)))
 
 
 def forget_logs() -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from datetime import date, datetime
+from functools import partial
 from pathlib import Path
 
 from ledgerpress.analysis.tables import Tables
@@ -24,6 +25,7 @@ from ledgerpress.press.report.scope import (
 from ledgerpress.readers.discovery import links_left_out
 from ledgerpress.warehouse.packing import Depth
 from ledgerpress.workflows.loose import Logs
+from ledgerpress.workflows.text_sample import costs_of_reading_again
 
 PAGE_NAME = "index.html"
 _CLAUDE_KEEPS_DAYS = 30
@@ -39,7 +41,7 @@ def open_report(
     broken_down: bool = False,
     by_month: bool = False,
 ) -> Iterator[ReportModel]:
-    """A single session is read in full, and so are small logs if their text bears on what is asked.
+    """A single session is read in full, and so are small logs if their tools are asked for.
 
     Of large logs, only those in scope are read for their text.
     `advised` says that the actions will be asked for, and `broken_down` that a breakdown will.
@@ -73,21 +75,9 @@ def open_report(
         read = [(client, shown(path)) for client, path in logs.usual]
         known = known or known_sessions(tables)
         remarks += [Notice(text, kind="option") for text in _misread_options(logs, scope, known, by_month)]
-        report = ReportModel(tables, scope, read, remarks, known, logs.arguments)
-        if not (advised and depth is not Depth.TEXT and _is_worth_reading(report, logs)):
-            yield report
-            return
-    with open_report(logs, scope, Depth.TEXT, advised, broken_down, by_month) as report:
-        yield report
-
-
-def _is_worth_reading(report: ReportModel, logs: Logs) -> bool:
-    """Whether the text could change the advice, and that of the logs in scope is quick to read."""
-    if not logs.is_large:
-        return report.advice.wants_text
-    if report.scope.is_everything or not report.advice.wants_text:
-        return False
-    return not logs.holding(files_in_scope(report.tables, report.known, report.scope)).is_large
+        # A bill that reads nothing but counts is not kept waiting for a sample.
+        read_text = partial(costs_of_reading_again, logs, tables, may_sample=depth is Depth.SHAPE)
+        yield ReportModel(tables, scope, read, remarks, known, logs.arguments, read_text)
 
 
 def _misread_options(logs: Logs, scope: Scope, sessions: dict[str, Row], by_month: bool) -> Iterator[str]:

@@ -13,7 +13,6 @@ from ledgerpress.analysis.tables import Tables
 from ledgerpress.press.report import reading_again
 from ledgerpress.press.report.scope import Part, Row, sql
 from ledgerpress.press.report.wording import cautions
-from ledgerpress.topics.memory.refetches import may_show_refetches
 
 _OWNER = ("grade", "client")
 _ACTION = (*_OWNER, "action")
@@ -23,44 +22,46 @@ Names = tuple[str, ...]
 
 
 class Advice:
-    """For the `runs` in `part`. What reading again costs is taken from the `whole` of each, on any day."""
+    """For the `runs` in `part`. What reading again costs is taken from the `whole` of each, on any day.
 
-    def __init__(self, whole: Tables, part: Part, runs: Sequence[str], is_dated: bool) -> None:
+    If that has no text, `read_text` is asked.
+    """
+
+    def __init__(
+        self,
+        whole: Tables,
+        part: Part,
+        runs: Sequence[str],
+        is_dated: bool,
+        read_text: reading_again.ReadText = lambda _: {},
+    ) -> None:
         self._whole = whole
         self._part = part
         self._runs = {"runs": list(runs)}
         self._is_dated = is_dated
+        self._read_text = read_text
 
     @cached_property
     def actions(self) -> list[Row]:
         if not self.not_advised:
             return self._replayed
-        defined, passed_over = definitions().sql, {"passed_over": [*map(list, self._passed_over)]}
-        without = Template(sql("without_options"))
-        savings, moments = (
-            self._part.rows(without.substitute(savings=defined["savings"], query=query), passed_over)
-            for query in ("FROM savings", defined["action_moments"])
-        )
-        return self._joined(savings, moments)
+        savings = self._rows_if("savings", "without_options", passed_over=[*map(list, self._passed_over)])
+        chosen = [list(_named(row, (*_ACTION, "scenario"))) for row in savings]
+        return self._joined(savings, self._rows_if("action_moments", "with_savings", savings=chosen))
+
+    def _rows_if(self, table: str, supposing: str, **given: list[list[str]]) -> list[Row]:
+        return self._part.rows(Template(sql(supposing)).substitute(query=definitions().sql[table]), given)
 
     @cached_property
     def not_advised(self) -> list[Row]:
         return [row for row in self._replayed if _named(row, _OPTION) in self._passed_over]
-
-    @property
-    def wants_text(self) -> bool:
-        """Whether reading the logs' text could change the advice."""
-        rivals = chain.from_iterable(self._thresholds.values())
-        owners = {_named(row, _OWNER) for row in rivals if row["count"] or row["goes_both_ways"]}
-        compacting = self._whole.rows(sql("compacting"), self._runs) if owners else []
-        return any(_named(row, _OWNER) in owners for row in compacting)
 
     def cautions(self, action: Row) -> list[str]:
         if measured := self._measured(action):
             said = self._passed_over.get(_named(action, _OPTION))
         else:
             rivals = self._thresholds.get(_named(action, _ACTION), [])
-            said = reading_again.tipping_point(action, rivals, is_unread=not self._whole.has_text)
+            said = reading_again.tipping_point(action, rivals, bool(self._unread(_named(action, _OWNER))))
         return cautions(action, measured, [said] if said else [])
 
     @cached_property
@@ -94,14 +95,34 @@ class Advice:
         return self._read_again.get(_named(action, _OWNER))
 
     @cached_property
+    def _compacting(self) -> dict[Names, list[str]]:
+        """The runs that compacted, of each client whose compactions a threshold would change."""
+        rivals = chain.from_iterable(self._thresholds.values())
+        owners = {_named(row, _OWNER) for row in rivals if row["count"] or row["goes_both_ways"]}
+        found = _grouped(self._whole.rows(sql("compacting"), self._runs) if owners else [], _OWNER)
+        return {owner: [row["run"] for row in rows] for owner, rows in found.items() if owner in owners}
+
+    @cached_property
+    def _costs(self) -> reading_again.Costs:
+        if self._whole.has_text:
+            return reading_again.costs(self._whole, [*chain.from_iterable(self._compacting.values())])
+        return self._read_text([*self._compacting.values()]) if self._compacting else {}
+
+    def _unread(self, owner: Names) -> list[str]:
+        return [run for run in self._compacting.get(owner, ()) if run not in self._costs]
+
+    @cached_property
     def _read_again(self) -> dict[Names, Row]:
-        if not (self._thresholds and may_show_refetches(self._whole)):
+        if not any(self._costs.values()):
             return {}
         added = _grouped(self._part.rows(sql("compactions_added")), _OWNER)
-        return {
-            owner: reading_again.measure(by_run, added.get(owner, ())) | {"on_any_day": self._is_dated}
-            for owner, by_run in _grouped(self._whole.rows(sql("read_again"), self._runs), _OWNER).items()
-        }
+        measures = {}
+        for owner, runs in self._compacting.items():
+            if by_run := {run: cost for run in runs if (cost := self._costs.get(run))}:
+                sample = (len(by_run), len(runs)) if self._unread(owner) else None
+                measures[owner] = reading_again.measure(by_run, added.get(owner, ()))
+                measures[owner] |= {"on_any_day": self._is_dated, "sample": sample}
+        return measures
 
 
 def _grouped(rows: Iterable[Row], columns: Names) -> dict[Names, list[Row]]:

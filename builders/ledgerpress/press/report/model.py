@@ -15,6 +15,7 @@ from ledgerpress.analysis.tables import Tables
 from ledgerpress.press.report.advice import Advice
 from ledgerpress.press.report.breakdowns import breakdown, by_tool
 from ledgerpress.press.report.notices import Notice, by_urgency
+from ledgerpress.press.report.reading_again import ReadText
 from ledgerpress.press.report.scope import Row, Scope, known_sessions, narrow, sql
 from ledgerpress.press.report.stories import Story, tell_stories
 from ledgerpress.press.report.wording import all_what_ifs, known_usd, nothing_to_advise, nothing_to_try
@@ -38,7 +39,7 @@ class ReportModel:
     """`read` names the usual folders that were read, if the user named none. Raises InputError.
 
     Where `tables` are of only some of the logs, `known` has the sessions of all. `arguments` would name the
-    same logs and rates to another command.
+    same logs and rates to another command. `read_text` serves the advice where `tables` have no text.
     """
 
     def __init__(
@@ -49,7 +50,9 @@ class ReportModel:
         remarks: Sequence[Notice] = (),
         known: dict[str, Row] | None = None,
         arguments: Sequence[str] = (),
+        read_text: ReadText = lambda _: {},
     ) -> None:
+        self._read_text = read_text
         self.arguments = arguments
         self.tables = tables
         self.scope = scope
@@ -107,7 +110,8 @@ class ReportModel:
 
     @cached_property
     def advice(self) -> Advice:
-        return Advice(self.tables, self.part, [run["run"] for run in self.runs], bool(self.scope.period))
+        runs = [run["run"] for run in self.runs]
+        return Advice(self.tables, self.part, runs, bool(self.scope.period), self._read_text)
 
     @property
     def actions(self) -> list[Row]:

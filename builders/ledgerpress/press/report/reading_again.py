@@ -6,23 +6,42 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
+from typing import NamedTuple
 
+from ledgerpress.analysis.tables import Tables
 from ledgerpress.formatting import usd
-from ledgerpress.press.report.scope import Row
+from ledgerpress.press.report.scope import Row, sql
 from ledgerpress.press.report.wording import usd_read_again
+from ledgerpress.topics.memory.refetches import may_show_refetches
 
 
-def measure(by_run: Sequence[Row], added: Iterable[Row]) -> Row:
+class Cost(NamedTuple):
+    compactions: int
+    usd: Decimal
+
+
+# Of the runs whose text was read. It is None where that shows no cost, as when it is redacted.
+Costs = dict[str, Cost | None]
+# Given each client's runs that compacted, it reads as many as it can afford.
+ReadText = Callable[[Sequence[Sequence[str]]], Costs]
+
+
+def costs(tables: Tables, runs: Sequence[str]) -> Costs:
+    rows = tables.rows(sql("read_again"), {"runs": runs}) if runs and may_show_refetches(tables) else []
+    return dict.fromkeys(runs) | {row["run"]: Cost(row["compactions"], row["usd"]) for row in rows}
+
+
+def measure(by_run: Mapping[str, Cost], added: Iterable[Row]) -> Row:
     """A run is charged at its own rate if it has one, so that small sessions cannot offset a large one."""
-    own = {row["run"]: row for row in by_run}
-    whole = {column: sum(row[column] for row in by_run) for column in ("compactions", "usd")}
+    compactions, dollars = zip(*by_run.values(), strict=True)
+    whole = Cost(sum(compactions), sum(dollars, Decimal(0)))
     added_usd: dict[str, Decimal] = defaultdict(Decimal)
     for row in added:
-        rate = own.get(row["run"], whole)
-        added_usd[row["scenario"]] += rate["usd"] * row["count"] / rate["compactions"]
-    return whole | {"added_usd": dict(added_usd)}
+        rate = by_run.get(row["run"], whole)
+        added_usd[row["scenario"]] += rate.usd * row["count"] / rate.compactions
+    return whole._asdict() | {"added_usd": dict(added_usd)}
 
 
 def usd_left(action: Row, measured: Row | None) -> Decimal | None:
@@ -59,5 +78,5 @@ def tipping_point(action: Row, rivals: Sequence[Row], is_unread: bool) -> str | 
     if not points:
         return None
     each_usd, outcome = min(points)
-    how = " --out DIR measures that, where the logs have the text of a compaction." if is_unread else ""
+    how = " --out DIR measures that." if is_unread else ""
     return f"If reading again costs over {usd(each_usd)} after each compaction, {outcome}.{how}"

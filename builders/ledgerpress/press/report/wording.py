@@ -171,7 +171,9 @@ def _cost_of_reading(action: Row, measured: Row | None) -> str | None:
     if not measured or (added_usd := usd_read_again(action, measured)) is None:
         return None
     days = ", on any day" if measured.get("on_any_day") else ""
-    after = f"After {counted(measured['compactions'], 'compaction')} in these logs{days}, reading again cost"
+    sample = measured.get("sample")
+    where = "a sample of {:,} of the {:,} sessions that had any".format(*sample) if sample else "these logs"
+    after = f"After {counted(measured['compactions'], 'compaction')} in {where}{days}, reading again cost"
     if max(measured["usd"], abs(added_usd)) < Decimal("0.01"):
         return f"{after} under a cent."
     count, left_usd = action["count"], action["usd_saving"] - added_usd
@@ -207,7 +209,7 @@ def story_note(scope: Scope) -> str:
 
 
 def moment_cost(moment: Row, action: Row) -> str:
-    saves = f"saves {dollars(moment['usd_saving'])} of {dollars(moment['usd'])}"
+    saves = f"saves {dollars(moment['usd_saving'])} on requests that cost {dollars(moment['usd'])}"
     return ", ".join(filter(None, (saves, moments_lack(action))))
 
 

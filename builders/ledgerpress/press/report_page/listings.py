@@ -235,7 +235,8 @@ def moments(report: ReportModel, action: Row) -> Listing:
             ]
         )
     note = f"Each saving is {lacking}." if (lacking := wording.moments_lack(action)) else ""
-    return Listing(("Saves", "Moment", "Session", "Time", "Cost"), ("Moment", "Session"), rows, note=note)
+    headings = ("Saves", "Moment", "Session", "Time", "Requests’ cost")
+    return Listing(headings, ("Moment", "Session"), rows, note=note)
 
 
 def breakdown(report: ReportModel, bill: Bill, by: str) -> Listing:

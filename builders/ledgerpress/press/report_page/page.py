@@ -85,7 +85,7 @@ def render_report(report: ReportModel) -> tuple[bytes, list[str]]:
 
 def _with_commands(advice: str) -> Markup:
     """A terminal shows a command between backticks."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(advice)))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(advice))))
 
 
 def _first_of_each_run(rows: Iterable[Row]) -> dict[str, list[Row]]:

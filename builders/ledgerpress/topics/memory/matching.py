@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|[nrt\"\\/])")
+_SPACES = {"n": "\n", "r": "\n", "t": "\t"}
 _UNDERSCORED = re.compile(r"(?<![\w/.])(_{1,3})([^\s_](?:[^\n]{0,300}?[^\s_])??)\1(?!\w|\.\w)")
 _LINK = re.compile(r"\[([^\[\]\n]{1,300})\]\([^()\s]{1,500}\)")
 _MARKUP = str.maketrans({"*": None, "`": None, "’": "'", "‘": "'", "“": '"', "”": '"', "−": "-", "‑": "-"})
@@ -21,7 +22,7 @@ def unescaped(text: str) -> str:
 def _character(escape: re.Match[str]) -> str:
     code = escape[1]
     if len(code) == 1:
-        return {"n": "\n", "r": "\n", "t": "\t"}.get(code, code)
+        return _SPACES.get(code, code)
     point = int(code[1:], 16)
     return " " if 0xD800 <= point <= 0xDFFF else chr(point)
 

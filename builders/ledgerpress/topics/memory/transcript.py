@@ -127,8 +127,8 @@ def _load(workspace: Workspace, runs: list[str]) -> Iterator[Transcript]:
     def select(columns: str, source: str, order: str) -> dict[str, list[tuple[Any, ...]]]:
         by_run = defaultdict(list)
         sql = f"SELECT run, {columns} FROM {source} WHERE {_AMONG} ORDER BY {order}"
-        for row in workspace.query(sql, _among(runs)).iter_rows():
-            by_run[row[0]].append(row[1:])
+        for row in workspace.rows(sql, _among(runs)):
+            by_run[row.pop("run")].append(tuple(row.values()))
         return by_run
 
     items = select(", ".join(TranscriptItem.__slots__), "_window_items", "position, role = 'call', line, key")

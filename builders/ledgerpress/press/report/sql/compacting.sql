@@ -1,5 +1,5 @@
--- The clients that compacted in some runs.
-SELECT DISTINCT grade, client
-FROM log_rotations
+-- Those of some runs that have a compaction of their own.
+SELECT grade, client, run
+FROM _run_sums
 JOIN (SELECT run, grade, client FROM _runs) USING (run)
-WHERE kind = 'compaction' AND run IN (SELECT unnest($runs::VARCHAR[]))
+WHERE has_compacted AND run IN (SELECT unnest($runs::VARCHAR[]))

@@ -1,10 +1,12 @@
--- What it cost, in some runs, to fetch again what each one's compactions dropped. One that no priced request followed
--- can show no cost, so it does not count.
-SELECT grade, client, run, count(*) AS compactions, coalesce(sum(usd), money(0)) AS usd
+-- What it cost, in some runs, to fetch again what each one's compactions dropped. One that no priced request
+-- followed, or no tool's result, can show no cost, so it does not count.
+SELECT run, count(*) AS compactions, coalesce(sum(usd), money(0)) AS usd
 FROM compaction_audit
 SEMI JOIN (SELECT run, request FROM requests WHERE usd IS NOT NULL) USING (run, request)
-JOIN (SELECT run, rotation, key AS rotation_key FROM _rotations) USING (run, rotation)
-LEFT JOIN (SELECT run, rotation_key, sum(usd) AS usd FROM _refetched GROUP BY ALL) AS costs USING (run, rotation_key)
-JOIN (SELECT run, client FROM _runs) USING (run)
-WHERE kind = 'compaction' AND usd_refetch IS NOT NULL AND run IN (SELECT unnest($runs::VARCHAR[]))
+JOIN (SELECT run, rotation, key FROM _rotations) USING (run, rotation)
+JOIN (SELECT run, key, context, position FROM log_rotations) USING (run, key)
+LEFT JOIN (SELECT run, context, max(position) AS last_result FROM log_messages WHERE role = 'tool_result' GROUP BY ALL) USING (run, context)
+LEFT JOIN (SELECT run, rotation_key AS key, sum(usd) AS usd FROM _refetched GROUP BY ALL) AS costs USING (run, key)
+WHERE kind = 'compaction' AND usd_refetch IS NOT NULL AND (refetches > 0 OR last_result > position)
+    AND run IN (SELECT unnest($runs::VARCHAR[]))
 GROUP BY ALL
