@@ -159,14 +159,18 @@ def test_redaction_leaves_the_bill_the_cache_and_the_window_as_they_were(tmp_pat
     assert redacted == whole
 
 
-def test_a_restart_is_still_the_cause_of_its_break(tmp_path):
+@pytest.mark.parametrize("cause", ["restart", "cleared"])
+def test_a_restart_or_a_clear_is_still_the_cause_of_its_break(tmp_path, cause):
     log = ClaudeLog()
     for name in ("before", "after"):
         log.user("Go on")
         log.reply(name, usage(read=2_000, write=40_000, output=1))
-        log.user("<command-name>/exit</command-name>")
+        if cause == "restart":
+            log.user("<command-name>/exit</command-name>")
+        else:
+            log.leaf = None
     _, redacted = whole_and_redacted(tmp_path, log.save(tmp_path / "logs"))
-    assert query("SELECT cause FROM cache_breaks", "-C", redacted) == [{"cause": "restart"}]
+    assert query("SELECT cause FROM cache_breaks", "-C", redacted) == [{"cause": cause}]
 
 
 @needs_evidence

@@ -169,7 +169,9 @@ def test_a_subagent_that_is_saved_beside_its_parent_is_found_from_a_tool_result(
     assert billed(tmp_path) == (3, 301)
 
 
-@pytest.mark.parametrize("then", ["called again", "reopened", "compacts", "compacts unreported"])
+@pytest.mark.parametrize(
+    "then", ["called again", "reopened", "compacts", "compacts unreported", "compacts unnamed"]
+)
 def test_a_subagent_beside_its_parent_counts_once_whatever_else_it_spends(tmp_path, then):
     parent = PiLog("parent")
     parent.reply(1, calls=[("c", "explore", {})])
@@ -178,7 +180,7 @@ def test_a_subagent_beside_its_parent_counts_once_whatever_else_it_spends(tmp_pa
     if then.startswith("compacts"):
         child.entry("compaction", summary="So far.", usage=usage(200))
     parent.now_ms += 10_000
-    named = {"sessionFile": f"/logs/{child.file_name}"}
+    named = {} if then.endswith("unnamed") else {"sessionFile": f"/logs/{child.file_name}"}
     parent.result("c", "explore", "Done", usage=usage(300 if then == "compacts" else 100), details=named)
     if not then.startswith("compacts"):
         child.now_ms = parent.now_ms + 5_000

@@ -171,24 +171,33 @@ def test_each_address_of_pis_has_a_route_of_its_own(set_up):
     }
 
 
-@pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
-@pytest.mark.parametrize("wrappers", [0, 1, 2])
-def test_pis_requests_are_led_by_the_innermost_fetch(tmp_path, wrappers):
-    """Pi 0.75.4 to 0.79.4 installs its own `fetch` after the extensions have loaded, and they may wrap it."""
-    shutil.copy(Path(pi.__file__).with_name("pi_routes.js"), tmp_path / "routes.mjs")
-    script = """import extension from "./routes.mjs";
-        extension({ on() {} });
+def under_pi_routes(folder, script):
+    """What a script prints. Like Pi 0.75.4 to 0.79.4, it puts in its own `fetch` after the extension."""
+    if not (node := shutil.which("node")):
+        pytest.skip("needs Node")
+    shutil.copy(Path(pi.__file__).with_name("pi_routes.js"), folder / "routes.mjs")
+    script = f"""import extension from "./routes.mjs";
+        extension({{ on() {{}} }});
         const tell = (who, address) => address.startsWith("http") && console.log(who, address);
         globalThis.fetch = (address) => tell("sent", address);
-        for (let count = 0; count < process.argv[1]; count++) {
-          const inner = fetch;
-          globalThis.fetch = async (address, options) => inner(await address, options, tell("saw", address));
-        }
+        {script}
         fetch("http://127.0.0.1:1/v1/messages");"""
     routes = {"LEDGERPRESS_ROUTES": json.dumps({"http://127.0.0.1:1": "http://127.0.0.1:2"})}
-    command = [shutil.which("node"), "--input-type=module", "-e", script, str(wrappers)]
-    done = subprocess.run(command, cwd=tmp_path, env=routes, capture_output=True, text=True, check=True)
-    assert (
-        done.stdout
-        == "saw http://127.0.0.1:1/v1/messages\n" * wrappers + "sent http://127.0.0.1:2/v1/messages\n"
-    )
+    command = [node, "--input-type=module", "-e", script]
+    return subprocess.run(command, cwd=folder, env=routes, capture_output=True, text=True, check=True).stdout
+
+
+@pytest.mark.parametrize("wrappers", [0, 1, 2])
+def test_pis_requests_are_led_by_the_innermost_fetch(tmp_path, wrappers):
+    wrapper = """{
+        const inner = fetch;
+        globalThis.fetch = async (address, options) => inner(await address, options, tell("saw", address));
+    }"""
+    seen = "saw http://127.0.0.1:1/v1/messages\n" * wrappers
+    assert under_pi_routes(tmp_path, wrapper * wrappers) == f"{seen}sent http://127.0.0.1:2/v1/messages\n"
+
+
+def test_a_wrapper_that_sends_everything_to_a_gateway_sends_nothing_more(tmp_path):
+    wrapper = """const inner = fetch;
+        globalThis.fetch = (address) => inner(new URL(new URL(address).pathname, "http://127.0.0.1:3").href);"""
+    assert under_pi_routes(tmp_path, wrapper) == "sent http://127.0.0.1:3/v1/messages\n"

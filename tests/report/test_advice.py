@@ -300,20 +300,80 @@ def test_a_sampled_session_is_read_again_only_if_it_or_its_rates_change(tmp_path
     assert "reading again cost about $13.28" in " ".join(dearer.split())
 
 
-def test_an_hours_cache_is_not_credited_with_a_conversation_that_was_cleared(tmp_path):
+def test_a_sample_counts_the_sessions_in_it_that_could_show_no_cost(tmp_path, texts_read):
+    printed(tmp_path)
+    [[one, _]] = texts_read
+    (tmp_path / "logs" / f"{one}.jsonl").unlink()
+    with ledger(tmp_path, one, client="claude-code") as log:
+        first = log.tool_result(log.tool_call("read"), "x" * 600_000)
+        ask(log, at("03-03T12:00"), 0, 20_000)
+        log.rotation("compaction", [first], summary="A file was read.", trigger="manual")
+        ask(log, at("03-03T12:01"), 0, 20_000)
+    assert "After 1 compaction in a sample of 2 of the 5 sessions" in printed(tmp_path)
+
+
+@pytest.mark.parametrize("step", ["_affordable", "open_tables"])
+def test_a_log_that_is_deleted_after_the_bill_leaves_the_advice_unmeasured(
+    tmp_path, texts_read, monkeypatch, step
+):
+    go_on = getattr(text_sample, step)
+
+    def deleting(*given):
+        for path in (tmp_path / "logs").iterdir():
+            path.unlink()
+        return go_on(*given)
+
+    monkeypatch.setattr(text_sample, step, deleting)
+    assert "If reading again costs over" in printed(tmp_path)
+
+
+def paused(folder, then):
+    """A window of 60,000 tokens, from an opening of 20,000, is all written again after 800 seconds."""
     log = ClaudeLog()
     log.user("Plan it")
-    log.reply("a", usage(5, 0, 20_000, 10))
+    log.reply("a", usage(0, 0, 20_000, 10))
     log.user("More")
-    log.reply("b", usage(5, 20_000, 40_000, 10))
+    log.reply("b", usage(0, 20_000, 40_000, 10))
     log.clock += 800
-    log.user("Implement the plan", parentUuid=None)
-    log.reply("c", usage(5, 0, 45_000, 10))
-    path = log.save(tmp_path)
-    assert query("SELECT cause, basis FROM cache_breaks", path) == [{"cause": "cleared", "basis": "inferred"}]
-    assert query("SELECT count FROM what_if WHERE scenario = 'cache_1h'", path) == [{"count": 0}]
+    then(log)
+    log.user("Implement the plan")
+    log.reply("c", usage(0, 0, 60_000, 10))
+    return log.save(folder)
+
+
+def hook(name):
+    return {"type": "hook_progress", "hookName": f"SessionStart:{name}"}
+
+
+def resume(log):
+    leaf = log.leaf
+    log.add("progress", data=hook("resume"), parentUuid=None)
+    log.leaf = leaf
+
+
+@pytest.mark.parametrize(
+    ("then", "cause", "tokens_read"),
+    [
+        (lambda log: log.user("Anew", parentUuid=None), "cleared", 10_000),
+        (lambda log: log.user("Caveat", isMeta=True, parentUuid=None), "cleared", 10_000),
+        (lambda log: log.add("progress", data=hook("clear"), parentUuid=None), "cleared", 10_000),
+        (lambda log: log.add("system", subtype="microcompact_boundary"), "rotation", 0),
+        (resume, "idle", 60_000),
+    ],
+)
+def test_an_hours_cache_is_credited_only_with_what_is_sent_again(tmp_path, then, cause, tokens_read):
+    path = paused(tmp_path, then)
+    assert query("SELECT cause FROM cache_breaks", path) == [{"cause": cause}]
+    [row] = query("SELECT usd_saving, basis FROM what_if WHERE scenario = 'cache_1h'", path)
+    # Of 120,000 tokens written at $3.75 a million, those that are not read at $0.30 are written at $6.
+    would = tokens_read * Decimal("0.3") + (120_000 - tokens_read) * 6
+    assert row == {"usd_saving": (120_000 * Decimal("3.75") - would) / 10**6, "basis": "estimate"}
+
+
+def test_a_cleared_conversation_is_named_in_the_leaks_and_in_the_story(tmp_path):
+    path = paused(tmp_path, lambda log: log.user("Anew", parentUuid=None))
     assert "Cache rebuilt after the conversation was cleared" in run("report", path).stdout
-    assert "the conversation was cleared" in run("report", path, "--session", log.session).stdout
+    assert "the conversation was cleared" in run("report", path, "--session", "s1").stdout
 
 
 def test_the_summary_gives_five_actions_in_full_and_names_the_rest(tmp_path):

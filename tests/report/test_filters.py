@@ -167,7 +167,9 @@ def test_the_local_zone_is_the_default(logs, monkeypatch, request):
         assert report(logs, "--until", "2026-03-28")["totals"]["usd"] == Decimal("0.63")
 
 
-@pytest.mark.parametrize(("variable", "name"), [("Etc/GMT-9", "Etc/GMT-9"), ("Asia/Tokio", "UTC")])
+@pytest.mark.parametrize(
+    ("variable", "name"), [("Etc/GMT-9", "Etc/GMT-9"), ("Asia/Tokio", "UTC"), ("WET", "WET")]
+)
 def test_the_local_zones_name_means_the_zone_that_was_used(logs, monkeypatch, request, variable, name):
     request.addfinalizer(time.tzset)
     with monkeypatch.context() as patch:

@@ -10,6 +10,7 @@ from operator import attrgetter
 import msgspec
 
 from ledgerpress.analysis.tables import Tables, open_tables
+from ledgerpress.errors import InputError
 from ledgerpress.fingerprint import fingerprint
 from ledgerpress.press.report.reading_again import Costs, costs
 from ledgerpress.remembered import Recollection
@@ -26,6 +27,14 @@ def costs_of_reading_again(
     logs: Logs, tables: Tables, by_client: Sequence[Sequence[str]], may_sample: bool
 ) -> Costs:
     """`tables` are the logs' own, without text. A family's costs are remembered until it changes."""
+    try:
+        return _measured(logs, tables, by_client, may_sample)
+    except (FileNotFoundError, InputError):
+        # A client deleted an old log just now. The bill stands, and the advice says that it has no measure.
+        return {}
+
+
+def _measured(logs: Logs, tables: Tables, by_client: Sequence[Sequence[str]], may_sample: bool) -> Costs:
     family_of = tables.families_of([run for runs in by_client for run in runs])
     chosen = {family for runs in by_client for family in _affordable(runs, family_of, may_sample)}
     runs_in = defaultdict(list)

@@ -119,7 +119,8 @@ class Advice:
         measures = {}
         for owner, runs in self._compacting.items():
             if by_run := {run: cost for run in runs if (cost := self._costs.get(run))}:
-                sample = (len(by_run), len(runs)) if self._unread(owner) else None
+                unread = self._unread(owner)
+                sample = (len(runs) - len(unread), len(runs)) if unread else None
                 measures[owner] = reading_again.measure(by_run, added.get(owner, ()))
                 measures[owner] |= {"on_any_day": self._is_dated, "sample": sample}
         return measures

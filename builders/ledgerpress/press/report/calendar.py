@@ -77,7 +77,10 @@ def _local_name() -> str:
     named = os.environ.get("TZ") or os.path.realpath("/etc/localtime").partition("zoneinfo/")[2]
     name, now = named.lstrip(":"), datetime.now().astimezone()
     # The system takes a name that it does not know for UTC, and Etc/GMT-9 lies nine hours ahead.
-    is_unknown = not now.utcoffset() and now.tzname() == name.partition("/")[0]
+    has_offset = any(
+        now.replace(month=month, day=1, tzinfo=None).astimezone().utcoffset() for month in (1, 7)
+    )
+    is_unknown = not has_offset and now.tzname() == name.partition("/")[0]
     return "UTC" if is_unknown or name == "Etc/UTC" else name or str(now.tzname())
 
 

@@ -78,5 +78,5 @@ def tipping_point(action: Row, rivals: Sequence[Row], is_unread: bool) -> str | 
     if not points:
         return None
     each_usd, outcome = min(points)
-    how = " --out DIR measures that." if is_unread else ""
+    how = " --out DIR measures that, where the logs show it." if is_unread else ""
     return f"If reading again costs over {usd(each_usd)} after each compaction, {outcome}.{how}"

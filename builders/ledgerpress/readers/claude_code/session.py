@@ -38,6 +38,7 @@ _START_ABSENT = (
 _WARM_UP = "Warmup"
 _EXIT = "<command-name>/exit<"
 _RESUME_HOOK = Raw(b'"SessionStart:resume"')
+_OPENING_HOOKS = (Raw(b'"SessionStart:clear"'), Raw(b'"SessionStart:startup"'))
 _BOOKKEEPING_TYPES = frozenset({"api-request", "api-request-shape", "cost-state", "queue-operation"})
 
 
@@ -153,17 +154,15 @@ class Session:
                 self.log.assume(_START_ABSENT, self._number, self._part)
 
     def _empty_at_a_root(self, line: Line, window: AgentWindow) -> None:
-        """Among lines that have parents, a prompt or a hook with none begins again, as after `/clear`."""
+        """Among lines that have parents, an opening with none begins again, as after `/clear`."""
         if line.parent_uuid or line.logical_parent_uuid:
             self._parts_linked.add(self._part)
-        elif self._part in self._parts_linked and line.uuid and window.agent == MAIN_CONTEXT:
-            is_prompt = line.type == "user" and speaker(line, window) == "user"
-            if is_prompt or line.type == "progress":
-                key, where = f"{self._key(line)}/clear", self._where(window)
-                self.log.records.append(SettingChange(key=key, setting="clear", **where))
-                if self._content:
-                    window.take_in_shared()
-                    window.drop(where, self._key(line), lambda _: True, "edit")
+        elif self._part in self._parts_linked and window.agent == MAIN_CONTEXT and _opens(line, window):
+            key, where = f"{self._key(line)}/clear", self._where(window)
+            self.log.records.append(SettingChange(key=key, setting="clear", **where))
+            if self._content:
+                window.take_in_shared()
+                window.drop(where, self._key(line), lambda _: True, "edit")
 
     def _in_main(self, window: AgentWindow) -> int | None:
         return self._position if window.agent == MAIN_CONTEXT else None
@@ -358,3 +357,12 @@ class Session:
             line=number,
             part=part,
         )
+
+
+def _opens(line: Line, window: AgentWindow) -> bool:
+    """Whether a conversation may begin with it: a prompt, the note before a command, or a hook."""
+    if not line.uuid:
+        return False
+    if line.type == "user":
+        return speaker(line, window) == "user" or bool(line.is_meta and not line.is_compact_summary)
+    return isinstance(line.data, Progress) and line.data.hook_name in _OPENING_HOOKS

@@ -149,6 +149,12 @@ class Child:
     def calls_before(self, at_ms: int) -> list[Request]:
         return [call for call in self.unclaimed if (call.at_ms or 0) <= at_ms]
 
+    def calls_making(self, amounts: Sequence[Tokens], at_ms: int) -> list[Request] | None:
+        """Those that come to one of the amounts. A tool may count only what its sub-agent's messages hold."""
+        calls = self.calls_before(at_ms)
+        readings = (calls, [call for call in calls if call.kind in ("conversation", "tool")])
+        return next((some for some in readings if _tokens(some) in amounts), None)
+
     def claim_replies(self, rollup: Rollup) -> list[Request]:
         """Those that a usage entry repeats exactly."""
         calls = [call for call in self.unclaimed if call.kind == "conversation"]
@@ -181,6 +187,7 @@ def _claim(rollup: Rollup, children: Sequence[Child], left: Tokens, by_clock: bo
     for child in children if rollup.kind and not by_clock else ():
         if replies := child.claim_replies(rollup):
             return replies
+    reported = {}
     if by_clock:
         found = [child for child in children if (rollup.called_ms or 0) <= child.started_ms <= rollup.at_ms]
         together = _tokens([call for child in found for call in child.calls_before(rollup.at_ms)])
@@ -190,12 +197,13 @@ def _claim(rollup: Rollup, children: Sequence[Child], left: Tokens, by_clock: bo
         found = [child for child in children if rollup.names(child.session, child.files)]
         amounts = list(rollup.amounts[1:] or rollup.amounts)
         for child in sorted(children, key=lambda child: child not in found):
-            if (amount := _tokens(child.calls_before(rollup.at_ms))) in amounts:
-                amounts.remove(amount)
+            if (some := child.calls_making(amounts, rollup.at_ms)) is not None:
+                amounts.remove(_tokens(some))
+                reported[child.session] = some
                 found += [] if child in found else [child]
     calls = []
     for child in found:
-        calls += child.calls_before(rollup.at_ms)
+        calls += reported.get(child.session) or child.calls_before(rollup.at_ms)
         child.unclaimed = [call for call in child.unclaimed if (call.at_ms or 0) > rollup.at_ms]
     return calls
 

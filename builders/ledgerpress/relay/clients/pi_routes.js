@@ -25,15 +25,15 @@ function relayed(address) {
 // An extension may call other services at a provider's address, with a token that is for no other host.
 const callsAModel = (address, headers) => headers.has(SESSION) || MODEL_PATH.test(new URL(address).pathname);
 
-// A wrapper must see the provider's address, so only the innermost `fetch` leads. An address that holds its own
-// content, and so reaches no server, shows whether this one passes its requests on to another of ours.
+// A wrapper must see the provider's address, so only the innermost `fetch` leads. An address that names no
+// server shows whether this one passes its requests on to another of ours, though it may put a host before it.
 const probes = new Map();
 
 async function passesOn(send) {
-  const probe = `data:,ledgerpress-${probes.size}`;
+  const probe = `ledgerpress-probe-${probes.size}`;
   probes.set(probe, false);
   try {
-    await send(probe, {});
+    await send(`data:,${probe}`, {});
   } catch {}
   return probes.get(probe);
 }
@@ -43,8 +43,9 @@ function leadFetch(send) {
   const led = async (input, options) => {
     const isRequest = input instanceof Request;
     const asked = String(isRequest ? input.url : input);
-    if (probes.has(asked)) {
-      probes.set(asked, true);
+    const [probe] = asked.match(/ledgerpress-probe-\d+/) ?? [];
+    if (probes.has(probe)) {
+      probes.set(probe, true);
       return new Response("{}");
     }
     const address = relayed(asked);

@@ -40,6 +40,8 @@ SELECT
             THEN tokens_short(calls.cache_read, least(calls.prompt, previous_prompt))
     END AS tokens_expired,
     (changed = 'cleared') IS TRUE AS emptied,
+    -- The messages would have been written again anyway, but not the opening, whose size the log does not give.
+    (expired AND calls.cache_read = 0 AND (rotated OR changed IN ('cleared', 'withdrawal'))) IS TRUE AS opening_expired,
     -- Nobody asks for one between a tool's result and the reply, so there it is automatic even if it freed nothing.
     (
         talk AND compacted AND NOT (compacted_on_request OR switched OR after_summed OR emptied)

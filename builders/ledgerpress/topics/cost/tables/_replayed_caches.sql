@@ -20,10 +20,11 @@ longer AS (
         -- Back on a model or a speed, the provider may no longer look far enough up the prompt to find what it holds. So only a side
         -- call is taken to regain it.
         detours AND NOT warms AND NOT had_an_hour AND age_s > 300 AND age_s <= 3600 AND tokens_unread > 0 AS missed_on_detour,
+        cache_write > 0 AND NOT detours AND age_s > 300 AND if(unwarmed, unwarmed_age_s, age_s) <= 3600 AS outlasted,
         CASE
-            WHEN cache_write = 0 THEN 0
-            WHEN detours THEN if(missed_on_detour AND NOT talk, tokens_unread, 0)
-            WHEN age_s > 300 AND if(unwarmed, unwarmed_age_s, age_s) <= 3600 THEN coalesce(tokens_expired, 0)
+            WHEN missed_on_detour AND NOT talk AND cache_write > 0 THEN tokens_unread
+            WHEN outlasted AND opening_expired AND emptied THEN least(kept_read_tokens, cache_write)
+            WHEN outlasted THEN coalesce(tokens_expired, 0)
             ELSE 0
         END AS regained,
         if(unwarmed AND unwarmed_age_s > 3600, cache_read, 0) AS lapsed,
@@ -31,7 +32,7 @@ longer AS (
         -- What was lost had been written again; only past that had it been sent as fresh input.
         greatest(cache_write - regained, 0) + lapsed AS written
     FROM offered
-    LEFT JOIN (SELECT window_id, true AS unwarmed FROM _replay_windows WHERE stops_warming) USING (window_id)
+    LEFT JOIN (SELECT window_id, stops_warming AS unwarmed, kept_read_tokens FROM _replay_windows) USING (window_id)
 ),
 
 shorter AS (
@@ -51,7 +52,7 @@ SELECT
         usage(0, 0, 0, 0, 0, 0, prompt),
         usage(input_fresh - greatest(regained - cache_write, 0), cache_read + regained - lapsed, written, written, output, web_searches, prompt)
     ) AS would,
-    (missed_on_detour OR (regained > 0 AND (prompt < previous_prompt OR reopened OR rewound))) IS TRUE AS guessed
+    (missed_on_detour OR (outlasted AND opening_expired) OR (regained > 0 AND (prompt < previous_prompt OR reopened OR rewound))) IS TRUE AS guessed
 FROM longer
 WHERE regained > 0 OR lapsed > 0 OR spared OR cache_write > cache_write_1h
 UNION ALL
