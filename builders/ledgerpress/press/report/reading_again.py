@@ -29,7 +29,11 @@ ReadText = Callable[[Sequence[Sequence[str]]], Costs]
 
 
 def costs(tables: Tables, runs: Sequence[str]) -> Costs:
-    rows = tables.rows(sql("read_again"), {"runs": runs}) if runs and may_show_refetches(tables) else []
+    rows = []
+    if runs and may_show_refetches(tables):
+        # The audit runs in Python, and meanwhile DuckDB can price the results.
+        tables.prepare(["_audits", "_rotations"])
+        rows = tables.rows(sql("read_again"), {"runs": runs})
     return dict.fromkeys(runs) | {row["run"]: Cost(row["compactions"], row["usd"]) for row in rows}
 
 

@@ -54,9 +54,13 @@ class Transcript:
         self._window_position = step.position
         self._history[step.position] = (entry, step)
         body = entry.message
-        if self._results_only and body and body.role != "toolResult" and not step.withdrawn:
+        # Nearly every entry is a message that takes nothing out of the window.
+        if self._results_only and body and entry.type == "message" and not step.withdrawn:
             if entry.id:
                 self._window.positions[entry.id] = step.position
+            if body.role == "toolResult" and not body.exclude_from_context:
+                self._add_result(body, step, step.key)
+                self._window.add(step.key, Item(entry.id, step.position))
             return
         self._add_text(entry, step)
         self._session.records += self._move(self._window, entry, step)
@@ -107,7 +111,10 @@ class Transcript:
             )
 
     def _add_message(self, body: Body, step: Step, key: str) -> None:
-        if self._results_only and body.role != "toolResult":
+        if body.role == "toolResult":
+            self._add_result(body, step, key)
+            return
+        if self._results_only:
             return
         content = load(body.content)
         message = self._message(step, key, _ROLES.get(body.role, "injected"), _text_sent(body, content))
@@ -117,8 +124,6 @@ class Transcript:
             # The calls of a failed message never run.
             if isinstance(content, list) and not body.failed:
                 self._add_calls(content, step)
-        elif body.role == "toolResult":
-            self._describe_result(message, body)
         elif isinstance(tools := load(body.tools_added), list):
             names = (tool.get("name") if isinstance(tool, dict) else tool for tool in tools)
             for name in names:
@@ -149,7 +154,9 @@ class Transcript:
             self._calls[_string(block, "id")] = call
             self._session.records.append(call)
 
-    def _describe_result(self, message: Message, body: Body) -> None:
+    def _add_result(self, body: Body, step: Step, key: str) -> None:
+        message = self._message(step, key, "tool_result", text_of(load(body.content)))
+        self._session.records.append(message)
         call = self._calls.get(body.tool_call_id)
         message.call = call.key if call else None
         message.tool = body.tool_name or (call.tool if call else None)
