@@ -77,7 +77,8 @@ def chart(view: View) -> Figure | None:
             cards |= {(run["run"], answer["ordinal"]): _card(run, answer, ties) for answer in own}
             if view.on_screen:
                 looms.append((run["pulled"] or 0, _loom_panel(view, run, name, own, ties)))
-        table += [{"Answer": title, "Grade": runs[0]["grade"], **fields} for title, fields in cards.values()]
+        graded = {view.terms.grade.capitalize(): runs[0]["grade"]}
+        table += [{"Answer": title, **graded, **fields} for title, fields in cards.values()]
         told = listed([*map(_told, runs)])
         grids.append(
             Panel(runs, partial(_grid, runs, part, cards), told, name, key=_KEY, tab=Tab("all", "All runs"))

@@ -44,7 +44,8 @@ def chart(view: View) -> Figure | None:
             _panel(sitters, name, part, Tab(name, name) if answers["exam"].n_unique() > 1 else None)
         )
         table += [
-            {"Run": run["label"], "Grade": run["grade"], "Channel": run["channel"], "Correct": out_of(run)}
+            view.terms.naming(run["label"], run["grade"])
+            | {"Channel": run["channel"], "Correct": out_of(run)}
             | {outcome.title(): number(run[outcome]) for outcome in ("partial", "wrong", "abstained")}
             | {"Recovery": recovery(run)}
             | {"Outcomes in order": ", ".join(part.filter(run=run["run"]).sort("ordinal")["outcome"])}

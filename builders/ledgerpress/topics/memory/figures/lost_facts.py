@@ -134,7 +134,8 @@ def chart(view: View) -> Figure | None:
         facts, tab = _facts(answers, trails, len(shown)), Tab(run["run"], run["label"])
         panels.append(Panel([run], draw, told, run["label"], facts, key, tab=tab))
         table += [
-            {"Run": run["label"], "Grade": run["grade"], "Question": trail.heading, "Its fact": trail.story}
+            view.terms.naming(run["label"], run["grade"])
+            | {"Question": trail.heading, "Its fact": trail.story}
             for trail in shown
         ]
     notes = [

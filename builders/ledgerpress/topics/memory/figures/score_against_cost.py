@@ -72,7 +72,7 @@ def chart(view: View) -> Figure | None:
             Panel(runs, draw, listed(_told(view, points)), name, key=key, small=not view.on_screen, tab=tab)
         )
         table += [
-            {"Run": p["label"], "Grade": p["grade"], "Channel": p["channel"], **_card(p).fields}
+            view.terms.naming(p["label"], p["grade"]) | {"Channel": p["channel"], **_card(p).fields}
             for p in points
         ]
     notes = [

@@ -69,7 +69,7 @@ def chart(view: View) -> Figure | None:
         choice.note,
     ]
     table = [
-        {"Run": run["label"], "Grade": run["grade"]}
+        view.terms.naming(run["label"], run["grade"])
         | {name: number(totals[run["run"]][key]) for name, key in _TOTALS.items()}
         for run in choice.runs
     ]
