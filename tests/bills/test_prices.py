@@ -188,3 +188,10 @@ def test_a_bill_that_leaves_out_known_spend_is_a_floor(tmp_path):
             log.write(ClientTotal(run=name, input_fresh=client_tokens, cache_read=0, cache_write=0, output=0))
     floors = {row["run"]: row["is_floor"] for row in report(*with_rates(tmp_path))["runs"]}
     assert floors == {"whole": False, "hidden": True, "unpriced": True}
+
+
+def test_spend_that_is_not_in_the_bill_is_no_share_of_it(tmp_path):
+    with ledger(tmp_path, "a") as log:
+        log.request(input_fresh=10_000, output=0, model=MODEL)
+        log.write(ClientTotal(run="a", input_fresh=11_000, cache_read=0, cache_write=0, output=0, usd=0.11))
+    assert "(10.0% on top of the bill)" in run("report", *with_rates(tmp_path)).stdout

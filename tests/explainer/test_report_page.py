@@ -10,7 +10,7 @@ import pytest
 
 from ledgerpress.charts.palette import INK, SILVER
 from ledgerpress.evidence.writer import LedgerWriter
-from support import EVIDENCE, needs_evidence, report, run
+from support import EVIDENCE, needs_evidence, query, report, run
 from support.figures import LARGE, SMALL
 from support.figures import RATES as TIERED_RATES
 from support.ledgers import MODEL, RATES, writer
@@ -114,13 +114,42 @@ def test_a_leak_of_the_cache_leads_to_its_own_breaks_and_a_fork_says_so(visit, t
         assert [text.split()[0] for text in shown] == causes
 
 
+def evidence_of(leak):
+    """The rows that its command gives."""
+    leak.locator("summary").click()
+    program, command, *arguments = shlex.split(leak.locator(".command").inner_text())
+    assert (program, command) == ("ledgerpress", "query")
+    return query(*arguments)
+
+
 def test_a_leak_opens_to_its_reason_and_a_command_that_runs(visit, report_page):
     leak = visit(report_page).page.locator("#actions > .listing tbody tr").first
     assert "side calls" not in leak.inner_text()
-    leak.locator("summary").click()
+    assert [row["kind"] for row in evidence_of(leak)] == ["compaction"]
     assert "Summaries and other side calls" in leak.inner_text()
-    program, *arguments = shlex.split(leak.locator(".command").inner_text())
-    assert program == "ledgerpress" and "compaction" in run(*arguments).stdout
+
+
+def test_a_leaks_command_lists_the_very_results_and_requests(visit, tmp_path):
+    with writer(tmp_path / "logs/one.jsonl", "one") as ledger:
+        for tool, text in (("read", "a"), ("read", "b"), ("fetch", "a")):
+            ledger.tool_result(ledger.tool_call(tool), text * 4_000)
+            ledger.request(input_fresh=300_000 if tool == "fetch" else 1_000, output=1, model="gpt-5.6-sol")
+    run("report", tmp_path / "logs", "--out", tmp_path / "out")
+    leaks = visit(tmp_path / "out/index.html").page.locator("#actions > .listing tbody tr")
+    assert [row["tool"] for row in evidence_of(leaks.filter(has_text="identical"))] == ["fetch"]
+    assert [row["request"] for row in evidence_of(leaks.filter(has_text="surcharge"))] == [3]
+
+
+def test_the_parts_of_the_bill_add_up_as_they_are_shown(visit, tmp_path):
+    with writer(tmp_path / "logs/one.jsonl", "one") as ledger:
+        ledger.request(input_fresh=10_400, cache_read=104_000, output=0)
+    (tmp_path / "logs/rates.toml").write_text(RATES)
+    run("report", tmp_path / "logs", "--out", tmp_path / "out")
+    page = visit(tmp_path / "out/index.html").page
+    # Twice $0.104.
+    assert column(page, "#totals", 1)[:2] == ["$0.10", "$0.10"]
+    foot = page.locator("#totals tfoot").first.inner_text()
+    assert foot.split() == ["(rounding)", "$0.01", "Total", "$0.21"]
 
 
 def test_a_command_in_a_leaks_reason_is_set_as_code(tmp_path):
@@ -249,6 +278,10 @@ def test_each_moment_of_an_action_leads_to_its_request(visit, month_page):
         row.locator("a").dispatch_event("click")
         line = re.search(r"\.jsonl:(\d+)", row.text_content())[1]
         assert page.locator(".moment td").last.inner_text() == line
+        assert (
+            f"saves {row.locator('td').first.text_content().strip()} on"
+            in page.locator(".moment").inner_text()
+        )
 
 
 def test_back_returns_to_the_link_with_the_earlier_session(visit, month_page):

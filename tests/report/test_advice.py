@@ -58,6 +58,9 @@ def test_a_change_that_later_sessions_did_not_need_says_so(tmp_path, hour_from, 
     [action] = report(*with_rates(tmp_path, CARD))["actions"]
     assert (action["action"], action["runs_since"]) == ("cache_1h", since)
     assert ("The 2 sessions begun since did not need it" in printed(tmp_path)) == bool(since)
+    assert "Outside this report" not in printed(tmp_path)
+    for scope in (("--until", "2026-03-01"), ("--session", "day-1")):
+        assert "Outside this report, 3 later sessions may have it already." in printed(tmp_path, *scope)
 
 
 @pytest.mark.parametrize(("later", "since"), [((104, 40, 41), 5), ((130, 40, 41), 0), ((104, 105), 0)])
@@ -520,3 +523,14 @@ def test_the_page_links_to_a_last_break_and_doubts_what_claude_code_lost(tmp_pat
     page = lxml.html.parse(tmp_path / "out/index.html").getroot()
     assert "Cache break" in page.get_element_by_id(anchor("a", 3)).text_content()
     assert "may put recent files back" in page.get_element_by_id("audit").text_content()
+
+
+def test_a_setting_for_two_files_has_a_line_for_each(tmp_path):
+    with ledger(tmp_path, client="pi") as log:
+        grow(log, at("03-01T12:00"), (20, 99, *sorted([*range(101, 160)] * 3)))
+    lines = run("report", *with_rates(tmp_path, CARD)).stdout.splitlines()
+    places = [line.strip().partition(" in ~/.pi/agent/") for line in lines if "~/.pi" in line]
+    assert [(*json.loads(content), file) for content, _, file in places] == [
+        ("providers", "models.json"),
+        ("compaction", "settings.json"),
+    ]

@@ -156,6 +156,7 @@ def test_dates_that_claude_code_may_have_pruned_are_warned_of(home, usual_logs, 
     log.reply("r", usage(1, output=1))
     log.save(home / ".claude/projects/shop")
     assert ("cleanupPeriodDays" in run("report", *days).stderr) == warned
+    assert "cleanupPeriodDays" not in run("report", *days, "--session", "kept").stderr
 
 
 def test_a_query_with_no_study_is_told_to_name_logs(tmp_path):

@@ -119,6 +119,16 @@ def test_a_rollout_says_where_a_compaction_first_changes_the_input(tmp_path):
     ]
 
 
+def test_a_cache_holds_no_request_from_before_a_compaction(tmp_path):
+    with writer(tmp_path / "run.jsonl", "run") as ledger:
+        for read, prompt in [(0, 10_000), (10_000, 90_000), (0, 20_000), (12_000, 30_000), (20_000, 31_000)]:
+            if prompt == 20_000:
+                ledger.rotation("compaction")
+            ledger.request(input_fresh=prompt - read, cache_read=read, output=1)
+    found = query("SELECT request, kept, kept_to_request FROM cache_breaks WHERE request > 3", tmp_path)
+    assert [tuple(row.values()) for row in found] == [(4, "opening", None), (5, "request", 3)]
+
+
 def test_token_counts_say_how_deep_a_break_went(tmp_path):
     calls = [(0, 10_000), (10_000, 20_000), (20_000, 30_000), (0, 31_000), (4_000, 32_000), (19_990, 33_000)]
     with writer(tmp_path / "run.jsonl", "run") as ledger:

@@ -169,7 +169,8 @@ def _print_each_action(report: ReportModel, bill: Bill, actions: list[Row]) -> N
     for lead, action in led[:_ACTIONS_IN_FULL]:
         under = " " * len(lead)
         _prose(action["title"], lead)
-        say(under + action["setting"], bold=True)
+        for setting in wording.settings(action):
+            say(under + setting, bold=True)
         _facts(wording.action_facts(action, bill.totals), under, dim=True)
         _prose(wording.reasons(action, report.cautions(action)), under, dim=True)
         for moment in action["moments"][:_MOMENTS_SHOWN]:

@@ -85,7 +85,7 @@ def _misread_options(logs: Logs, scope: Scope, sessions: dict[str, Row], by_mont
     model = logs.inputs.study.config.model
     if model and any(set(session["models"]) - {model} for session in sessions.values()):
         yield "--model leaves nothing out: it names the model where a log does not. Try --by model"
-    if not (scope.period or by_month):
+    if scope.session or not (scope.period or by_month):
         return
     earliest = (scope.period and scope.period.since) or date.min
     today = datetime.now(scope.zone.rules).date()

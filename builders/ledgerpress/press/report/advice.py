@@ -56,13 +56,13 @@ class Advice:
     def not_advised(self) -> list[Row]:
         return [row for row in self._replayed if _named(row, _OPTION) in self._passed_over]
 
-    def cautions(self, action: Row) -> list[str]:
+    def cautions(self, action: Row, later: int = 0) -> list[str]:
         if measured := self._measured(action):
             said = self._passed_over.get(_named(action, _OPTION))
         else:
             rivals = self._thresholds.get(_named(action, _ACTION), [])
             said = reading_again.tipping_point(action, rivals, bool(self._unread(_named(action, _OWNER))))
-        return cautions(action, measured, [said] if said else [])
+        return cautions(action, measured, [said] if said else [], later)
 
     @cached_property
     def _replayed(self) -> list[Row]:

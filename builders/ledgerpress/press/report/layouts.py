@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -38,7 +38,6 @@ class Breakdown:
 
 
 def breakdown_table(by: str, groups: Sequence[Row], totals: Row, zone: Zone) -> Breakdown:
-    """Each amount is rounded by itself, so a line for the rounding keeps the column adding up."""
     whole = known_usd(totals)
     counts = {"Sessions": "runs", "Requests": "requests", "Breaks": "cache_breaks"}
     counts = {"Results": "results"} if by == "tool" else counts
@@ -57,10 +56,7 @@ def breakdown_table(by: str, groups: Sequence[Row], totals: Row, zone: Zone) -> 
     ]
     delegated = [group["usd_subagents"] for group in groups]
     foot = [cells("Total", totals, None if None in delegated else sum(delegated, Decimal(0)))]
-    gap = whole and _as_shown(whole) - sum(_as_shown(row.usd or Decimal(0)) for row in rows)
-    if gap:
-        places = max(2, -int(gap.normalize().as_tuple().exponent))
-        foot.insert(0, ["(rounding)", usd(gap, places), *[""] * (len(counts) + 2)])
+    foot[:0] = rounding(whole, [row.usd for row in rows], len(foot[0]))
     note = "“Sub-agents” is their share of each line."
     note += " Shares are of what has a price." * (totals["usd"] is None)
     if by in PERIODS:
@@ -68,6 +64,15 @@ def breakdown_table(by: str, groups: Sequence[Row], totals: Row, zone: Zone) -> 
     elif by == "tool":
         note += " A tool’s cost is estimated from the size of its results and how long they were kept."
     return Breakdown([by.capitalize(), "Billed", "Share", *counts, "Sub-agents"], rows, foot, note)
+
+
+def rounding(whole: Decimal | None, amounts: Iterable[Decimal | None], columns: int) -> list[list[str]]:
+    """Each amount is rounded by itself, so a column may need this line to add up."""
+    gap = whole and _as_shown(whole) - sum(map(_as_shown, filter(None, amounts)))
+    if not gap:
+        return []
+    places = max(2, -int(gap.normalize().as_tuple().exponent))
+    return [["(rounding)", usd(gap, places), *[""] * (columns - 2)]]
 
 
 def _as_shown(amount: Decimal) -> Decimal:

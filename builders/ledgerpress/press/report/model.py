@@ -5,8 +5,9 @@ Each part is worked out when it is first asked for, so a model lasts only as lon
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
@@ -136,7 +137,18 @@ class ReportModel:
         return [row["model"] for row in bill.own(rows)]
 
     def cautions(self, action: Row) -> list[str]:
-        return self.advice.cautions(action)
+        return self.advice.cautions(action, self._later_sessions(action["client"]))
+
+    def _later_sessions(self, client: str | None) -> int:
+        """Those that began after all of the client's in scope."""
+
+        def starts(sessions: Iterable[Row]) -> list[datetime]:
+            return [
+                each["started_utc"] for each in sessions if each["client"] == client and each["started_utc"]
+            ]
+
+        last = max(starts(self.runs), default=None)
+        return sum(start > last for start in starts(self.known.values())) if last else 0
 
     @cached_property
     def leaks(self) -> list[Row]:

@@ -125,8 +125,8 @@ def left_out(totals: Row, unpriced_models: Sequence[str] = ()) -> list[str]:
     return parts
 
 
-def _of_bill(totals: Row) -> str:
-    return "of what has a price" if totals["usd"] is None else "of the bill"
+def _of_bill(totals: Row, relation: str = "of") -> str:
+    return f"{relation} {'what has a price' if totals['usd'] is None else 'the bill'}"
 
 
 def _share(share: float) -> str:
@@ -189,14 +189,26 @@ def _cost_of_reading(action: Row, measured: Row | None) -> str | None:
     return f"{after} about {usd(measured['usd'])}. {change} {outcome}."
 
 
-def cautions(action: Row, read_again: Row | None, besides: Iterable[str] = ()) -> list[str]:
-    """What the same logs say of an action. `read_again` is of the client's real compactions."""
+def cautions(action: Row, read_again: Row | None, besides: Iterable[str] = (), later: int = 0) -> list[str]:
+    """What the same logs say of an action.
+
+    `read_again` is of the client's real compactions, and `later` counts its newer sessions out of scope.
+    """
     said = [*filter(None, [_cost_of_reading(action, read_again)]), *besides]
     # Every session shows its cache's lifetime, but one may just be too short to show another setting.
     fewest = 1 if action["action"].startswith("cache") else _SESSIONS_TO_TELL
-    if (since := action["runs_since"] or 0) >= fewest and action["action"] != "fresh_start":
+    if (since := action["runs_since"]) is None or action["action"] == "fresh_start":
+        return said
+    if since >= fewest:
         said.append(f"The {counted(since, 'session')} begun since did not need it: you may have done it.")
+    elif later >= fewest:
+        said.append(f"Outside this report, {counted(later, 'later session')} may have it already.")
     return said
+
+
+def settings(action: Row) -> list[str]:
+    """What goes in each place, so that it can be copied alone."""
+    return re.split(r"(?<=\.json), and ", action["setting"]) if action["setting"] else []
 
 
 def not_advised(action: Row, cautions: Iterable[str]) -> str:
@@ -259,7 +271,8 @@ def all_what_ifs(scope: Scope, run: str, arguments: Sequence[str]) -> tuple[str,
 
 def leak_line(leak: Row, totals: Row, about: str = "~") -> tuple[str, str, str]:
     facts = [counted(leak["count"], "time")] if leak["count"] else []
-    facts += [f"{_share(leak['share'])} {_of_bill(totals)}"] if leak["share"] is not None else []
+    whole = _of_bill(totals, "on top of" if leak["action"] == "hidden" else "of")
+    facts += [f"{_share(leak['share'])} {whole}"] if leak["share"] is not None else []
     name = leak["title"].replace("rotations", "compactions and other cuts")
     name = name.replace("a rotation", "a compaction or other cut")
     name = name.replace("Calls outside the conversation", "Side calls, such as summaries")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -31,6 +32,12 @@ _PARTS = {
     "usd_out_of_band": ("Side calls", ""),
     "usd_surcharge": ("Long-context surcharge", ""),
     "usd_difference": ("Recorded cost less the list price", ""),
+}
+# The rows behind a leak, where its table has many others or only sums.
+_EVIDENCE = {
+    "long_context": "SELECT run, request, prompt, usd, usd_base, file, line FROM requests WHERE long_context",
+    "out_of_band": "SELECT run, kind, model, usd, file, line FROM requests WHERE kind <> 'conversation'",
+    "rereads": "SELECT run, tool, usd, file, line FROM _tool_costs WHERE repeat ORDER BY usd DESC",
 }
 
 
@@ -184,29 +191,38 @@ def breaks(report: ReportModel, bill: Bill) -> Listing:
     return Listing(headings, ("Cause", "Session"), rows, keys=keys)
 
 
+def _moments_in(report: ReportModel, run: str) -> dict[int, list[str]]:
+    """What each action would have saved at a request, by its number."""
+    told, found = report.stories[run], defaultdict(list)
+    for action in report.actions:
+        for moment in action["moments"]:
+            if moment["run"] == run and (request_number := told.number_at(moment["file"], moment["line"])):
+                saves = wording.moment_cost(moment, action)
+                found[request_number].append(f"“{action['title']}” {saves}: {moment['what']}")
+    return found
+
+
 def story(report: ReportModel, run: str) -> Listing:
     told = report.stories[run]
-    moments = {
-        request_number: f"“{action['title']}” {wording.moment_cost(moment, action)}: {moment['what']}"
-        for action in report.actions
-        for moment in action["moments"]
-        if moment["run"] == run and (request_number := told.number_at(moment["file"], moment["line"]))
-    }
-    events = told.events_with(moments)
+    moments = _moments_in(report, run)
+    events = told.events_with({request_number: said[0] for request_number, said in moments.items()})
     marks = wording.file_marks(events)
-    rows: list[list[Cell | str]] = []
-    for event in events:
-        request, window, so_far, what = wording.event_cells(event)
-        grounds = _grounds(event) if event["event"] == "break" else []
-        # With the changed text at hand, the message before the break is beside the point.
-        is_quoted = any(remark.quoted for remark in grounds)
-        said = Cell(what, "", "" if is_quoted else wording.message_before(event, _QUOTED_CHARS), grounds)
-        line = f"{marks[event['file']]}{event['line'] or ''}"
-        rows.append([so_far, said, report.scope.zone.shown(event["at_ms"]), request, window, line])
     # Several events may share a request. A link leads to its break, if it has one.
     breaks_last = sorted(enumerate(events), key=lambda placed: placed[1]["event"] == "break")
     linked = {event["number"]: index for index, event in breaks_last if event["number"]}
     ids = {index: anchor(run, request_number) for request_number, index in linked.items()}
+    rows: list[list[Cell | str]] = []
+    for index, event in enumerate(events):
+        request, window, so_far, what = wording.event_cells(event)
+        grounds = _grounds(event) if event["event"] == "break" else []
+        # With the changed text at hand, the message before the break is beside the point.
+        is_quoted = any(remark.quoted for remark in grounds)
+        grounds += [
+            Remark(words) for words in moments.get(event["number"], ()) if index in ids and words != what
+        ]
+        said = Cell(what, "", "" if is_quoted else wording.message_before(event, _QUOTED_CHARS), grounds)
+        line = f"{marks[event['file']]}{event['line'] or ''}"
+        rows.append([so_far, said, report.scope.zone.shown(event["at_ms"]), request, window, line])
     return Listing(
         ("Bill so far", "Event", "Time", "Request", "Window", "Line"),
         ("Event",),
@@ -261,7 +277,8 @@ def parts(report: ReportModel, bill: Bill) -> Listing:
         rows.append(["Not broken down", wording.dollars(rest), ""])
     note = "Tokens include those of side calls, whose dollars stand apart." if sums["usd_out_of_band"] else ""
     note += " Any surcharge on them is in its own line." if note and sums["usd_surcharge"] else ""
-    foot = [["Total", wording.bill(bill.totals, brief=True), ""]]
+    foot = layouts.rounding(whole, [*(sums[part] for part in _PARTS), rest], 3)
+    foot.append(["Total", wording.bill(bill.totals, brief=True), ""])
     return Listing(("Part", "Billed", "Tokens"), ("Part",), rows, foot, note=note)
 
 
@@ -280,9 +297,9 @@ def leaks(report: ReportModel, bill: Bill) -> Listing:
     for row in bill.own(report.leaks):
         # In small type a tilde would pass for a minus.
         cost, title, facts = wording.leak_line(row, bill.totals, "about ")
-        table = row["see_table"]
+        evidence = _EVIDENCE.get(row["action"], f"FROM {row['see_table']}")
         search = _key("leak", row["action"]) if row["action"].startswith("breaks_") else ""
-        command = "" if search else wording.query_command(f"FROM {table}", report.arguments)
+        command = "" if search else wording.query_command(evidence, report.arguments)
         cells.append([cost, Cell(title, under=facts, search=search, why=(row["advice"], command))])
     return Listing(("Cost", "On what"), ("On what",), cells)
 
