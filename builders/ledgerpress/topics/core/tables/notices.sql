@@ -82,7 +82,7 @@ WITH all_notices AS (
         'inherited' AS kind,
         how_many(inherited_requests, 'request is', 'requests are')
         || ' inherited: copied by a fork from a session that is not in the evidence, and counted here'
-        || if(inherited_requests = requests, '. None was made after the fork', '') AS message
+        || if(inherited_requests = requests, format('. The {} evidence has no request of its own', grade), '') AS message
     FROM totals
     WHERE inherited_requests > 0
     UNION ALL BY NAME
