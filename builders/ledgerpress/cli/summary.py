@@ -9,7 +9,7 @@ from itertools import zip_longest
 
 from ledgerpress.cli.output import NARROWEST_PROSE, print_table, say, table_width, wrapped
 from ledgerpress.formatting import counted, escaped
-from ledgerpress.press.report import layouts, wording
+from ledgerpress.press.report import event_words, layouts, wording
 from ledgerpress.press.report.model import Bill, ReportModel
 from ledgerpress.press.report.scope import Row
 
@@ -136,17 +136,17 @@ def _print_story(report: ReportModel, session: Row) -> None:
     most = max(event["prompt"] or 0 for event in events)
     bar_chars = _SHORT_BAR_CHARS if _columns() >= _WIDEST_PROSE else 0
     rows, details = [], []
-    files = wording.file_marks(events)
+    files = event_words.file_marks(events)
     for event in events:
-        cells = [report.scope.zone.shown(event["at_ms"]), *wording.event_cells(event)]
+        cells = [report.scope.zone.shown(event["at_ms"]), *event_words.event_cells(event)]
         line = f"{files[event['file']]}{event['line'] or ''}"
         rows.append([*cells[:3], _bar(event["prompt"], most, bar_chars), cells[3], line, cells[4]])
-        before = wording.message_before(event, _QUOTED_CHARS)
-        proof = wording.proof(event, _QUOTED_CHARS) if event["event"] == "break" else []
+        before = event_words.message_before(event, _QUOTED_CHARS)
+        proof = event_words.proof(event, _QUOTED_CHARS) if event["event"] == "break" else []
         details.append([before, *proof] if before else proof)
     headings = ("Time", "Request", "Window", "", "So far", "Line", "Event")
     print_table(headings, rows, (1, 2, 4, 5), details, _columns())
-    for key in wording.file_keys(files):
+    for key in event_words.file_keys(files):
         say(key, dim=True)
     _prose(wording.story_note(report.scope), dim=True)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from ledgerpress.formatting import counted, number
-from ledgerpress.press.report import wording
+from ledgerpress.press.report import event_words, wording
 from ledgerpress.press.report.model import ReportModel
 from ledgerpress.press.report.scope import sql
 from ledgerpress.records import Comparison, Request
@@ -41,12 +41,12 @@ def recording_lines(report: ReportModel, since_ms: int, is_managed: bool = False
     for row in sorted(breaks, key=lambda row: row["at_ms"]):
         whose = f" of {report.known[row['run']]['short_id']}" if len(report.known) > 1 else ""
         cost = f"{wording.dollars(row['usd'])} for {number(row['tokens_lost'])} tokens"
-        yield f"  Request {row['number']}{whose}, {cost}: {wording.cause(row)}"
-        yield from (f"    {line}" for line in wording.proof(row, _QUOTED_CHARS))
+        yield f"  Request {row['number']}{whose}, {cost}: {event_words.cause(row)}"
+        yield from (f"    {line}" for line in event_words.proof(row, _QUOTED_CHARS))
         if row["fix"]:
             yield f"    Fix: {row['fix']}"
     for row in report.part.rows(sql("quiet_changes"), {"since_ms": since_ms}):
         yield f"In {counted(row['requests'], 'request')} with no break, {row['what']} ({row['block']})"
         yield from (
-            f"    {line}" for line in [*wording.was_and_now(row, _QUOTED_CHARS), f"Fix: {row['fix']}"]
+            f"    {line}" for line in [*event_words.was_and_now(row, _QUOTED_CHARS), f"Fix: {row['fix']}"]
         )

@@ -137,7 +137,8 @@ class ReportModel:
         return [row["model"] for row in bill.own(rows)]
 
     def cautions(self, action: Row) -> list[str]:
-        return self.advice.cautions(action, self._later_sessions(action["client"]))
+        later = 0 if self.scope.is_everything else self._later_sessions(action["client"])
+        return self.advice.cautions(action, later)
 
     def _later_sessions(self, client: str | None) -> int:
         """Those that began after all of the client's in scope."""

@@ -13,7 +13,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ledgerpress.formatting import number, percent
-from ledgerpress.press.report import layouts, wording
+from ledgerpress.press.report import event_words, layouts, wording
 from ledgerpress.press.report.calendar import PERIODS, period_key
 from ledgerpress.press.report.model import Bill, ReportModel
 from ledgerpress.press.report.scope import Row
@@ -98,7 +98,7 @@ def _grounds(event: Row) -> list[Remark]:
     if event["text_before"] or event["text_after"]:
         remarks = _was_and_now(event["text_before"] or "", event["text_after"] or "")
     else:
-        remarks = [*map(Remark, wording.proof(event, _QUOTED_CHARS))]
+        remarks = [*map(Remark, event_words.proof(event, _QUOTED_CHARS))]
     if event["basis"] == "proven" and event["fix"]:
         remarks.append(Remark(f"Proven by the requests. Fix: {event['fix']}"))
     return remarks
@@ -181,7 +181,7 @@ def breaks(report: ReportModel, bill: Bill) -> Listing:
         rows.append(
             [
                 wording.dollars(event["usd"]),
-                Cell(wording.cause(event) + ", in a sub-agent" * event["subagent"], more=_grounds(event)),
+                Cell(event_words.cause(event) + ", in a sub-agent" * event["subagent"], more=_grounds(event)),
                 _session(session, event["number"], f"{session['short_id']} · {of}"),
                 report.scope.zone.shown(event["at_ms"]),
                 wording.known(event["tokens_lost"]),
@@ -206,21 +206,21 @@ def story(report: ReportModel, run: str) -> Listing:
     told = report.stories[run]
     moments = _moments_in(report, run)
     events = told.events_with({request_number: said[0] for request_number, said in moments.items()})
-    marks = wording.file_marks(events)
+    marks = event_words.file_marks(events)
     # Several events may share a request. A link leads to its break, if it has one.
     breaks_last = sorted(enumerate(events), key=lambda placed: placed[1]["event"] == "break")
     linked = {event["number"]: index for index, event in breaks_last if event["number"]}
     ids = {index: anchor(run, request_number) for request_number, index in linked.items()}
     rows: list[list[Cell | str]] = []
     for index, event in enumerate(events):
-        request, window, so_far, what = wording.event_cells(event)
+        request, window, so_far, what = event_words.event_cells(event)
         grounds = _grounds(event) if event["event"] == "break" else []
         # With the changed text at hand, the message before the break is beside the point.
         is_quoted = any(remark.quoted for remark in grounds)
         grounds += [
             Remark(words) for words in moments.get(event["number"], ()) if index in ids and words != what
         ]
-        said = Cell(what, "", "" if is_quoted else wording.message_before(event, _QUOTED_CHARS), grounds)
+        said = Cell(what, "", "" if is_quoted else event_words.message_before(event, _QUOTED_CHARS), grounds)
         line = f"{marks[event['file']]}{event['line'] or ''}"
         rows.append([so_far, said, report.scope.zone.shown(event["at_ms"]), request, window, line])
     return Listing(
@@ -228,7 +228,9 @@ def story(report: ReportModel, run: str) -> Listing:
         ("Event",),
         rows,
         ids=[ids.get(index, "") for index in range(len(rows))],
-        note=" ".join(filter(None, (wording.story_note(report.scope), "; ".join(wording.file_keys(marks))))),
+        note=" ".join(
+            filter(None, (wording.story_note(report.scope), "; ".join(event_words.file_keys(marks))))
+        ),
     )
 
 

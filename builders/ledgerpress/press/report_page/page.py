@@ -13,7 +13,7 @@ from markupsafe import Markup, escape
 
 from ledgerpress.analysis.derived import Derived
 from ledgerpress.charts.palette import GRADES
-from ledgerpress.press.report import wording
+from ledgerpress.press.report import event_words, wording
 from ledgerpress.press.report.model import ReportModel
 from ledgerpress.press.report.notices import summarised
 from ledgerpress.press.report.scope import Row
@@ -53,6 +53,7 @@ def render_report(report: ReportModel) -> tuple[bytes, list[str]]:
     body = templates.get_template("report.html").render(
         report=report,
         words=wording,
+        event_words=event_words,
         listings=listings,
         dedent=dedent,
         last_ms=max((at_ms for at_ms in times_ms if at_ms is not None), default=None),

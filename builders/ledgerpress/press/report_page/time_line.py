@@ -24,7 +24,7 @@ from ledgerpress.charts.marks import (
 )
 from ledgerpress.charts.palette import BLUE, GREEN, PINK, SLATE, VERMILION
 from ledgerpress.formatting import number
-from ledgerpress.press.report import wording
+from ledgerpress.press.report import event_words, wording
 from ledgerpress.press.report.calendar import Zone
 from ledgerpress.press.report.model import ReportModel
 from ledgerpress.press.report.scope import Row
@@ -144,7 +144,7 @@ class _Marks:
         requests = len(story.steps)
         for event in story.events:
             if (kind := event["event"]) in _EVENTS:
-                request, window, so_far, what = wording.event_cells(event)
+                request, window, so_far, what = event_words.event_cells(event)
                 fields = {"Request": request, "Time": zone.shown(event["at_ms"]), "Window": window}
                 card = Card(what, fields | {"Bill so far": so_far})
                 x = _x(event["number"] or requests, requests, self.right)

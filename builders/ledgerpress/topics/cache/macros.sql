@@ -10,5 +10,5 @@ CREATE MACRO nth_call(pos, rank, is_turn) AS (pos << 22) + if(is_turn, 0, 1 << 2
 -- The end of a prompt that is never cached: what follows its last mark, or less than one of OpenAI's steps.
 CREATE MACRO cache_tail() AS 128;
 
--- Of a row of `_arrivals`. Another model and a restart are causes of their own.
+-- Of a row of `_arrivals`. Another model, a restart and a clear are causes of their own.
 CREATE MACRO changes_a_setting(event, detail) AS event = 'setting' AND detail NOT IN ('model', 'restart', 'clear');
