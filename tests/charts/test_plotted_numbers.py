@@ -13,6 +13,7 @@ import pytest
 
 from ledgerpress.charts.amounts import money, priced
 from ledgerpress.charts.figure import Fact, Panel
+from ledgerpress.records import SettingChange
 from support import EVIDENCE, needs_evidence
 from support.figures import BUILT_IN, evidence, planned, plotted, words_in
 from support.ledgers import RATES, writer
@@ -92,6 +93,17 @@ def test_the_area_of_a_dot_is_its_cost(tmp_path):
     assert [area / areas[0] * 0.45 for area in areas] == pytest.approx(
         [0.45, 0.49, 1.06, 0.25, 0.35], abs=0.01
     )
+
+
+@pytest.mark.parametrize(("setting", "name"), [("clear", "conversation cleared"), ("restart", "restart")])
+def test_the_key_does_not_call_a_clear_or_a_restart_a_setting_change(tmp_path, setting, name):
+    with writer(tmp_path / "one.jsonl", "one") as ledger:
+        for read in (0, 20_000):
+            ledger.request(input_fresh=20_000 - read, cache_read=read, output=1)
+        ledger.event(SettingChange, setting=setting)
+        ledger.request(input_fresh=20_000, cache_read=0, output=1)
+    words = words_in(planned(tmp_path, "cache_retention", derive([tmp_path / "one.jsonl"])[1]))
+    assert name in words and "setting change" not in words
 
 
 def test_breaks_are_marked_by_cause_and_counted_by_what_came_before(tmp_path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 from itertools import chain
@@ -154,8 +155,9 @@ def _break_lanes(
             kept = some.sort("usd", descending=True, nulls_last=True, maintain_order=True).head(most)
             marks = [_break_mark(row, dearest) for row in kept.sort("request").to_dicts()]
             names = {LIKE_A_SETTING.get(each, swatch.label) for each in some["cause"]}
-            label = f"Break: {' or '.join(sorted(names))}"
-            lanes.append(_Lane(swatch, label, some.height, money(total(some["usd"]), places), marks))
+            named = replace(swatch, label=" or ".join(sorted(names)))
+            cost = money(total(some["usd"]), places)
+            lanes.append(_Lane(named, f"Break: {named.label}", some.height, cost, marks))
     return lanes
 
 
