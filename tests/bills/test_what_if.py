@@ -478,6 +478,9 @@ def test_a_result_is_a_repeat_only_to_the_agent_that_was_given_it_before(tmp_pat
             log.tool_result(log.tool_call("read", context=context), "x" * 4_000, context=context)
             log.request(input_fresh=2_000, output=1, context=context)
     assert query("SELECT results, repeats FROM rereads", tmp_path) == [{"results": 4, "repeats": 1}]
+    assert query("SELECT tool, size_bytes, tokens_estimated FROM repeated_results", tmp_path) == [
+        {"tool": "read", "size_bytes": 4_000, "tokens_estimated": 1_000}
+    ]
 
 
 def test_a_fork_pays_to_carry_the_results_that_it_copied(tmp_path):

@@ -37,7 +37,7 @@ _PARTS = {
 _EVIDENCE = {
     "long_context": "SELECT run, request, prompt, usd, usd_base, file, line FROM requests WHERE long_context",
     "out_of_band": "SELECT run, kind, model, usd, file, line FROM requests WHERE kind <> 'conversation'",
-    "rereads": "SELECT run, tool, usd, file, line FROM _tool_costs WHERE repeat ORDER BY usd DESC",
+    "rereads": "FROM repeated_results ORDER BY usd_estimated DESC",
 }
 
 
