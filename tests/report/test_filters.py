@@ -192,6 +192,31 @@ def test_a_period_with_nothing_in_it_is_no_error(logs):
     assert (totals["usd"], totals["requests"], totals["cache_share"]) == (0, 0, None)
 
 
+def test_large_logs_say_what_was_not_read_only_beside_a_bill(logs, monkeypatch):
+    monkeypatch.setattr("ledgerpress.workflows.loose._LARGE_BYTES", 0)
+    assert "these logs are large" in run("report", logs, "--notices").stderr
+    assert "these logs are large" not in run("report", logs, "--notices", "--since", "2027-01").stderr
+
+
+@pytest.mark.parametrize(
+    ("tokens", "line"),
+    [
+        # At $10 a million. The lines show $0.10 and $0.0030, and the total $0.10.
+        ((10_000, 300), []),
+        # $0.10, $0.10 and $0.0031 against $0.21.
+        ((10_400, 10_400, 310), ["(rounding)", "$0.01"]),
+        # $0.0012 twice against $0.0025.
+        ((124, 124), ["(rounding)", "$0.0001"]),
+    ],
+)
+def test_rounding_is_made_up_to_the_totals_last_place(tmp_path, tokens, line):
+    for index, fresh in enumerate(tokens):
+        with ledger(tmp_path, f"run{index}", client=f"client{index}") as log:
+            log.request(input_fresh=fresh, output=0)
+    lines = run("report", *with_rates(tmp_path), "--by", "client").stdout.splitlines()
+    assert [word for each in lines if "(rounding)" in each for word in each.split()] == line
+
+
 def test_an_unpriced_request_neither_blanks_the_bill_nor_sinks_its_session(logs):
     printed = run("report", logs).stdout
     assert "Bill: at least $2.17" in printed

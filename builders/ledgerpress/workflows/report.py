@@ -71,7 +71,7 @@ def open_report(
                 "these logs are large, so only --session and --out name re-read files, and count what was "
                 "fetched again after compactions"
             )
-            remarks.append(Notice(unread))
+            remarks.append(Notice(unread, kind="unread"))
         read = [(client, shown(path)) for client, path in logs.usual]
         known = known or known_sessions(tables)
         remarks += [Notice(text, kind="option") for text in _misread_options(logs, scope, known, by_month)]

@@ -30,7 +30,7 @@ def costs_of_reading_again(
     try:
         return _measured(logs, tables, by_client, may_sample)
     except (FileNotFoundError, InputError):
-        # A client deleted an old log just now. The bill stands, and the advice says that it has no measure.
+        # A log was just deleted, or its text cannot be read. The bill stands, and the advice has no measure.
         return {}
 
 

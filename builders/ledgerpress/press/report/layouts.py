@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from ledgerpress.formatting import number, percent, usd
+from ledgerpress.formatting import number, percent, usd, usd_places
 from ledgerpress.press.report.calendar import PERIODS, Zone
 from ledgerpress.press.report.wording import (
     UNKNOWN,
@@ -67,16 +67,15 @@ def breakdown_table(by: str, groups: Sequence[Row], totals: Row, zone: Zone) -> 
 
 
 def rounding(whole: Decimal | None, amounts: Iterable[Decimal | None], columns: int) -> list[list[str]]:
-    """Each amount is rounded by itself, so a column may need this line to add up."""
-    gap = whole and _as_shown(whole) - sum(map(_as_shown, filter(None, amounts)))
-    if not gap:
-        return []
-    places = max(2, -int(gap.normalize().as_tuple().exponent))
-    return [["(rounding)", usd(gap, places), *[""] * (columns - 2)]]
+    """Each amount is rounded by itself, so a column may need this line to round to the total."""
+    places = usd_places([whole])
+    added = sum(map(_as_shown, filter(None, amounts)), Decimal(0))
+    gap = whole and _as_shown(whole) - _as_shown(added, places)
+    return [["(rounding)", usd(gap, places), *[""] * (columns - 2)]] if gap else []
 
 
-def _as_shown(amount: Decimal) -> Decimal:
-    return Decimal(usd(amount).replace("−", "-").replace("$", "").replace(",", ""))
+def _as_shown(amount: Decimal, places: int | None = None) -> Decimal:
+    return Decimal(usd(amount, places).replace("−", "-").replace("$", "").replace(",", ""))
 
 
 def arms_table(arms: Sequence[Row], runs: Sequence[Row]) -> tuple[list[str], list[list[str]]]:

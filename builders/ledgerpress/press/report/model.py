@@ -64,6 +64,7 @@ class ReportModel:
         self.bills = [
             Bill(row) for row in sorted(self.grades, key=lambda row: _BEST_FIRST.index(row["grade"]))
         ]
+        remarks = [remark for remark in remarks if self.bills or remark.kind != "unread"]
         notices = [*left_out, *map(Notice.from_row, self.part.rows("FROM notices")), *remarks]
         self.notices = by_urgency(notices, any(row["usd"] is None for row in self.grades))
         self._groups: dict[str, list[Row]] = {}
