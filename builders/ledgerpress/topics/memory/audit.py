@@ -72,6 +72,7 @@ def _what_it_said(audit: RotationAudit, quoted: int, label: Callable[[str, str],
     left = Counter(kinds.values())
     row: Row = {f"{kind}s": left[kind] for kind in KINDS}
     row["user_messages"] = [_message(message, audit.summary_readable) for message in audit.user_messages]
+    row["refetches"] = audit.refetches
     if not audit.summary_readable:
         return row
     if audit.user_messages and (summary := summary_of(audit.notes.values())):
@@ -88,7 +89,6 @@ def _what_it_said(audit: RotationAudit, quoted: int, label: Callable[[str, str],
     return row | {
         **{f"{kind}s_kept": kept[kind] for kind in KINDS},
         "strings_refetched": len(audit.refetched),
-        "refetches": audit.refetches,
         "faced": [
             {"compactions": met, "kept": survived, "strings": count}
             for (met, survived), count in sorted(audit.faced.items())

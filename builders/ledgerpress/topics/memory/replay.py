@@ -189,6 +189,9 @@ class _Replay:
             window.hold(spelt[string], {string})
         if audit.summary_readable:
             _count_survivors(audit, raw, window)
+        else:
+            # A summary keeps few of a result's strings, so a refetch can be told without it.
+            window.lost.update(dict.fromkeys(audit.strings.keys() - audit.kept, audit))
         _drop_user_messages(audit, in_notes.keys() | spelt.keys(), window)
 
 
