@@ -1,7 +1,7 @@
-"""Have the real Gemini CLI delegate or converse, with settings applied just as the report prints them.
+"""Have the real Gemini CLI do some work, with settings applied just as the report prints them.
 
-usage: advised_gemini.py FOLDER CLIENTS delegate|converse [SETTING...]. It needs a loopback-only network
-namespace. The relay cannot record this client, so the provider's own list of calls is left in calls.json.
+usage: advised_gemini.py FOLDER CLIENTS delegate|repeat|converse [SETTING...]. It needs a loopback-only
+network namespace. The relay cannot record this client, so the provider's own calls are left in calls.json.
 """
 
 import subprocess
@@ -27,6 +27,8 @@ def main(folder, clients, work, *settings):
     start_loopback()
     if work == "delegate":
         provider, messages = Provider(output_tokens=5_000), [TASK]
+    elif work == "repeat":
+        provider, messages = Provider(), ["Count thrice"]
     else:
         provider, messages = MeteredProvider(), [*map(pasted_list, range(TURNS))]
     rig = Rig(Path(folder), Path(clients), provider.url)

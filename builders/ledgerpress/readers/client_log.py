@@ -13,6 +13,7 @@ import msgspec
 
 from ledgerpress.readers.probe import attempt
 from ledgerpress.readers.source import measure
+from ledgerpress.readers.stamps import measure_result
 from ledgerpress.records import (
     Description,
     Event,
@@ -156,7 +157,7 @@ class Window:
 
     def say(self, where: Where, key: str, role: Role, text: str, **result: Any) -> None:
         """Add a message. `result` holds a tool result's `call`, `tool` and `status`."""
-        size_bytes, digest = measure(text)
+        size_bytes, digest = measure_result(text) if role == "tool_result" else measure(text)
         message = Message(
             key=key, role=role, text=text, size_bytes=size_bytes, digest=digest, **where, **result
         )

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from ledgerpress.readers.client_log import Where, key_of
+from ledgerpress.readers.stamps import measure_result
 from ledgerpress.records import (
     Block,
     Context,
@@ -111,7 +112,8 @@ class Transcript:
 
     def _said(self, block: Block, key: str, where: Where) -> Iterator[Record]:
         text = "" if block.sort == "call" else block.text
-        size_bytes, digest = (block.size_bytes, block.digest) if text is None else measure(text)
+        measured = measure_result if block.sort == "result" else measure
+        size_bytes, digest = (block.size_bytes, block.digest) if text is None else measured(text)
         message = Message(
             key=key, role=_role(block), text=text, size_bytes=size_bytes, digest=digest, **where
         )

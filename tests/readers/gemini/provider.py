@@ -20,6 +20,7 @@ TASK = "Read the notes for me"
 SAID = {SNAPSHOT, TASK, "Done.", "Looking.", "Weighing it.", "They say alpha.", "Reading the notes"}
 READ_NOTES = {"functionCall": {"name": "read_file", "args": {"file_path": "notes.txt"}}}
 READ_ABSENT = {"functionCall": {"name": "read_file", "args": {"file_path": "absent.txt"}}}
+COUNT = {"functionCall": {"name": "run_shell_command", "args": {"command": "seq 400"}}}
 THOUGHT = {"text": "Weighing it.", "thought": True}
 
 
@@ -82,6 +83,8 @@ def _reply(asked, has_result, tools):
         return [{"functionCall": {"name": "invoke_agent", "args": {"agent_name": agent, "prompt": TASK}}}]
     if "delegate" in asked:
         return [{"functionCall": {"name": "clerk", "args": {"query": TASK}}}]
+    if "thrice" in asked:
+        return [COUNT] * 3
     if "both" in asked:
         return [THOUGHT, {"text": "Looking."}, READ_NOTES, READ_ABSENT]
     return [READ_NOTES] if "notes" in asked else [THOUGHT, {"text": "Done."}]

@@ -9,7 +9,9 @@ WITH broken AS (
 heard AS (
     SELECT
         messages.run, messages.context, messages.position, role, coalesce(messages.tool, calls.tool) AS tool,
-        left(text, $characters) || if(length(text) > $characters, '…', '') AS text,
+        -- Codex's header would fill the quotation.
+        regexp_replace(text, '^(.*\n)?Wall time:? [\d.]+ seconds\n(.*\n){0,3}?Output:\n\s*(\S)', '\3') AS printed,
+        left(printed, $characters) || if(length(printed) > $characters, '…', '') AS text,
         role = 'user' AS from_user
     FROM log_messages AS messages
     SEMI JOIN broken USING (run)
