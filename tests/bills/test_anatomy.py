@@ -2,8 +2,9 @@ import random
 from decimal import Decimal as D
 
 from ledgerpress.records import Request
-from support import EVIDENCE, needs_evidence, query, report
-from support.pricing import MODEL, ledger, with_rates
+from support import EVIDENCE, needs_evidence, query, report, run
+from support.pricing import MODEL, ledger, noon_ms, with_rates
+from support.studies import empty_study
 
 EXTRACT = (EVIDENCE / "real" / "steward-campaign-metrics.json", "--model", "gpt-5.6-sol")
 GAP_PARTS = ("usd_from_requests", "usd_from_price", "usd_from_out_of_band", "usd_unsplit")
@@ -32,6 +33,22 @@ def test_the_parts_of_a_bill(tmp_path):
         "usd": D("2.716"),
         "usd_base": D("1.648"),
     }
+
+
+def test_fast_mode_leaks_what_it_costs_over_standard_speed_loose_and_sealed(tmp_path):
+    """Opus 4.6 takes $5 for a million fresh tokens and $25 for output, and six times that when fast."""
+    with ledger(tmp_path) as log:
+        for modifier in ("fast", "fast+us", "us", "batch", None):
+            tokens = {"input_fresh": 10_000, "output": 2_000, "at_ms": noon_ms("2026-04-01")}
+            log.request(**tokens, model="claude-opus-4-6", provider="anthropic", modifier=modifier)
+    sql = "SELECT count, usd FROM actions WHERE action = 'fast'"
+    # Each would have cost $0.10, and a tenth more in the US.
+    right = [{"count": 2, "usd": D("0.5") + D("0.55")}]
+    assert query(sql, tmp_path / "logs") == right
+    study = empty_study(tmp_path / "study")
+    run("-C", study, "seal", tmp_path / "logs")
+    assert query(sql, "-C", study) == right
+    assert "$1.05  Surcharge for fast mode" in run("report", tmp_path / "logs").stdout
 
 
 def test_a_recorded_cost_that_differs_from_the_card_is_no_surcharge(tmp_path):

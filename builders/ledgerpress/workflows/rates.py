@@ -18,7 +18,7 @@ from ledgerpress.files import read_text, write_whole
 from ledgerpress.prices.book import PriceBook
 from ledgerpress.prices.cards import Alias, Card, RateBook, dump_entries, dump_rates, load_rates, pinned_rates
 from ledgerpress.study import RATES_FILE, Study
-from ledgerpress.topics.cost.steps import Lookup, cheaper_lookups, lookup, scenario_lookup
+from ledgerpress.topics.cost.steps import Lookup, cheaper_lookups, lookup, scenario_lookup, standard_lookups
 from ledgerpress.workflows.redacted_rates import with_pseudonyms
 from ledgerpress.workflows.redacting import StudyRedactor
 
@@ -77,10 +77,10 @@ def _wanted(study: Study, evidence: Inventory) -> list[Lookup]:
     everything = Study(study.root, msgspec.structs.replace(study.config, excluded=()))
     with open_tables(replace(inputs, study=everything), study_reading(study)) as tables:
         keys = tables.rows("FROM _price_keys")
-        cheaper = [asked for _, asked in cheaper_lookups(tables)]
+        tried = [asked for _, asked in (*cheaper_lookups(tables), *standard_lookups(tables))]
     scenarios = [scenario for scenario in study.config.reprice.values() if not scenario.rates]
     repriced = [scenario_lookup(scenario, key) for scenario in scenarios for key in keys]
-    return [*map(lookup, keys), *repriced, *cheaper]
+    return [*map(lookup, keys), *repriced, *tried]
 
 
 def _published_for_gaps(wanted: Sequence[Lookup], book: RateBook) -> list[Card]:

@@ -44,6 +44,7 @@ _ANY_SUBAGENT = """
     WHERE coalesce(agent, context) <> 'main' LIMIT 1
 """
 _PEAK_PROMPT = "SELECT max(peak_priced_prompt) AS tokens FROM _request_sums WHERE model = $model"
+_FAST = frozenset({"fast", "priority"})
 _per_token = lru_cache(maxsize=1024)(per_token)
 
 
@@ -108,6 +109,24 @@ def _cheaper_rates(workspace: Workspace) -> list[Row]:
     ]
 
 
+def standard_lookups(workspace: Workspace) -> Iterator[tuple[Row, Lookup]]:
+    """The cards that would have priced fast requests at standard speed, in the same region."""
+    for key in workspace.rows("FROM _price_keys"):
+        model, provider, day, modifier = lookup(key)
+        if not _FAST.isdisjoint(parts := (modifier or "").lower().split("+")):
+            yield key, (model, provider, day, "+".join(part for part in parts if part not in _FAST) or None)
+
+
+def _standard_quotes(workspace: Workspace) -> Iterator[tuple[Row, Lookup, Quote]]:
+    for key, asked in standard_lookups(workspace):
+        if quote := workspace.prices.quote(*asked):
+            yield key, asked, quote
+
+
+def _standard_rates(workspace: Workspace) -> list[Row]:
+    return [row for key, _, quote in _standard_quotes(workspace) for row in rate_rows(key, quote.rates)]
+
+
 def _quotes(workspace: Workspace) -> Iterator[tuple[Row, Quote]]:
     for key in workspace.rows("FROM _price_keys"):
         if quote := workspace.prices.quote(*lookup(key)):
@@ -144,7 +163,9 @@ def _rate_cards(workspace: Workspace) -> list[Row]:
     """A card used only by a repricing or a what-if is listed if it could pass for a published one."""
     used = [row for key, quote in _quotes(workspace) for row in _card_rows(lookup(key), quote)]
     others = [(asked, quote) for _, _, asked, quote in _scenario_quotes(workspace)]
-    others += [(asked, quote) for _, asked, quote in _cheaper_quotes(workspace)]
+    others += [
+        (asked, quote) for _, asked, quote in (*_cheaper_quotes(workspace), *_standard_quotes(workspace))
+    ]
     tried = (row for asked, quote in others for row in _card_rows(asked, quote))
     return used + [row for row in tried if row["origin"] in ("edited", "unchecked") or row["alias_for"]]
 
@@ -272,6 +293,13 @@ STEPS = (
         ("_price_keys", "_call_counts", "_stretches"),
         {"cheaper_model": "VARCHAR", "window_tokens": "BIGINT", **RATE_COLUMNS},
         _cheaper_rates,
+    ),
+    Step(
+        "_standard_rates",
+        "Dollars a token that fast requests would have cost at standard speed.",
+        ("_price_keys",),
+        RATE_COLUMNS,
+        _standard_rates,
     ),
     Step("_scenarios", "The repricings in study.toml.", (), {"scenario": "VARCHAR"}, _scenarios),
     Step(

@@ -13,6 +13,8 @@
 WITH parts AS (
     SELECT grade, 'long_context' AS action, long_context_requests AS count, usd_surcharge AS usd FROM _run_bills
     UNION ALL
+    SELECT grade, 'fast', requests, usd FROM _fast_costs JOIN (SELECT run, grade FROM _runs) USING (run)
+    UNION ALL
     SELECT grade, 'out_of_band', out_of_band_requests, usd_out_of_band FROM _run_bills
     UNION ALL
     SELECT grade, 'hidden', NULL, usd_hidden FROM totals
@@ -40,6 +42,7 @@ items AS (
 wording (action, title, advice, see_table) AS (
     VALUES
     ('long_context', 'Long-context surcharge', 'Above the price tier the whole request is repriced.', 'window_trace'),
+    ('fast', 'Surcharge for fast mode or priority service', 'The same tokens cost less at standard speed. Claude Code turns it off with /fast, and Codex takes it from service_tier in its config.toml.', 'requests'),
     ('out_of_band', 'Calls outside the conversation', 'Summaries and other side calls, some of which save more than they cost.', 'requests'),
     ('hidden', 'Spend that the client does not itemise', 'Titles and side questions leave no line in the log.', 'client_totals'),
     ('rereads', 'Tool results identical to an earlier one', 'Each copy is paid for by every request that carries it.', 'rereads'),
