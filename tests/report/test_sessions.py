@@ -10,6 +10,7 @@ import pytest
 from ledgerpress.records import SettingChange
 from support import REPOSITORY, report, run
 from support.claude_logs import ClaudeLog, usage
+from support.codex_logs import Rollout
 from support.pi_logs import PiLog
 from support.pricing import ledger, with_rates
 from support.replays import turn
@@ -314,3 +315,14 @@ def test_a_narrow_terminal_has_the_same_words_and_figures_within_its_edge(tmp_pa
     assert sorted(re.findall(r"[^\s─█]+", narrow)) == sorted(re.findall(r"[^\s─█]+", wide))
     assert max(map(len, wide.splitlines())) > 80
     assert max(len(line.partition("/srv")[0]) for line in narrow.splitlines()) <= 80
+
+
+def test_an_archived_codex_session_is_brought_back_before_it_is_reopened(home):
+    for thread, folder in (("kept", "sessions/2026/03/01"), ("shelved", "archived_sessions")):
+        log = Rollout(thread, cwd="/src/app")
+        log.turn("Fix it", {**log.total, "input_tokens": 1_000})
+        log.save(home / ".codex" / folder)
+    assert {row["reopen"] for row in report()["runs"]} == {
+        "cd /src/app && codex resume kept",
+        "cd /src/app && codex unarchive shelved && codex resume shelved",
+    }

@@ -74,8 +74,9 @@ def _format_names() -> list[str]:
 
 
 @remembered
-def reopen_commands() -> dict[str, str]:
-    return {name: kind.reopen for name, kind in formats().items() if kind.reopen}
+def reopen_commands() -> dict[str, tuple[str, tuple[str, str] | None]]:
+    """By format, its `reopen` and its `archive`."""
+    return {name: (kind.reopen, kind.archive) for name, kind in formats().items() if kind.reopen}
 
 
 def titles_kept_apart(sources: Sequence[Source]) -> Titles:

@@ -44,7 +44,8 @@ class Format:
     `usual` are the places that are read when the user names none. `reopen` is the command which, followed by
     a run's id, takes that session up again in its client. `titles(files)` gives the titles that the client
     keeps apart from these logs, by the absolute path that holds them and by run. They are no evidence, so a
-    study has none of them.
+    study has none of them. `archive` is the name of a folder to which the client moves sessions, and the
+    command that must bring one back before it is reopened.
     """
 
     name: str
@@ -57,6 +58,7 @@ class Format:
     usual: tuple[Place, ...] = ()
     reopen: str | None = None
     titles: Callable[[Sequence[Path]], Titles] | None = None
+    archive: tuple[str, str] | None = None
 
 
 def walk(

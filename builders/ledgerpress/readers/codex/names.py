@@ -12,7 +12,8 @@ from ledgerpress.errors import InputError
 from ledgerpress.readers.client_log import describe
 from ledgerpress.readers.probe import records_holding
 
-FOLDERS = ("sessions", "archived_sessions")
+ARCHIVE = "archived_sessions"
+FOLDERS = ("sessions", ARCHIVE)
 _NAMES_FILE = "session_index.jsonl"
 
 

@@ -48,7 +48,11 @@ def _defaults(workspace: Workspace) -> list[dict[str, Any]]:
 
 
 def _reopen_commands(_: Workspace) -> list[dict[str, Any]]:
-    return [{"client": name, "command": command} for name, command in reopen_commands().items()]
+    return [
+        {"client": name, "command": command, "archive": folder, "unarchive": unarchive}
+        for name, (command, archive) in reopen_commands().items()
+        for folder, unarchive in [archive or (None, None)]
+    ]
 
 
 def _text(*names: str) -> dict[str, str]:
@@ -68,7 +72,7 @@ STEPS = (
         "_reopen_commands",
         "How each client resumes a session.",
         (),
-        _text("client", "command"),
+        _text("client", "command", "archive", "unarchive"),
         _reopen_commands,
     ),
     Step(

@@ -17,8 +17,9 @@ SELECT
     CASE
         WHEN regexp_full_match(run, '\w[\w.-]*') AND regexp_full_match(project, '(/|[A-Za-z]:)[^\p{C}]*')
         THEN format(
-            'cd {} && {} {}',
+            'cd {} && {}{} {}',
             if(regexp_full_match(project, '[\w/.-]+'), project, '''' || replace(project, '''', '''\''''') || ''''),
+            if(parse_path(_runs.file, 'both_slash')[-2] = archive, format('{} {} && ', unarchive, run), ''),
             command,
             run
         )
