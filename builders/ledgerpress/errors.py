@@ -20,7 +20,9 @@ class LedgerpressError(Exception):
 
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line) if part is not None)
-        sentences = " ".join(part.rstrip(".") + "." for part in (self.cause, self.fix) if part)
+        # A full stop after a list would seem part of its last name.
+        parts = (part if ":\n" in part else part.rstrip(".") + "." for part in (self.cause, self.fix) if part)
+        sentences = " ".join(parts)
         return f"{place}: {sentences}" if place else sentences
 
 

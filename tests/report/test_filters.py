@@ -10,7 +10,7 @@ import pytest
 from ledgerpress.analysis.narrowing import Narrowed
 from ledgerpress.errors import InputError
 from ledgerpress.press.report.calendar import find_period, find_zone
-from ledgerpress.records import Answer, Question
+from ledgerpress.records import Answer, Context, Question
 from ledgerpress.workflows.loose import open_logs
 from support import EVIDENCE, REPOSITORY, needs_evidence, report, run
 from support.claude_logs import ClaudeLog, usage
@@ -298,7 +298,18 @@ def test_the_page_of_large_logs_heeds_what_bears_on_its_sessions_from_outside(tm
 
 
 def test_an_id_that_fits_several_sessions_lists_them(logs):
-    assert "night-two" in run("report", logs, "--session", "NIG", expect=2).stderr
+    said = run("report", logs, "--session", "NIG", expect=2).stderr
+    assert "night-two" in said and not said.rstrip().endswith(".")
+
+
+@pytest.mark.parametrize("typed", ["A4F0", "agent-a4f07c1"])
+@pytest.mark.parametrize("large_bytes", [0, 10**9])
+def test_a_subagents_id_leads_to_its_session(tmp_path, monkeypatch, typed, large_bytes):
+    monkeypatch.setattr("ledgerpress.workflows.loose._LARGE_BYTES", large_bytes)
+    with ledger(tmp_path, "parent") as log:
+        log.write(Context(run="parent", context="a4f07c1", kind="subagent"))
+        log.request(input_fresh=1_000, output=1, context="a4f07c1")
+    assert "--session parent" in run("report", tmp_path, "--session", typed, expect=2).stderr
 
 
 @pytest.mark.parametrize("typed", ["2026-02-03", " 2026/2/3 ", "20260203", "2026.02.03", "2026–02–03"])

@@ -85,7 +85,7 @@ def narrow(tables: Tables, sessions: dict[str, Row], scope: Scope) -> tuple[Part
     """The tables of what is in scope, and what had to be left out of it. Raises InputError."""
     if scope.is_everything:
         return tables, []
-    runs = _chosen(sessions, scope)
+    runs = _chosen(tables, sessions, scope)
     if scope.period is None:
         return Narrowed(tables, runs, None), []
     period_ms = scope.period.bounds_ms(scope.zone)
@@ -96,7 +96,7 @@ def narrow(tables: Tables, sessions: dict[str, Row], scope: Scope) -> tuple[Part
 
 def files_in_scope(tables: Tables, sessions: dict[str, Row], scope: Scope) -> set[str]:
     """Files from which `narrow` would give what it does from all. Raises InputError."""
-    runs = _chosen(sessions, scope)
+    runs = _chosen(tables, sessions, scope)
     if scope.period:
         active = _active(tables, scope.period.bounds_ms(scope.zone), or_undated=True)
         # Some evidence must be left, to say that nothing in it is in scope.
@@ -108,7 +108,7 @@ def files_of(tables: Tables, runs: Sequence[str]) -> set[str]:
     return tables.related_files({row["file"] for row in tables.rows(sql("session_files"), {"runs": runs})})
 
 
-def _chosen(sessions: dict[str, Row], scope: Scope) -> list[str]:
+def _chosen(tables: Tables, sessions: dict[str, Row], scope: Scope) -> list[str]:
     chosen = every = list(sessions.values())
 
     def keep(kept: Sequence[Row], flag: str, misfit: str) -> list[Row]:
@@ -127,8 +127,18 @@ def _chosen(sessions: dict[str, Row], scope: Scope) -> list[str]:
     if scope.client:
         chosen = keep(of_client(every, scope.client), "--client", f"of another client than {scope.client!r}")
     if scope.session:
+        _refuse_subagent(tables, sessions, scope.session)
         chosen = [find_session(chosen, scope.session)]
     return [session["run"] for session in chosen]
+
+
+def _refuse_subagent(tables: Tables, sessions: dict[str, Row], typed: str) -> None:
+    """A moment names its file, and so may give a sub-agent's id."""
+    if not _with_id(list(sessions.values()), typed):
+        parents = tables.rows(sql("parents_of_agent"), {"typed": typed})
+        if len(parents) == 1:
+            fix = f"Give its session's: --session {escaped(sessions[parents[0]['run']]['short_id'])}"
+            raise InputError(f"{typed!r} is a sub-agent's id", fix)
 
 
 def _active(tables: Tables, period_ms: tuple[int, int], or_undated: bool) -> set[str]:
