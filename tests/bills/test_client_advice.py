@@ -237,7 +237,10 @@ def test_each_client_is_told_how_to_compact_earlier(tmp_path):
     found = actions_of(tmp_path, **{name: (name, long) for name in clients})
     claude, codex, gemini, opencode, pi = (found[name, "compact"] for name in clients)
     assert claude["setting"] == "CLAUDE_CODE_AUTO_COMPACT_WINDOW=133000"
-    assert codex["setting"] == "model_auto_compact_token_limit = 100000 in ~/.codex/config.toml"
+    assert (
+        codex["setting"]
+        == "model_auto_compact_token_limit = 100000 in ~/.codex/config.toml, above any [table]"
+    )
     assert files_of(gemini) == {"~/.gemini/settings.json": {"model": {"compressionThreshold": 0.095}}}
     models = files_of(opencode)["opencode.json"]["provider"]['a "<tokens>"; b']["models"]
     assert models[MODEL]["limit"]["input"] == 120_000
@@ -328,6 +331,7 @@ def test_with_no_logged_summary_a_client_that_shortens_results_is_taken_to_send_
     [
         ("anthropic", "claude-opus-4-6", "anthropic/claude-haiku-5-5"),
         ("openrouter", "anthropic/claude-opus-4.6", "openrouter/anthropic/claude-haiku-5.5"),
+        ("amazon-bedrock", "us.anthropic.claude-sonnet-4-6", "amazon-bedrock/us.anthropic.claude-haiku-5-5"),
         ("openrouter", "openai/gpt-5.5", "openrouter/openai/gpt-6-luna"),
     ],
 )

@@ -271,6 +271,20 @@ def test_a_side_calls_moment_gives_its_pause(tmp_path):
     assert moment["what"] == "resumed at 41,000 tokens after 20 minutes"
 
 
+@pytest.mark.parametrize("copies", [False, True])
+def test_a_fork_does_not_pay_to_compact_the_history_that_it_began_with(tmp_path, copies):
+    with ledger(tmp_path, "fork", parent_run="parent") as log:
+        if copies:
+            with ledger(tmp_path, "parent") as parent:
+                turn(parent, 0, 120_000, 50_000, key="shared")
+            turn(log, 0, 120_000, 50_000, key="shared", inherited=True)
+        turn(log, 1, 170_000, 5_000)
+        turn(log, 2, 175_000, 5_000)
+    sql = "SELECT usd_saving, count FROM what_if WHERE (run, scenario) = ('fork', 'compact_100k')"
+    # Three compactions from 100,000 to 70,000 came before it, so each request reads 90,000 fewer.
+    assert query(sql, *with_rates(tmp_path, CARDS)) == [{"usd_saving": D("0.18"), "count": 0}]
+
+
 def test_a_fork_after_a_pause_is_replayed_like_a_resumption(rows):
     assert savings(rows, "cache_1h", "forked") == [90_000 * D("11.5") - 92_000 * D("7.5")]
     assert rows["forked", "cache_1h"]["basis"] == "estimate"

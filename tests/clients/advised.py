@@ -8,11 +8,9 @@ import json
 import re
 import sys
 import time
-import tomllib
 from pathlib import Path
 
 import kept
-import tomli_w
 from jailed import KEY, Rig, start_loopback
 
 from ledgerpress.lab.provider.server import scripted_provider
@@ -39,15 +37,25 @@ def pi(rig):
 COMMANDS = {"claude": kept.claude, "codex": kept.codex, "opencode": opencode, "pi": pi}
 
 
+def typed_into(config, line, place):
+    """As a person would, in a file that ends with a table: at its end, unless the place says otherwise."""
+    config += '[projects."/elsewhere"]\ntrust_level = "trusted"\n'
+    if place == "above any [table]":
+        return f"{line}\n{config}"
+    return f"{config}{place.removeprefix('under ')}\n{line}\n"
+
+
 def follow(rig, setting):
     for part in setting.split(", and "):
         text, _, name = part.partition(" in ")
         if name:
+            name, _, place = name.partition(", ")
             path = rig.home / name[2:] if name.startswith("~/") else rig.project / name
-            load, dump = (
-                (tomllib.loads, tomli_w.dumps) if path.suffix == ".toml" else (json.loads, json.dumps)
-            )
-            rig.write(path, dump(merged(load(path.read_text()) if path.exists() else {}, load(text))))
+            if path.suffix == ".toml":
+                rig.write(path, typed_into(path.read_text(), text, place))
+            else:
+                old = json.loads(path.read_text()) if path.exists() else {}
+                rig.write(path, json.dumps(merged(old, json.loads(text))))
         elif text.startswith("unset "):
             del rig.env[text.removeprefix("unset ")]
         else:

@@ -7,7 +7,12 @@ WITH cut AS (
         undone.*, trials.* EXCLUDE (window_id),
         grown + coalesce(given_back_tokens, 0) AS uncut,
         greatest(cut_by(uncut, limit_tokens, left_tokens), cleared.cut_tokens) AS cut_in_all,
-        greatest(cut_by(uncut - greatest(grown - grown_before, 0), limit_tokens, left_tokens), cleared.cut_tokens) AS cut_before,
+        continues_parent AND previous_prompt IS NULL AS opens_fork,
+        -- The history that a fork begins with would have been compacted in its parent, which pays for that.
+        if(
+            opens_fork, cut_in_all,
+            greatest(cut_by(uncut - greatest(grown - grown_before, 0), limit_tokens, left_tokens), cleared.cut_tokens)
+        ) AS cut_before,
         NOT is_gemini OR asked_at IS NOT NULL AS can_cut,
         if(is_gemini, least(grown, bare_tokens + grown - asked_at), 0) AS uncuttable,
         if(is_gemini, least(grown_before, bare_tokens + grown_before - asked_before), 0) AS uncuttable_before
@@ -38,6 +43,7 @@ cached AS (
         *,
         CASE
             WHEN compacts THEN least(size, kept_read_tokens, if(warm OR auto_compacted, NULL, cache_read))
+            WHEN opens_fork THEN greatest(size - prompt + cache_read, 0)
             WHEN auto_compacted AND reads AND expired IS NOT true THEN size - arrived
             -- A clearing breaks a smaller window as far from its end, though not in what the summary left.
             WHEN step < 0 AND NOT warm AND size < prompt THEN least(cache_read, size, greatest(size - prompt + cache_read, left_tokens))

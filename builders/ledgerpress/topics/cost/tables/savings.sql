@@ -32,8 +32,8 @@ filled AS (
     SELECT
         *,
         len([opening FOR opening IN openings IF threshold_tokens < opening.least_threshold_tokens]) AS cramped_runs,
-        -- A reseller puts the maker before the model, and these write its version with a point.
-        regexp_extract(used.model, '.*/') || if(
+        -- A reseller puts the maker before the model, Bedrock the region too, and these write its version with a point.
+        regexp_extract(used.model, '.*/|^(\w+\.)?anthropic\.') || if(
             used.provider IN ('openrouter', 'vercel', 'github-copilot'), regexp_replace(used.cheaper, '(\d)-(\d)$', '\1.\2'), used.cheaper
         ) AS cheaper_as_sold,
         -- One pass fills the blanks, so that a name from a log is never taken for one.
