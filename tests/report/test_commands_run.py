@@ -21,6 +21,10 @@ def scripted(text, nth):
     return f"Script completed\nWall time 0.{nth} seconds\nOutput:\n\n{text}"
 
 
+def grouped(text, nth):
+    return f"Output: {text or '(empty)'}\nProcess Group PGID: 4102{nth}"
+
+
 STAMPED = {
     "codex": unified,
     "codex shell": lambda text, nth: f"Exit code: 0\nWall time: 1.{nth} seconds\nOutput:\n{text}",
@@ -31,10 +35,8 @@ STAMPED = {
     "early codex": lambda text, nth: json.dumps(
         {"output": text, "metadata": {"exit_code": 0, "duration_seconds": nth / 10}}
     ),
-    "gemini": lambda text, nth: f"Output: {text or '(empty)'}\nProcess Group PGID: 4102{nth}",
-    "gemini wrapped": lambda text, nth: (
-        f"<untrusted_context>\nOutput: {text or '(empty)'}\nProcess Group PGID: 4102{nth}\n</untrusted_context>"
-    ),
+    "gemini": grouped,
+    "gemini wrapped": lambda text, nth: f"<untrusted_context>\n{grouped(text, nth)}\n</untrusted_context>",
 }
 
 

@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 _VIEW_MARK = "/* view */"
 # The index keeps these. A run's rows depend only on the sources related to it, and hold no place or label.
 PER_RUN_MARK = "/* per run */"
-# Most logs have no rows of the relation that this names, and planning a query costs more than running it.
+# Most logs have no rows of the relation or step that this names, and planning costs more than running.
 EMPTY_WITHOUT_MARK = re.compile(r"/\* empty without (\w+) \*/")
 _COLUMNS = msgspec.json.Decoder(dict[str, str])
 # A part takes its own rows of these, which is quicker than making them.
@@ -98,6 +98,7 @@ class Tables:
         self._warehouse = warehouse
         self._tasks = tasks
         self._made: set[str] = set()
+        self._empty_steps: set[str] = set()
         self._depths: dict[str, int] = {}
         self._users_sql = UsersSql(self, inputs, warehouse)
         self._defined = definitions(inputs.study.config.topics)
@@ -249,7 +250,8 @@ class Tables:
             self._make_all([] if name == "log_runs" else ["log_runs"])
             self._warehouse.make(name)
         elif step := self._defined.steps.get(name):
-            rows = step.build(self)
+            if not (rows := step.build(self)):
+                self._empty_steps.add(name)
             self._warehouse.store(name, {**step.columns, **step.more_columns(rows)}, rows)
         elif sql := self._defined.sql.get(name):
             self._make_from(name, sql)
@@ -267,12 +269,18 @@ class Tables:
             query = self._connection.sql(sql)
             return dict(zip(query.columns, map(str, query.types), strict=True))
 
-        if (needed := EMPTY_WITHOUT_MARK.search(sql)) and self._warehouse.lacks(needed[1]):
+        if (needed := EMPTY_WITHOUT_MARK.search(sql)) and self._lacks(needed[1]):
             self._warehouse.store(name, recalled(("columns", sql), _COLUMNS, columns), [])
         else:
             make_those_below()
             kind = self._warehouse.wide if _VIEW_MARK in sql else "TABLE"
             self._warehouse.with_memory(self._connection.execute, f'CREATE {kind} "{name}" AS\n{sql}')
+
+    def _lacks(self, name: str) -> bool:
+        if name in RELATIONS:
+            return self._warehouse.lacks(name)
+        self._make_all([name])
+        return name in self._empty_steps
 
     def _depth(self, name: str) -> int:
         if name not in self._depths:

@@ -25,7 +25,7 @@ _NEVER_LOGS = frozenset({".txt", ".md", ".png", ".jpg", ".pdf"})
 MEMORY_DIR, SALT_FILE = ".policy-memory", ".salt"
 # How these clients begin nearly every log. Asking the formats before them would load each, and slow a search.
 _USUAL_OPENINGS = {
-    "pi": (b'{"type":"session","version":',),
+    "pi": (b'{"type":"session","version":', b'{"type":"session","id":'),
     "claude-code": (
         b'{"parentUuid":',
         *(b'{"type":"%b",' % kind for kind in (b"file-history-snapshot", b"queue-operation", b"summary")),
@@ -67,7 +67,7 @@ def _format(name: str) -> Format:
     return kind
 
 
-# Asking imports every reader, so these two answers are remembered.
+# Asking imports every reader, so these answers are remembered.
 @remembered
 def _format_names() -> list[str]:
     return list(formats())
@@ -77,6 +77,18 @@ def _format_names() -> list[str]:
 def reopen_commands() -> dict[str, tuple[str, tuple[str, str] | None]]:
     """By format, its `reopen` and its `archive`."""
     return {name: (kind.reopen, kind.archive) for name, kind in formats().items() if kind.reopen}
+
+
+def usual_places() -> dict[str, tuple[Place, ...]]:
+    """By client. A plug-in may work its own out as it loads, so with any they are asked for afresh."""
+    return _usual_places() if plugins.outside("readers") else _remembered_usual_places()
+
+
+def _usual_places() -> dict[str, tuple[Place, ...]]:
+    return {name: kind.usual for name, kind in formats().items() if kind.usual}
+
+
+_remembered_usual_places = remembered(_usual_places)
 
 
 def titles_kept_apart(sources: Sequence[Source]) -> Titles:
@@ -103,19 +115,18 @@ def discover(paths: Sequence[Path]) -> Found:
 
 def usual_folders() -> list[tuple[str, Path]]:
     """Each client with each folder in which it would keep its logs, whether or not there is one."""
-    return list(dict.fromkeys((name, folder) for name, _, folder in _usual_places()))
+    return list(dict.fromkeys((name, folder) for name, _, folder in _placed_folders()))
 
 
 def discover_usual() -> tuple[Found, list[tuple[str, Path]]]:
     """The logs in the clients' usual folders, and the folders that held any. Raises InputError if none do."""
     closed: list[Path] = []
     files_under: dict[tuple[str, Path], list[Path]] = {each: [] for each in usual_folders()}
-    for name, place, folder in _usual_places():
+    for name, place, folder in _placed_folders():
         files_under[name, folder] += (file for path in place.paths(folder) for file in _files(path, closed))
     # Clients also keep tool output and notes there, which may be anything and are nobody's evidence.
     files = {file for file in chain(*files_under.values()) if file.suffix not in _NEVER_LOGS}
-    clients = [name for name, kind in formats().items() if kind.usual]
-    found = _with_closed(recognise(files, files, clients), closed)
+    found = _with_closed(recognise(files, files, list(usual_places())), closed)
     if not found.sources:
         places = ", ".join(shown(folder) for _, folder in files_under)
         cause = f"no logs were found in the usual folders ({places})" if places else "there is no home folder"
@@ -125,10 +136,10 @@ def discover_usual() -> tuple[Found, list[tuple[str, Path]]]:
     return found, [place for place, files in files_under.items() if claimed.intersection(files)]
 
 
-def _usual_places() -> list[tuple[str, Place, Path]]:
-    kinds = sorted(formats().items())
+def _placed_folders() -> list[tuple[str, Place, Path]]:
+    clients = sorted(usual_places().items())
     return [
-        (name, place, folder) for name, kind in kinds for place in kind.usual for folder in place.folders()
+        (name, place, folder) for name, places in clients for place in places for folder in place.folders()
     ]
 
 

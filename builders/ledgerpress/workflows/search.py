@@ -15,9 +15,9 @@ from ledgerpress.readers.discovery import (
     Found,
     discover,
     discover_usual,
-    formats,
     reopen_commands,
     titles_kept_apart,
+    usual_places,
 )
 from ledgerpress.readers.source import Titles
 from ledgerpress.remembered import remembering
@@ -45,8 +45,9 @@ def search(paths: Sequence[Path], absolute: bool = False) -> Findings:
             found = discover([path.absolute() for path in paths] if absolute else paths)
             return Findings(paths, found, titles=titles_kept_apart(found.sources))
         found, usual = discover_usual()
+        by_client = usual_places()
     # A client's folder can hold much else, so only the parts of it that were searched count as named.
-    places = [(place, folder) for client, folder in usual for place in formats()[client].usual]
+    places = [(place, folder) for client, folder in usual for place in by_client[client]]
     searched = (path for place, folder in places if folder in place.folders() for path in place.paths(folder))
     return Findings(list(dict.fromkeys(searched)), found, usual, titles_kept_apart(found.sources))
 

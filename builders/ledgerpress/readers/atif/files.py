@@ -135,10 +135,10 @@ def _files_in(folder: Path) -> list[Path]:
 
 
 def _own_logs(folder: Path) -> list[Path]:
-    from ledgerpress.readers.discovery import formats, recognise
+    from ledgerpress.readers.discovery import recognise, usual_places
 
     beside = _files_in(folder)
-    clients = [name for name, kind in formats().items() if kind.usual]
+    clients = list(usual_places())
     return [file for source in recognise(beside, beside, clients).sources for file in source.files]
 
 

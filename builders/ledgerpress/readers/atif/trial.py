@@ -95,9 +95,9 @@ def _read_step(source: Source, files: tuple[Path, ...], trial: Trial | None, bil
 
 def _of_the_client(source: Source, bill_only: bool) -> Iterable[Record]:
     """It has what a conversion loses, such as compactions and the lifetimes of cache writes."""
-    from ledgerpress.readers.discovery import formats, read, recognise
+    from ledgerpress.readers.discovery import read, recognise, usual_places
 
-    clients = [name for name, kind in formats().items() if kind.usual]
+    clients = list(usual_places())
     parts = {file: part for part, file in enumerate(source.files)}
     others = [file for file in source.files if not is_trajectory(file)]
     for log in recognise(others, others, clients).sources if others else ():

@@ -187,22 +187,28 @@ def _stand_in_header(path: Path) -> SessionLine:
 
 def _find_parents(logs: dict[str, Log]) -> None:
     """pi-subagents keeps a child in a folder named for its parent. Else the parent's result must tell."""
+    folder_of = cache(Path.absolute)
     by_file = {
-        file.absolute().with_name(file.name.partition(".jsonl")[0]): log
+        (folder_of(file.parent), file.name.partition(".jsonl")[0]): log
         for log in logs.values()
         for file in log.files
     }
-    for log in logs.values():
-        for folder in log.files[0].absolute().parents:
-            match = _FOLDER_NAME.fullmatch(folder.name)
-            above = by_file.get(folder) or (logs.get(match[1]) if match and match[1] != match[0] else None)
-            if above and log not in above.line():
-                log.parent = above
-                break
+
+    @cache
+    def named_above(folder: Path) -> list[Log]:
+        """The sessions for which this folder and those above it are named, nearest first."""
+        match = _FOLDER_NAME.fullmatch(folder.name)
+        named = by_file.get((folder.parent, folder.name))
+        named = named or (logs.get(match[1]) if match and match[1] != match[0] else None)
+        return [*filter(None, [named]), *(named_above(folder.parent) if folder.name else ())]
+
+    folders = {log: folder_of(log.files[0].parent) for log in logs.values()}
+    for log, folder in folders.items():
+        log.parent = next((above for above in named_above(folder) if log not in above.line()), None)
     # Only a fork, a file that is not where Pi would put it, or a session that began while its neighbour ran
     # can be a child. So few files are searched.
     loose = [log for log in logs.values() if log.parent is None]
-    is_usual = {log: _is_in_usual_place(log.files[0]) for log in logs.values()}
+    is_usual = {log: _is_in_usual_place(log.files[0], folder) for log, folder in folders.items()}
     strays = [log for log in loose if not is_usual[log]]
     forks: dict[str | None, list[Log]] = {}
     for log in loose:
@@ -273,8 +279,8 @@ def _usage_in(file: Path) -> list[_Call]:
     return calls
 
 
-def _is_in_usual_place(file: Path) -> bool:
-    return session_named_by(file.name) is not None and file.absolute().parent.name.startswith("--")
+def _is_in_usual_place(file: Path, folder: Path) -> bool:
+    return session_named_by(file.name) is not None and folder.name.startswith("--")
 
 
 def _entries(file: Path, holding: bytes = b"") -> Iterator[SessionLine]:

@@ -1,5 +1,5 @@
 -- What each run paid for fast mode or priority service, over the same tokens at standard speed.
-/* per run */
+/* per run */ /* empty without _standard_rates */
 WITH fast AS (
     SELECT run, usd_card - price_of(requests, standard.paid) AS usd
     FROM _priced AS requests
