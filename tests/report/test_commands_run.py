@@ -68,6 +68,7 @@ def test_a_story_quotes_what_a_command_printed_and_the_file_is_named(tmp_path):
     assert "src/a.py (2 times)" in text
 
 
+@pytest.mark.long
 def test_a_file_is_named_only_where_a_command_shows_nothing_else(tmp_path):
     script = "text((await tools.exec_command({{cmd: {}}})).output);"
     named = {

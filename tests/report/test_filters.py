@@ -263,6 +263,7 @@ def test_a_period_keeps_the_bill_of_stated_totals_that_began_in_it(tmp_path):
     assert report(table, "--since", "2026-03-02")["totals"]["usd"] == 10
 
 
+@pytest.mark.long
 def test_the_page_of_large_logs_heeds_what_bears_on_its_sessions_from_outside(tmp_path, monkeypatch):
     """Out of the period are a run's better evidence, the exam's question and a folder that cannot be read."""
     logs = tmp_path / "logs"

@@ -39,14 +39,17 @@ def test_bad_input_is_told_once_and_as_it_is_without_a_fork(tmp_path):
         assert (done.returncode, done.stderr) == (2, run("report", *arguments, expect=2).stderr)
 
 
-def test_a_later_report_is_the_same_and_loads_no_other_reader_or_price_list(tmp_path, monkeypatch):
+@pytest.mark.parametrize("is_named", [True, False])
+def test_a_later_report_is_the_same_and_loads_no_other_reader_or_price_list(tmp_path, monkeypatch, is_named):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     log = ClaudeLog("session")
     log.user("Go on")
     log.reply("first", usage(5, 0, 60_000, 10), "Done.")
-    log.save(tmp_path / "logs")
-    first, later = (python("-v", "-m", "ledgerpress", "report", tmp_path / "logs") for _ in range(2))
-    assert first.stdout == later.stdout == run("report", tmp_path / "logs").stdout
+    log.save(tmp_path / "projects")
+    paths = [tmp_path / "projects"] * is_named
+    first, later = (python("-v", "-m", "ledgerpress", "report", *paths) for _ in range(2))
+    assert first.stdout == later.stdout == run("report", *paths).stdout
     for module in ("'ledgerpress.readers.codex'", "'genai_prices'"):
         assert module in first.stderr and module not in later.stderr
 

@@ -23,7 +23,7 @@ from ledgerpress.scratch import scratch_folder
 from ledgerpress.warehouse.cache import PackCache
 from ledgerpress.warehouse.engine import connect
 from ledgerpress.warehouse.ingest import Packed, ingest, size_bytes
-from ledgerpress.warehouse.packing import Database, Depth
+from ledgerpress.warehouse.packing import Depth
 from ledgerpress.warehouse.relations import RELATIONS, Relation
 from ledgerpress.warehouse.statements import identifier, is_nameable, listed, quoted, quoted_path, statement
 
@@ -138,13 +138,9 @@ class Warehouse:
             set_up(database := _connect(self.scratch, self._reading, logs_bytes), has_time)
             return database
 
-        def on_start(has_time: bool) -> Database:
-            started.append(thread.submit(start, has_time))
-            return started[0].result
-
         started: list[Future[duckdb.DuckDBPyConnection]] = []
         with ThreadPoolExecutor(1) as thread:
-            packed = self._ingest(self.bill_depth, on_start)
+            packed = self._ingest(self.bill_depth, lambda slow: started.append(thread.submit(start, slow)))
             # Waited for here, since after an interrupted join Python would exit with DuckDB still running.
             return packed, started[0].result()
 
@@ -306,7 +302,7 @@ class Warehouse:
             statement("raw", wide=wide, name=table, columns=columns, rows=rows, depth=depth.value)
         )
 
-    def _ingest(self, depth: Depth, on_start: Callable[[bool], Database | None] = lambda _: None) -> Packed:
+    def _ingest(self, depth: Depth, on_start: Callable[[bool], object] = lambda _: None) -> Packed:
         if self._whole:
             return self._whole._share(depth, self._sources)
         reading = self._reading

@@ -18,7 +18,7 @@ from ledgerpress.readers.source import Source
 from ledgerpress.remembered import file_stamp
 from ledgerpress.warehouse.batches import Batch, dealt, shared
 from ledgerpress.warehouse.cache import PackCache
-from ledgerpress.warehouse.packing import Database, Depth, write_pack
+from ledgerpress.warehouse.packing import Depth, write_pack
 from ledgerpress.warehouse.workers import cores, process_pool
 
 # Each batch costs some planning, but DuckDB holds all of one's text while it converts it.
@@ -52,7 +52,7 @@ def ingest(
     scratch: Path,
     cache: PackCache | None,
     executor: Executor | None,
-    on_start: Callable[[bool], Database | None] = lambda _: None,
+    on_start: Callable[[bool], object] = lambda _: None,
     in_any_order: bool = False,
 ) -> Packed:
     """`sources` come with their sizes in bytes. Their packs go in `scratch`.
@@ -79,10 +79,8 @@ def ingest(
     folders = [scratch / f"{depth.value}-{index}" for index in range(len(batches))]
     unsteady: set[int] = set()
     with pool as workers, progress("Reading", unread_bytes) as advance:
-        tasks = batches, [depth] * len(batches), folders
-        results = workers and workers.map(_read, *tasks)
-        database = on_start(workers is not None)
-        results = results or map(functools.partial(_read, database=database), *tasks)
+        results = (workers.map if workers else map)(_read, batches, [depth] * len(batches), folders)
+        on_start(workers is not None)
         for folder, (taken, text_free) in zip(folders, results, strict=True):
             if not taken:
                 continue
@@ -96,12 +94,10 @@ def ingest(
     return Packed(packs, numbers, unsteady, {file for pack in packs for file in pack.iterdir()})
 
 
-def _read(
-    batch: Batch, depth: Depth, folder: Path, database: Database | None = None
-) -> tuple[list[int], bool]:
+def _read(batch: Batch, depth: Depth, folder: Path) -> tuple[list[int], bool]:
     """A worker's task. Returns the sources that it took, by number, and whether their pack holds no text."""
     to_read, taken = tee(batch.take())
-    text_free = write_pack(to_read, depth, folder, database)
+    text_free = write_pack(to_read, depth, folder)
     return [number for number, _ in taken], text_free
 
 

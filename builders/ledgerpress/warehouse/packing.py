@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from enum import Enum
@@ -26,8 +26,6 @@ from ledgerpress.warehouse.statements import quoted, quoted_path, statement
 _BY_RECORD = {relation.record: relation for relation in RELATIONS.values()}
 _ENCODER = msgspec.json.Encoder()
 _USUAL_LINE_BYTES = 2**20
-# Waits for one to start.
-Database = Callable[[], duckdb.DuckDBPyConnection]
 
 
 class Depth(Enum):
@@ -38,14 +36,8 @@ class Depth(Enum):
     TEXT = "text"
 
 
-def write_pack(
-    batch: Iterable[tuple[int, Source]], depth: Depth, folder: Path, database: Database | None = None
-) -> bool:
-    """Write the records of numbered sources into `folder`. Returns whether they hold no text.
-
-    Starting DuckDB costs as much as converting a batch, so a `database` that is starting anyway is used,
-    but not for text: one large log's can pass its memory limit.
-    """
+def write_pack(batch: Iterable[tuple[int, Source]], depth: Depth, folder: Path) -> bool:
+    """Write the records of numbered sources into `folder`. Returns whether they hold no text."""
     folder.mkdir(parents=True, exist_ok=True)
     streams: dict[Relation, BinaryIO] = {}
     longest_line_bytes = 0
@@ -57,12 +49,19 @@ def write_pack(
                 streams[relation].write(lines)
                 if len(lines) > _USUAL_LINE_BYTES:
                     longest_line_bytes = max(longest_line_bytes, *map(len, lines.split(b"\n")))
-    converter = database() if database and depth is not Depth.TEXT else _converter_of(os.getpid())
-    with converter.cursor() as connection:
+    with converter().cursor() as connection:
         for relation in streams:
             _convert(connection, relation, _lines_file(relation, folder), longest_line_bytes)
     # An exam cannot be graded without its words, so they are kept at every depth.
     return depth is not Depth.TEXT and not any(relation.record in (Question, Answer) for relation in streams)
+
+
+def converter() -> duckdb.DuckDBPyConnection:
+    """One for each process, since starting DuckDB costs as much as converting a batch.
+
+    The warehouse's own would not do: one large log's text can pass its memory limit.
+    """
+    return _converter_of(os.getpid())
 
 
 @cache

@@ -25,7 +25,7 @@ from ledgerpress.readers.lines import read_head
 from ledgerpress.study import Config, Study
 from ledgerpress.warehouse.database import NamedSource, Reading
 from ledgerpress.warehouse.ingest import size_bytes
-from ledgerpress.warehouse.packing import Depth
+from ledgerpress.warehouse.packing import Depth, converter
 from ledgerpress.workflows.search import Findings, is_first_search, remembering_logs, search
 
 # The lab leaves the card for its invented model under this name, beside its ledgers.
@@ -112,6 +112,8 @@ def warm_up() -> None:
     # Later, the prices that were used are remembered.
     if is_first_search():
         load_price_lists()
+    else:
+        converter()
 
 
 def _topics() -> tuple[str, ...]:
