@@ -51,6 +51,19 @@ def test_fast_mode_leaks_what_it_costs_over_standard_speed_loose_and_sealed(tmp_
     assert "$1.05  Surcharge for fast mode" in run("report", tmp_path / "logs").stdout
 
 
+def test_a_fast_model_leaks_too_and_a_missing_standard_card_is_no_zero(tmp_path):
+    with ledger(tmp_path) as log:
+        tokens = {"input_fresh": 10_000, "output": 2_000, "at_ms": noon_ms("2026-09-10")}
+        log.request(**tokens, model="claude-opus-4-8-fast", provider="anthropic")
+        log.request(**tokens, model="grok-4-fast", provider="xai")
+        log.request(**tokens, modifier="fast")
+    only_fast = f'version = 1\n[[card]]\nmodel = "{MODEL}"\nmodifier = "fast"\ninput = 9\noutput = 9'
+    [leak] = query("FROM actions WHERE action = 'fast'", *with_rates(tmp_path, only_fast))
+    # Opus 4.8 takes twice its $0.10 when fast.
+    assert (leak["count"], leak["usd"]) == (1, D("0.1"))
+    assert leak["title"].endswith("as far as known")
+
+
 def test_a_recorded_cost_that_differs_from_the_card_is_no_surcharge(tmp_path):
     with ledger(tmp_path) as log:
         log.request(input_fresh=10_000, output=0, usd=0.25)

@@ -36,7 +36,8 @@ _PARTS = {
 # The rows behind a leak, where its table has many others or only sums.
 _EVIDENCE = {
     "long_context": "SELECT run, request, prompt, usd, usd_base, file, line FROM requests WHERE long_context",
-    "fast": "SELECT run, modifier, usd, file, line FROM requests WHERE modifier ~ '.*(fast|priority).*'",
+    "fast": "SELECT run, model, modifier, usd, file, line FROM requests "
+    "WHERE concat(model, modifier) ~ '.*(fast|priority).*'",
     "out_of_band": "SELECT run, kind, model, usd, file, line FROM requests WHERE kind <> 'conversation'",
     "rereads": "FROM repeated_results ORDER BY usd_estimated DESC",
 }

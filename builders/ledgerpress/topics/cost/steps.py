@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import lru_cache
@@ -15,7 +16,7 @@ from ledgerpress.prices.cards import TOKEN_RATES, Card, Peak, dump_card, load_ra
 from ledgerpress.prices.credit import credited, origin_of
 from ledgerpress.prices.formula import RATES_TYPE, per_token
 from ledgerpress.prices.published import MAKERS_PRICE, ROUTERS_PRICE
-from ledgerpress.prices.rules import WINDOW_TOKENS, cheaper_models, offered_part
+from ledgerpress.prices.rules import WINDOW_TOKENS, cheaper_models, has_modes, offered_part
 from ledgerpress.study import Reprice
 from ledgerpress.topics.cost.clearings import CLEARED_SPANS
 
@@ -44,7 +45,8 @@ _ANY_SUBAGENT = """
     WHERE coalesce(agent, context) <> 'main' LIMIT 1
 """
 _PEAK_PROMPT = "SELECT max(peak_priced_prompt) AS tokens FROM _request_sums WHERE model = $model"
-_FAST = frozenset({"fast", "priority"})
+_FAST = frozenset({"fast", "ultrafast", "priority"})
+_FAST_SUFFIX = re.compile(rf"-(?:{'|'.join(_FAST)})(?=$| ?\[)", re.IGNORECASE)
 _per_token = lru_cache(maxsize=1024)(per_token)
 
 
@@ -113,18 +115,19 @@ def standard_lookups(workspace: Workspace) -> Iterator[tuple[Row, Lookup]]:
     """The cards that would have priced fast requests at standard speed, in the same region."""
     for key in workspace.rows("FROM _price_keys"):
         model, provider, day, modifier = lookup(key)
-        if not _FAST.isdisjoint(parts := (modifier or "").lower().split("+")):
-            yield key, (model, provider, day, "+".join(part for part in parts if part not in _FAST) or None)
-
-
-def _standard_quotes(workspace: Workspace) -> Iterator[tuple[Row, Lookup, Quote]]:
-    for key, asked in standard_lookups(workspace):
-        if quote := workspace.prices.quote(*asked):
-            yield key, asked, quote
+        name = _FAST_SUFFIX.sub("", model) if model and has_modes(model) else model
+        parts = (modifier or "").lower().split("+")
+        if model and (name != model or not _FAST.isdisjoint(parts)):
+            yield key, (name, provider, day, "+".join(part for part in parts if part not in _FAST) or None)
 
 
 def _standard_rates(workspace: Workspace) -> list[Row]:
-    return [row for key, _, quote in _standard_quotes(workspace) for row in rate_rows(key, quote.rates)]
+    """A card with no rates stands in for a missing one, so that the surcharge is unknown and not left out."""
+    return [
+        row
+        for key, asked in standard_lookups(workspace)
+        for row in rate_rows(key, workspace.prices.rates_for(*asked) or Card(model=key["model"]))
+    ]
 
 
 def _quotes(workspace: Workspace) -> Iterator[tuple[Row, Quote]]:
@@ -163,9 +166,9 @@ def _rate_cards(workspace: Workspace) -> list[Row]:
     """A card used only by a repricing or a what-if is listed if it could pass for a published one."""
     used = [row for key, quote in _quotes(workspace) for row in _card_rows(lookup(key), quote)]
     others = [(asked, quote) for _, _, asked, quote in _scenario_quotes(workspace)]
-    others += [
-        (asked, quote) for _, asked, quote in (*_cheaper_quotes(workspace), *_standard_quotes(workspace))
-    ]
+    others += [(asked, quote) for _, asked, quote in _cheaper_quotes(workspace)]
+    standard = (asked for _, asked in standard_lookups(workspace))
+    others += [(asked, quote) for asked in standard if (quote := workspace.prices.quote(*asked))]
     tried = (row for asked, quote in others for row in _card_rows(asked, quote))
     return used + [row for row in tried if row["origin"] in ("edited", "unchecked") or row["alias_for"]]
 
