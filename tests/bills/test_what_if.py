@@ -285,6 +285,13 @@ def test_a_fork_does_not_pay_to_compact_the_history_that_it_began_with(tmp_path,
     assert query(sql, *with_rates(tmp_path, CARDS)) == [{"usd_saving": D("0.18"), "count": 0}]
 
 
+def test_a_cold_fork_writes_only_what_its_parent_would_have_kept(tmp_path):
+    with ledger(tmp_path, "fork", parent_run="parent") as log:
+        turn(log, 1, 10_000, 165_000)
+    sql = "SELECT usd_saving, count FROM what_if WHERE scenario = 'compact_100k'"
+    assert query(sql, *with_rates(tmp_path, CARDS)) == [{"usd_saving": D("0.09") * D("12.5"), "count": 0}]
+
+
 def test_a_fork_after_a_pause_is_replayed_like_a_resumption(rows):
     assert savings(rows, "cache_1h", "forked") == [90_000 * D("11.5") - 92_000 * D("7.5")]
     assert rows["forked", "cache_1h"]["basis"] == "estimate"

@@ -55,7 +55,7 @@ SELECT
     -- A side question or a summary follows the main conversation's settings, wherever it is logged.
     agent <> 'main' AND NOT only_asides AS subagent,
     begins_here AND NOT subagent AND parent_run IS NULL AS opens_session,
-    found_history AND NOT subagent AND parent_run IS NOT NULL AS continues_parent,
+    NOT subagent AND parent_run IS NOT NULL AS continues_parent,
     -- Any other window may begin with another's history, as may a session with a larger opening that it found cached.
     opens_session AND (NOT found_history OR least_prompt <= 70000) AS shows_opening,
     if(shows_opening, least_prompt, least(least_prompt, 50000)) AS opening_tokens,

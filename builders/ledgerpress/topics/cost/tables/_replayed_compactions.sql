@@ -43,7 +43,7 @@ cached AS (
         *,
         CASE
             WHEN compacts THEN least(size, kept_read_tokens, if(warm OR auto_compacted, NULL, cache_read))
-            WHEN opens_fork THEN greatest(size - prompt + cache_read, 0)
+            WHEN opens_fork AND cache_read > prompt / 2 THEN greatest(size - prompt + cache_read, 0)
             WHEN auto_compacted AND reads AND expired IS NOT true THEN size - arrived
             -- A clearing breaks a smaller window as far from its end, though not in what the summary left.
             WHEN step < 0 AND NOT warm AND size < prompt THEN least(cache_read, size, greatest(size - prompt + cache_read, left_tokens))
