@@ -214,7 +214,7 @@ class Message(Event, kw_only=True, tag="message"):
 
     `digest` is equal for equal text and `size_bytes` is its UTF-8 length; both outlive redaction. A tool
     result names the key of its `call`; `ephemeral` marks one that is to be withdrawn after one reply.
-    A result's digest may leave out the time or id that its client stamped it with.
+    A result's digest may leave out the time, id or path that its client stamped it with.
     """
 
     role: Role

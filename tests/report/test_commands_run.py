@@ -5,9 +5,10 @@ from decimal import Decimal as D
 
 import pytest
 
+from ledgerpress.press.report.calls import reread_files
 from support import query, report, run
 from support.codex_logs import Rollout, message, usage
-from support.pricing import MODEL, ledger, with_rates
+from support.pricing import MODEL, with_rates
 
 SOURCE = "retry_limit = 4821\n".ljust(4_000, "#")
 
@@ -36,6 +37,10 @@ STAMPED = {
         {"output": text, "metadata": {"exit_code": 0, "duration_seconds": nth / 10}}
     ),
     "gemini": grouped,
+    "cut short": lambda text, nth: (
+        text and f"...output truncated...\n\nFull output saved to: /a b/{nth}\n\n{text}"
+    ),
+    "cut at its end": lambda text, nth: text and f"{text}\n[Truncated. For full output see: /tmp/{nth}.txt]",
     "gemini wrapped": lambda text, nth: f"<untrusted_context>\n{grouped(text, nth)}\n</untrusted_context>",
 }
 
@@ -64,34 +69,66 @@ def test_a_time_that_the_command_itself_printed_tells_two_results_apart(tmp_path
 def test_a_story_quotes_what_a_command_printed_and_the_file_is_named(tmp_path):
     rollout_of(tmp_path, [unified(SOURCE, nth) for nth in range(3)])
     text = run("report", *with_rates(tmp_path), "--session", "t1").stdout
-    assert "After a result of exec_command: “retry_limit = 4821" in text
+    assert "After a result of exec_command (cat src/a.py): “retry_limit = 4821" in text
     assert "src/a.py (2 times)" in text
 
 
-@pytest.mark.long
-def test_a_file_is_named_only_where_a_command_shows_nothing_else(tmp_path):
-    script = "text((await tools.exec_command({{cmd: {}}})).output);"
-    named = {
-        "one.py": {"cmd": "cat one.py"},
-        "two.py": {"command": "sed -n '1,200p' two.py"},
-        "/src/three.py": {"command": ["bash", "-lc", "nl -ba /src/three.py | sed -n '5,90p'"]},
-        "four.py": script.format("'head -n 50 four.py'"),
-        "five.py": script.format('"cat five.py"'),
-    }
-    others = [{"cmd": "cat no.py other.py"}, {"cmd": "cat no.py | python"}, {"cmd": "cat no*.py"}]
-    others += [{"cmd": "make; cat no.py"}, script.format("'cat no.py'") + script.format("'make'")]
-    for wanted, calls in (*((name, [call]) for name, call in named.items()), (None, others)):
-        folder = tmp_path / str(wanted).replace("/", "")
-        with ledger(folder) as log:
-            for nth, arguments in enumerate(calls * 2):
-                call = log.tool_call(
-                    "exec", arguments=arguments if isinstance(arguments, dict) else {"input": arguments}
-                )
-                log.tool_result(call, f"{nth % len(calls)} {SOURCE}")
-                log.request(input_fresh=2_000, output=1)
-        text = run("report", *with_rates(folder)).stdout
-        assert "identical to an earlier one" in text
-        assert text.partition("unchanged (estimated)\n")[2].split()[1:2] == [wanted] * bool(wanted)
+SCRIPT = "text((await tools.exec_command({{cmd: {}}})).output);"
+
+
+def files_of(*calls, project="/src/app"):
+    repeats = [
+        {"run": "a", "grade": "recorded", "project": project, "address": None, "usd": 1}
+        | {"arguments": json.dumps(call)}
+        for call in calls
+    ]
+    return {row["file"]: row["rereads"] for row in reread_files(repeats, by_run=False)}
+
+
+@pytest.mark.parametrize(
+    ("call", "file"),
+    [
+        ({"cmd": "cat docs/résumé.md"}, "/src/app/docs/résumé.md"),
+        ({"cmd": "cat '(auth)'/page.tsx", "workdir": "/src/web"}, "/src/web/(auth)/page.tsx"),
+        ({"cmd": 'cat ~/"My Notes.md"'}, "~/My Notes.md"),
+        ({"command": "sed -n \"1,200p\" '[id]/a b.py'", "dir_path": "lib"}, "/src/app/lib/[id]/a b.py"),
+        ({"command": ["bash", "-lc", "nl -ba ../a.py | sed -n '5,90p'"]}, "/src/a.py"),
+        ({"command": ["cat", "/etc/a#b"]}, "/etc/a#b"),
+        (SCRIPT.format("'head -n 50 a.py'"), "/src/app/a.py"),
+        (SCRIPT.format(json.dumps('cat "a b.py"')), "/src/app/a b.py"),
+    ],
+)
+def test_a_command_that_shows_one_file_names_it(call, file):
+    assert files_of(call) == {file: 1}
+
+
+def test_no_other_command_names_a_file():
+    commands = [
+        "cat a b",
+        "cat a | python",
+        "cat a*",
+        "make; cat a",
+        "cat a\nmake",
+        "cat $A",
+        "cat 'a",
+        "cat",
+        "",
+    ]
+    others = [SCRIPT.format("'cat a'") + SCRIPT.format("'make'"), {"cmd": 7}, {"command": [1]}, [], None]
+    assert files_of(*({"cmd": command} for command in commands), *others) == {}
+
+
+def test_a_file_has_one_name_however_it_was_read_and_each_project_has_its_own(tmp_path):
+    for project, times in (("api", 3), ("web", 2)):
+        log = Rollout(project, model=MODEL, cwd=f"/src/{project}")
+        for nth in range(times):
+            log.tool(f"shell{nth}", unified(SOURCE, nth), cmd="cat ./README.md")
+            log.tool(f"read{nth}", f"1: {SOURCE}", "read", path=f"/src/{project}/README.md")
+            log.count(usage(20_000 + times, cached=19_000))
+        log.turn("Thanks.", usage(22_000 + times, cached=19_000))
+        log.save(tmp_path / "logs")
+    text = run("report", *with_rates(tmp_path)).stdout
+    assert "/src/api/README.md (4 times)" in text and "/src/web/README.md (2 times)" in text
 
 
 @pytest.mark.parametrize("summary", ["", "A file was read."])

@@ -20,7 +20,7 @@ TASK = "Read the notes for me"
 SAID = {SNAPSHOT, TASK, "Done.", "Looking.", "Weighing it.", "They say alpha.", "Reading the notes"}
 READ_NOTES = {"functionCall": {"name": "read_file", "args": {"file_path": "notes.txt"}}}
 READ_ABSENT = {"functionCall": {"name": "read_file", "args": {"file_path": "absent.txt"}}}
-COUNT = {"functionCall": {"name": "run_shell_command", "args": {"command": "seq 400"}}}
+COUNT = {"functionCall": {"name": "run_shell_command", "args": {"command": "seq 30000"}}}
 THOUGHT = {"text": "Weighing it.", "thought": True}
 
 

@@ -15,6 +15,7 @@ from operator import itemgetter
 from ledgerpress.analysis.tables import Tables
 from ledgerpress.press.report.advice import Advice
 from ledgerpress.press.report.breakdowns import breakdown, by_tool
+from ledgerpress.press.report.calls import reread_files
 from ledgerpress.press.report.notices import Notice, by_urgency
 from ledgerpress.press.report.reading_again import ReadText
 from ledgerpress.press.report.scope import Row, Scope, known_sessions, narrow, sql
@@ -167,14 +168,11 @@ class ReportModel:
         return {run["run"]: told.get(run["run"], Story()) for run in self.runs}
 
     def tools(self, by_run: bool = False) -> list[Row]:
-        return self._of_grades_or_runs("tools", by_run)
+        rows = self.part.rows(sql("tools"), {"by_run": by_run})
+        return rows if by_run else [{key: row[key] for key in row if key != "run"} for row in rows]
 
     def reread_files(self, by_run: bool = False) -> list[Row]:
-        return self._of_grades_or_runs("reread_files", by_run) if self.tables.has_text else []
-
-    def _of_grades_or_runs(self, query: str, by_run: bool) -> list[Row]:
-        rows = self.part.rows(sql(query), {"by_run": by_run})
-        return rows if by_run else [{key: row[key] for key in row if key != "run"} for row in rows]
+        return reread_files(self.part.rows(sql("reread_files")), by_run) if self.tables.has_text else []
 
     def groups(self, by: str) -> list[Row]:
         if by not in self._groups:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
 
+from ledgerpress.press.report.calls import command_of
 from ledgerpress.press.report.scope import Part, Row, sql
 
 _QUOTED_CHARACTERS = 240
@@ -80,7 +81,8 @@ def tell_stories(part: Part) -> dict[str, Story]:
         return {"event": event} | row | {key: number and story.steps[number - 1][key] for key in _OF_STEP}
 
     for row in part.rows(sql("breaks"), {"characters": _QUOTED_CHARACTERS}):
-        story = stories[row["run"]]
+        story, command = stories[row["run"]], command_of(row.pop("arguments"))
+        row["before_call"] = row["before_call"] or (command and command[:_QUOTED_CHARACTERS])
         story.breaks.append(
             placed("break", row) | {"kept_to_number": story.numbers.get(row["kept_to_request"])}
         )

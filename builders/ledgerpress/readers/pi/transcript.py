@@ -17,6 +17,7 @@ from ledgerpress.readers.pi.session import POSITIONS_PER_ENTRY, Session
 from ledgerpress.readers.pi.steps import Step
 from ledgerpress.readers.pi.window import Changes, Item, Window
 from ledgerpress.readers.source import measure
+from ledgerpress.readers.stamps import measure_result
 from ledgerpress.records import Message, Note, OfferedTool, Prefix, Record, Role, ToolCall, Visibility
 
 Cause = Literal["rotation", "withdrawal", "edit", "expansion", "failure"]
@@ -272,7 +273,9 @@ class Transcript:
         )
 
     def _message(self, step: Step, key: str, role: Role, text: str) -> Message:
-        size_bytes, digest = measure(text)
+        # Pi's only stamp closes with a bracket, and this is asked of nearly every line.
+        is_stamped = text[-1:] == "]" and role == "tool_result"
+        size_bytes, digest = measure_result(text) if is_stamped else measure(text)
         at_ms = epoch_ms(step.timestamp)
         # Spelt out, as `place` is slow for something that nearly every line needs.
         return Message(

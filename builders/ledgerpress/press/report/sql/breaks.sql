@@ -9,8 +9,13 @@ WITH broken AS (
 heard AS (
     SELECT
         messages.run, messages.context, messages.position, role, coalesce(messages.tool, calls.tool) AS tool,
-        -- Codex's header would fill the quotation.
-        regexp_replace(text, '^(.*\n)?Wall time:? [\d.]+ seconds\n(.*\n){0,3}?Output:\n\s*(\S)', '\3') AS printed,
+        -- A redacted call's address is a hash.
+        CASE WHEN text IS NOT NULL THEN address END AS address,
+        CASE WHEN calls.address IS NULL THEN arguments END AS arguments,
+        -- Codex's header, or Gemini CLI's, would fill the quotation.
+        regexp_replace(
+            text, '^(?:(?:.*\n)?Wall time:? [\d.]+ seconds\n(?:.*\n){0,3}?|<untrusted_context>\n)Output:\s+(\S)', '\1'
+        ) AS printed,
         left(printed, $characters) || if(length(printed) > $characters, '…', '') AS text,
         role = 'user' AS from_user
     FROM log_messages AS messages
@@ -33,6 +38,7 @@ SELECT
     broken.run, broken.request, at_ms, subagent, broken.cause, basis, after_rotation, rotation.kind AS after, idle_s,
     cache_age_s, cache_lifetime_s, tokens_lost, previous_prompt - prompt AS tokens_shrunk, usd, file, line,
     heard.role AS before_role, heard.tool AS before_tool, heard.text AS before_text,
+    heard.address AS before_call, heard.arguments,
     kept, kept_to_request, broken.change, broken.block, proofs.tool, proofs.before AS text_before,
     proofs.after AS text_after, words.what, words.fix, preceded_by, coalesce(settings, []) AS settings,
     how_long(cache_age_s) AS unused_for, leak_of(broken) AS leak

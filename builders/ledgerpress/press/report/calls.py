@@ -1,0 +1,84 @@
+"""What a tool call was for: the command that it ran, and the file that it read."""
+
+from __future__ import annotations
+
+import json
+import ntpath
+import posixpath
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Iterable
+
+from ledgerpress.press.report.scope import Row
+
+# Codex's `exec` takes a script, which calls its other tools.
+_SCRIPT_FIELD = re.compile(r"""\b(cmd|workdir)["']?:\s*(["'`])((?:\\.|(?!\2)[^\\])*)\2""")
+_SHOWS = re.compile(r"cat( -n)?|nl -ba|sed -n \d+,\d+p|(head|tail) -(n ?)?\d+")
+_NO_FILE = re.compile(r"^-|[*?$`{]|^[();<>|&]+$")
+
+
+def command_of(arguments: str | None) -> str | None:
+    given = _fields(arguments)
+    command = given.get("cmd") or given.get("command")
+    if isinstance(command, list) and all(isinstance(word, str) for word in command):
+        return command[2] if len(command) == 3 and command[1] in ("-c", "-lc") else shlex.join(command)
+    return command if isinstance(command, str) else None
+
+
+def reread_files(repeats: Iterable[Row], by_run: bool) -> list[Row]:
+    """Dearest first, over each grade or in each run."""
+    costs = defaultdict(list)
+    for row in repeats:
+        if file := _file_of(row):
+            costs[row["grade"], file, row["run"] if by_run else None].append(row["usd"])
+    files = [
+        {"file": file, "grade": grade, "run": run, "rereads": len(each), "usd_estimated": sum(known) or None}
+        for (grade, file, run), each in sorted(costs.items())
+        for known in [filter(None, each)]
+    ]
+    return sorted(files, key=lambda row: (row["grade"], -(row["usd_estimated"] or 0), -row["rereads"]))
+
+
+def _file_of(call: Row) -> str | None:
+    given = _fields(call["arguments"])
+    file: str | None = call["address"] or _file_shown(command_of(call["arguments"]) or "")
+    # An address may also be a fold's id, or a page's.
+    if not file or (call["address"] and not any("path" in name.lower() for name in given)):
+        return file
+    return _placed(call["project"], given.get("workdir") or given.get("dir_path"), file)
+
+
+def _fields(arguments: str | None) -> Row:
+    try:
+        given = json.loads(arguments or "{}")
+    except (ValueError, RecursionError):
+        # A recording keeps a script as it was sent.
+        given = arguments
+    if isinstance(given, str) and given.count("tools.") == 1:
+        fields = _SCRIPT_FIELD.findall(given)
+        return {name: re.sub(r"\\(.)", r"\1", text.replace("\\n", "\n")) for name, _, text in fields}
+    return given if isinstance(given, dict) else {}
+
+
+def _file_shown(command: str) -> str | None:
+    """Codex reads only through the shell. A command counts if all that it does is show some of one file."""
+    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    try:
+        words = list(lexer)
+    except ValueError:
+        return None
+    pipe = words.index("|") if "|" in words else len(words)
+    shown, cut = words[:pipe], words[pipe + 1 :]
+    if _SHOWS.fullmatch(" ".join(shown[:-1])) and (not cut or _SHOWS.fullmatch(" ".join(cut))):
+        return None if _NO_FILE.search(shown[-1]) else shown[-1]
+    return None
+
+
+def _placed(project: str | None, folder: object, file: str) -> str:
+    """So that one file has one name, and two projects' files have two."""
+    if file.startswith("~"):
+        return file
+    paths = ntpath if re.match(r"[A-Za-z]:\\", project or file) else posixpath
+    return str(paths.normpath(paths.join(project or "", folder if isinstance(folder, str) else "", file)))
