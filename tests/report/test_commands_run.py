@@ -45,10 +45,10 @@ STAMPED = {
 }
 
 
-def rollout_of(folder, results):
+def rollout_of(folder, results, command="cat src/a.py"):
     log = Rollout(model=MODEL)
     for nth, text in enumerate(results):
-        log.tool(f"call{nth}", text, "exec_command", cmd="cat src/a.py")
+        log.tool(f"call{nth}", text, "exec_command", cmd=command)
         log.count(usage(20_000, cached=0 if nth == 2 else 19_000))
     return log.save(folder / "logs")
 
@@ -71,6 +71,18 @@ def test_a_story_quotes_what_a_command_printed_and_the_file_is_named(tmp_path):
     text = run("report", *with_rates(tmp_path), "--session", "t1").stdout
     assert "After a result of exec_command (cat src/a.py): “retry_limit = 4821" in text
     assert "src/a.py (2 times)" in text
+
+
+def test_a_command_stays_text(tmp_path):
+    command = "cat '\x1b[2J<i>a</i>'"
+    rollout_of(tmp_path, [SOURCE] * 3, command)
+    asked = (*with_rates(tmp_path), "--session", "t1")
+    text = run("report", *asked, "--out", tmp_path / "out").stdout
+    assert text.count("[2J<i>a</i>") == 2 and "\x1b" not in text
+    assert "<i>a</i>" not in (tmp_path / "out/index.html").read_text()
+    assert [event["before_call"] for event in report(*asked)["story"] if event["event"] == "break"] == [
+        command
+    ]
 
 
 SCRIPT = "text((await tools.exec_command({{cmd: {}}})).output);"
@@ -114,7 +126,14 @@ def test_no_other_command_names_a_file():
         "cat",
         "",
     ]
-    others = [SCRIPT.format("'cat a'") + SCRIPT.format("'make'"), {"cmd": 7}, {"command": [1]}, [], None]
+    others = [
+        SCRIPT.format("'cat a'") + SCRIPT.format("'make'"),
+        {"cmd": 7},
+        {"command": [1]},
+        {"cmd": "cat \ud800"},
+        [],
+        None,
+    ]
     assert files_of(*({"cmd": command} for command in commands), *others) == {}
 
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import ntpath
 import posixpath
 import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable
+
+import msgspec
 
 from ledgerpress.press.report.scope import Row
 
@@ -51,7 +52,7 @@ def _file_of(call: Row) -> str | None:
 
 def _fields(arguments: str | None) -> Row:
     try:
-        given = json.loads(arguments or "{}")
+        given = msgspec.json.decode(arguments or "{}")
     except (ValueError, RecursionError):
         # A recording keeps a script as it was sent.
         given = arguments
