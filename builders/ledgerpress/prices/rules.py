@@ -52,11 +52,6 @@ def mode_factors(model: str) -> dict[str, Decimal]:
     return _MODES.get(_family(model), {}) | ({"fast": Decimal(6)} if first_fast else {})
 
 
-def has_modes(model: str) -> bool:
-    """Another maker's `-fast` is a model of its own."""
-    return _family(model) in _MODES
-
-
 def discounts_cache_reads(model: str) -> bool:
     return not re.match(r"gemini.*-pro\b", _name(model))
 

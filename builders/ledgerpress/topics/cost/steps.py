@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import lru_cache
@@ -16,7 +15,8 @@ from ledgerpress.prices.cards import TOKEN_RATES, Card, Peak, dump_card, load_ra
 from ledgerpress.prices.credit import credited, origin_of
 from ledgerpress.prices.formula import RATES_TYPE, per_token
 from ledgerpress.prices.published import MAKERS_PRICE, ROUTERS_PRICE
-from ledgerpress.prices.rules import WINDOW_TOKENS, cheaper_models, has_modes, offered_part
+from ledgerpress.prices.rules import WINDOW_TOKENS, cheaper_models, mode_factors, offered_part
+from ledgerpress.prices.spelling import Spelling
 from ledgerpress.study import Reprice
 from ledgerpress.topics.cost.clearings import CLEARED_SPANS
 
@@ -46,7 +46,6 @@ _ANY_SUBAGENT = """
 """
 _PEAK_PROMPT = "SELECT max(peak_priced_prompt) AS tokens FROM _request_sums WHERE model = $model"
 _FAST = frozenset({"fast", "ultrafast", "priority"})
-_FAST_SUFFIX = re.compile(rf"-(?:{'|'.join(_FAST)})(?=$| ?\[)", re.IGNORECASE)
 _per_token = lru_cache(maxsize=1024)(per_token)
 
 
@@ -115,7 +114,9 @@ def standard_lookups(workspace: Workspace) -> Iterator[tuple[Row, Lookup]]:
     """The cards that would have priced fast requests at standard speed, in the same region."""
     for key in workspace.rows("FROM _price_keys"):
         model, provider, day, modifier = lookup(key)
-        name = _FAST_SUFFIX.sub("", model) if model and has_modes(model) else model
+        plain, mode = Spelling.of(model or "").without_mode()
+        # Where a maker has no modes, its `-fast` is a model of its own.
+        name = "/".join(plain.path) if model and mode in _FAST and mode_factors(model) else model
         parts = (modifier or "").lower().split("+")
         if model and (name != model or not _FAST.isdisjoint(parts)):
             yield key, (name, provider, day, "+".join(part for part in parts if part not in _FAST) or None)
