@@ -7,6 +7,8 @@ import re
 from ledgerpress.records import measure
 
 _CODEX_HEADER = re.compile(r"(?:.*\n)?Wall time:? [\d.]+ seconds\n(?:.*\n){0,3}?Output:\n")
+# What would fill a quotation of a result: that header, or Gemini CLI's. DuckDB reads this pattern.
+PREAMBLE = rf"^(?:{_CODEX_HEADER.pattern}|<untrusted_context>\nOutput:\s)\s*"
 # A script may print all that a command returned.
 _CODEX_FIELDS = re.compile(r'"chunk_id":"\w+","wall_time_seconds":[\d.e-]+,')
 # Gemini CLI's, and early Codex's.

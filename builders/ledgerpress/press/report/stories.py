@@ -10,6 +10,7 @@ from functools import cached_property
 
 from ledgerpress.press.report.calls import command_of
 from ledgerpress.press.report.scope import Part, Row, sql
+from ledgerpress.readers.stamps import PREAMBLE
 
 _QUOTED_CHARACTERS = 240
 _EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001 - as the tables give times
@@ -80,7 +81,7 @@ def tell_stories(part: Part) -> dict[str, Story]:
         number = story.numbers.get(row["request"])
         return {"event": event} | row | {key: number and story.steps[number - 1][key] for key in _OF_STEP}
 
-    for row in part.rows(sql("breaks"), {"characters": _QUOTED_CHARACTERS}):
+    for row in part.rows(sql("breaks"), {"characters": _QUOTED_CHARACTERS, "preamble": PREAMBLE}):
         story, command = stories[row["run"]], command_of(row.pop("arguments"))
         row["before_call"] = row["before_call"] or (command and command[:_QUOTED_CHARACTERS])
         story.breaks.append(

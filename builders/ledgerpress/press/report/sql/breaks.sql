@@ -12,10 +12,7 @@ heard AS (
         -- A redacted call's address is a hash.
         CASE WHEN text IS NOT NULL THEN address END AS address,
         CASE WHEN calls.address IS NULL THEN arguments END AS arguments,
-        -- Codex's header, or Gemini CLI's, would fill the quotation.
-        regexp_replace(
-            text, '^(?:(?:.*\n)?Wall time:? [\d.]+ seconds\n(?:.*\n){0,3}?|<untrusted_context>\n)Output:\s+(\S)', '\1'
-        ) AS printed,
+        regexp_replace(text, $preamble || '(\S)', '\1') AS printed,
         left(printed, $characters) || if(length(printed) > $characters, '…', '') AS text,
         role = 'user' AS from_user
     FROM log_messages AS messages
