@@ -114,6 +114,13 @@ def test_a_command_that_shows_one_file_names_it(call, file):
     assert files_of(call) == {file: 1}
 
 
+@pytest.mark.parametrize(("costs", "usd"), [((0, 0), 0), ((None, 2), 2), ((None, None), None)])
+def test_a_file_that_cost_nothing_to_read_again_is_not_of_unknown_cost(costs, usd):
+    call = {"run": "a", "grade": "recorded", "project": None, "address": "a.py", "arguments": None}
+    [file] = reread_files([call | {"usd": cost} for cost in costs], by_run=False)
+    assert file["usd_estimated"] == usd
+
+
 def test_no_other_command_names_a_file():
     commands = [
         "cat a b",

@@ -8,6 +8,7 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable
+from decimal import Decimal
 
 import msgspec
 
@@ -20,7 +21,10 @@ _NO_FILE = re.compile(r"^-|[*?$`{]|^[();<>|&]+$")
 
 
 def command_of(arguments: str | None) -> str | None:
-    given = _fields(arguments)
+    return _command_in(_fields(arguments))
+
+
+def _command_in(given: Row) -> str | None:
     command = given.get("cmd") or given.get("command")
     if isinstance(command, list) and all(isinstance(word, str) for word in command):
         return command[2] if len(command) == 3 and command[1] in ("-c", "-lc") else shlex.join(command)
@@ -34,16 +38,20 @@ def reread_files(repeats: Iterable[Row], by_run: bool) -> list[Row]:
         if file := _file_of(row):
             costs[row["grade"], file, row["run"] if by_run else None].append(row["usd"])
     files = [
-        {"file": file, "grade": grade, "run": run, "rereads": len(each), "usd_estimated": sum(known) or None}
+        {"file": file, "grade": grade, "run": run, "rereads": len(each), "usd_estimated": _known_sum(each)}
         for (grade, file, run), each in sorted(costs.items())
-        for known in [filter(None, each)]
     ]
     return sorted(files, key=lambda row: (row["grade"], -(row["usd_estimated"] or 0), -row["rereads"]))
 
 
+def _known_sum(amounts: Iterable[Decimal | None]) -> Decimal | None:
+    known = [amount for amount in amounts if amount is not None]
+    return sum(known, Decimal(0)) if known else None
+
+
 def _file_of(call: Row) -> str | None:
     given = _fields(call["arguments"])
-    file: str | None = call["address"] or _file_shown(command_of(call["arguments"]) or "")
+    file: str | None = call["address"] or _file_shown(_command_in(given) or "")
     # An address may also be a fold's id, or a page's.
     if not file or (call["address"] and not any("path" in name.lower() for name in given)):
         return file
