@@ -139,7 +139,8 @@ class Context(Row, kw_only=True, tag="context"):
 
     A branch also sees what `parent` held up to and including position `branched_at`, and shares its
     positions. A sub-agent starts empty and has positions of its own. `by_client` marks one that the client
-    started for a task of its own, such as a review, and not at the model's call.
+    started for a task of its own, such as a review, and not at the model's call. `agent_type` is the name
+    by which the client's settings know a sub-agent.
     """
 
     run: str
@@ -148,6 +149,7 @@ class Context(Row, kw_only=True, tag="context"):
     parent: str = MAIN_CONTEXT
     branched_at: Count | None = None
     by_client: bool = False
+    agent_type: str | None = None
 
 
 class Event(Row, kw_only=True):

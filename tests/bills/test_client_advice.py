@@ -344,6 +344,27 @@ def test_opencode_is_given_the_cheaper_model_as_its_provider_spells_it(tmp_path,
     assert files_of(action)["opencode.json"]["agent"]["general"] == {"model": route}
 
 
+def test_a_setting_that_names_its_agents_names_each_one_that_the_saving_counts(tmp_path):
+    odd = 'a "<route>"; b} in c'
+
+    def delegates(run, log):
+        for number, name in enumerate(("clerk", odd, "clerk", "explore", None, "cheap")):
+            log.write(Context(run=run, context=f"agent-{number}", kind="subagent", agent_type=name))
+            model = "claude-haiku-5-5" if name == "cheap" else "claude-opus-4-6"
+            fields = {"model": model, "provider": "anthropic", "context": f"agent-{number}"}
+            turn(log, number, 0, 0, input_fresh=100_000, **fields)
+
+    found = actions_of(
+        tmp_path, **{who: (who, partial(delegates, who)) for who in ("opencode", "gemini-cli")}
+    )
+    opencode, gemini = found["opencode", "cheaper_subagents"], found["gemini-cli", "cheaper_subagents"]
+    moved = {key: {"model": "anthropic/claude-haiku-5-5"} for key in ("general", "explore", odd, "clerk")}
+    assert files_of(opencode) == {"opencode.json": {"agent": moved}}
+    assert "Markdown file" in opencode["advice"]
+    named = files_of(gemini)["~/.gemini/settings.json"]["agents"]["overrides"]
+    assert list(named) == ["generalist", "codebase_investigator", odd, "clerk", "explore"]
+
+
 def test_a_setting_that_names_its_model_names_each_one_that_the_saving_counts(tmp_path):
     served = {"one": ("a", MODEL), "two": ("a", "tiered"), "three": ("b} in c", MODEL)}
     runs = {

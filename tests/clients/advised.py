@@ -23,14 +23,17 @@ FAKETIME = {"LD_PRELOAD": "/usr/$LIB/faketime/libfaketimeMT.so.1", "FAKETIME_DON
 
 
 def opencode(rig):
-    first = [*kept.opencode(rig)[0][:-1], SONNET]
+    first = kept.opencode(rig)[0][:2]
+    rig.write(rig.project / "opencode.json", {"model": SONNET})
     return first, [*first, "--continue"]
 
 
 def pi(rig):
     rig.env |= {"ANTHROPIC_API_KEY": KEY, "PI_OFFLINE": "1"}
     rig.write(rig.home / ".pi/agent/models.json", {"providers": {"anthropic": {"baseUrl": rig.provider}}})
-    base = ["pi", "--model", SONNET, "--thinking", "high"]
+    provider, model = SONNET.split("/")
+    rig.write(rig.home / ".pi/agent/settings.json", {"defaultProvider": provider, "defaultModel": model})
+    base = ["pi", "--thinking", "high"]
     return [*base, "-p"], [*base, "--continue", "-p"]
 
 
@@ -39,7 +42,9 @@ COMMANDS = {"claude": kept.claude, "codex": kept.codex, "opencode": opencode, "p
 
 def typed_into(config, line, place):
     """As a person would, in a file that ends with a table: at its end, unless the place says otherwise."""
-    config += '[projects."/elsewhere"]\ntrust_level = "trusted"\n'
+    config = re.sub(rf"(?m)^{line.split()[0]} = .*\n", "", config)
+    if "[projects" not in config:
+        config += '[projects."/elsewhere"]\ntrust_level = "trusted"\n'
     if place == "above any [table]":
         return f"{line}\n{config}"
     return f"{config}{place.removeprefix('under ')}\n{line}\n"
@@ -53,6 +58,8 @@ def follow(rig, setting):
             path = rig.home / name[2:] if name.startswith("~/") else rig.project / name
             if path.suffix == ".toml":
                 rig.write(path, typed_into(path.read_text(), text, place))
+            elif path.suffix == ".md":
+                rig.write(path, text)
             else:
                 old = json.loads(path.read_text()) if path.exists() else {}
                 rig.write(path, json.dumps(merged(old, json.loads(text))))
@@ -74,6 +81,8 @@ def main(folder, clients, client, task, *settings):
             if setting in ("/clear", "/new"):
                 # With no terminal to type these in, a new session is one that is not resumed.
                 resume = begin
+            elif re.match(r"--\w", setting):
+                begin, resume = ([*command, setting] for command in (begin, resume))
             else:
                 follow(rig, setting)
         first, *rest = re.split(r"\[\[away (\d+)]]", task)

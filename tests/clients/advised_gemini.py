@@ -1,7 +1,8 @@
 """Have the real Gemini CLI do some work, with settings applied just as the report prints them.
 
-usage: advised_gemini.py FOLDER CLIENTS delegate|repeat|converse [SETTING...]. It needs a loopback-only
-network namespace. The relay cannot record this client, so the provider's own calls are left in calls.json.
+usage: advised_gemini.py FOLDER CLIENTS generalist|clerk|repeat|converse [SETTING...]. It needs a
+loopback-only network namespace. The relay cannot record this client, so the provider's own calls are left in
+calls.json.
 """
 
 import subprocess
@@ -14,7 +15,9 @@ from metered_gemini import MeteredProvider
 
 from readers.gemini.provider import SETTINGS, Provider
 
-TASK = "Now delegate it to the generalist"
+CLERK = (
+    "---\nname: clerk\ndescription: Reads.\ntools: [read_file]\nmodel: gemini-3.1-pro-preview\n---\nRead.\n"
+)
 TURNS = 10
 
 
@@ -25,8 +28,8 @@ def pasted_list(lot):
 
 def main(folder, clients, work, *settings):
     start_loopback()
-    if work == "delegate":
-        provider, messages = Provider(output_tokens=5_000), [TASK]
+    if work in ("generalist", "clerk"):
+        provider, messages = Provider(output_tokens=5_000), [f"Now delegate it to the {work}"]
     elif work == "repeat":
         provider, messages = Provider(), ["Count thrice"]
     else:
@@ -35,6 +38,7 @@ def main(folder, clients, work, *settings):
     rig.env |= {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": provider.url}
     # It lists its skills in the order that they load, so now and then a restart would break the cache.
     rig.write(rig.home / ".gemini/settings.json", SETTINGS | {"skills": {"enabled": False}})
+    rig.write(rig.home / ".gemini/agents/clerk.md", CLERK)
     rig.write(rig.project / "notes.txt", "alpha\n")
     for setting in settings:
         follow(rig, setting)

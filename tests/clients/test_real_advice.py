@@ -28,6 +28,16 @@ def call(tool, **arguments):
 
 
 HOUR = {"claude": "CLAUDE_CODE_PROMPT_CACHE_TTL=1h", "pi": "PI_CACHE_RETENTION=long"}
+FAST = {
+    # With no terminal it takes fast mode only from a flag, and with no network it cannot ask whether it may.
+    "claude": ['--settings={"fastMode":true}', "CLAUDE_CODE_SKIP_FAST_MODE_ORG_CHECK=1"],
+    "codex": ['service_tier = "fast" in ~/.codex/config.toml, above any [table]'],
+    "opencode": ['{"model":"anthropic/claude-opus-4-8-fast"} in opencode.json'],
+    "pi": [
+        '{"providers":{"anthropic":{"models":[{"id":"claude-opus-4-8-fast"}]}}} in ~/.pi/agent/models.json',
+        '{"defaultModel":"claude-opus-4-8-fast"} in ~/.pi/agent/settings.json',
+    ],
+}
 USD_PER_MILLION_WRITTEN_AND_READ = {
     "claude": (5, 0.2),
     "codex": (6.25, 0.5),
@@ -137,6 +147,23 @@ def test_a_client_moves_its_sub_agent_and_saves_about_what_was_promised(client, 
     assert float(saved_over_promised) == pytest.approx(1, abs=0.1)
 
 
+def test_opencode_moves_an_agent_of_the_users_own(tmp_path):
+    agent = "---\ndescription: Counts.\nmode: subagent\n---\nCount. in ~/.config/opencode/agent/clerk.md"
+    task = "Delegate. " + call("task", description="Count", prompt=steps(2), subagent_type="clerk")
+    _, after, saved_over_promised = follow(tmp_path, "opencode", task, "cheaper_subagents", agent)
+    assert after.total("count(DISTINCT model)") == 2
+    assert float(saved_over_promised) == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("client", FAST)
+def test_a_client_leaves_fast_mode_and_saves_what_was_promised(client, tmp_path):
+    before, after, saved_over_promised = follow(tmp_path, client, steps(8), "standard_speed", *FAST[client])
+    assert before.actions["standard_speed"]["count"] == before.total("count(*)") == 9
+    assert not after.total("count(modifier)")
+    # Pi's prompt is some 90 tokens longer for a model of its own catalogue.
+    assert float(saved_over_promised) == pytest.approx(1, abs=0.02)
+
+
 def gemini_trial(folder, work, *settings):
     """Its report, and the calls that the provider saw."""
     folder.mkdir()
@@ -154,10 +181,11 @@ def gemini_pro_usd(calls):
     return millionths / 10**6
 
 
-def test_gemini_moves_its_sub_agent_and_saves_about_what_was_promised(tmp_path):
-    before, calls = gemini_trial(tmp_path / "old", "delegate")
+@pytest.mark.parametrize("agent", ["generalist", "clerk"])
+def test_gemini_moves_its_sub_agent_and_saves_about_what_was_promised(tmp_path, agent):
+    before, calls = gemini_trial(tmp_path / "old", agent)
     [advice] = before["actions"]
-    after, moved_calls = gemini_trial(tmp_path / "new", "delegate", advice["setting"])
+    after, moved_calls = gemini_trial(tmp_path / "new", agent, advice["setting"])
     models, moved = ([each["model"] for each in made] for made in (calls, moved_calls))
     pro, flash = "gemini-3.1-pro-preview", "gemini-3-flash-preview"
     assert (models, moved, after["actions"]) == ([pro] * 4, [pro, flash, flash, pro], [])

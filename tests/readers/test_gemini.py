@@ -95,7 +95,11 @@ def test_a_rewind_is_a_branch_and_a_compression_keeps_the_latest_turns(version):
     ]
 
 
-@pytest.mark.parametrize("version", ["0.38.2", "0.45.2", "0.72.0"])
+# The oldest does not say which call started a sub-agent.
+AGENT_TYPES = {"0.38.2": None, "0.45.2": "clerk", "0.72.0": "clerk"}
+
+
+@pytest.mark.parametrize("version", AGENT_TYPES)
 def test_a_resume_repeats_nothing_and_a_named_file_brings_its_subagent(version):
     [session] = logs(f"headless-{version}").glob("*/chats/session-*")
     records = read(session)
@@ -108,7 +112,9 @@ def test_a_resume_repeats_nothing_and_a_named_file_brings_its_subagent(version):
     ]
     results = [row for row in only(records, Message) if row.role == "tool_result" and row.context == "main"]
     assert [row.status for row in results] == ["ok", "error", "ok", "ok", "ok"]
-    assert [row.kind for row in only(records, Context)] == ["subagent"]
+    assert [(row.kind, row.agent_type) for row in only(records, Context)] == [
+        ("subagent", AGENT_TYPES[version])
+    ]
     assert states_at(records, results[2].position)["Open both files"] == "visible"
 
 

@@ -61,10 +61,11 @@ def test_parallel_subagents_that_match_exactly_are_both_counted(db):
     db.session("s1")
     for name in ("left", "right"):
         db.session(name, 1, parent_id="s1")
-        db.reply(f"m-{name}", name, 2, tokens(100, 10))
+        db.reply(f"m-{name}", name, 2, tokens(100, 10), agent="clerk")
     records = read(db.close())
     assert len({request.key for request in only(records, Request)}) == 2
     assert {(c.run, c.context) for c in only(records, Context)} == {("s1", "left"), ("s1", "right")}
+    assert [c.agent_type for c in only(records, Context)] == ["clerk", "clerk"]
     assert [one.run for one in only(records, Run)] == ["s1"]
 
 

@@ -30,6 +30,7 @@ def anthropic_answer(asked: Asked, said: Said, counted: Counted) -> Answer:
             "ephemeral_1h_input_tokens": counted.written_1h,
         },
         "output_tokens": _output_tokens(said),
+        **_served(asked, "speed"),
     }
     blocks: list[tuple[Json, Json, list[Json]]] = []
     if (asked.body.get("thinking") or {}).get("type") in ("enabled", "adaptive"):
@@ -88,6 +89,7 @@ def responses_answer(asked: Asked, said: Said, counted: Counted) -> Answer:
         "status": "completed",
         "output": items,
         "usage": _openai_usage(said, counted, "input", "output"),
+        **_served(asked, "service_tier"),
     }
     return Answer(whole, [*events, {"type": "response.completed", "response": whole}])
 
@@ -102,6 +104,7 @@ def responses_failure(asked: Asked, refused: Refused) -> Answer:
 
 def chat_answer(asked: Asked, said: Said, counted: Counted) -> Answer:
     head = {"id": _new_id("chatcmpl"), "created": int(time.time()), "model": asked.model}
+    head |= _served(asked, "service_tier")
     message: Json = {"role": "assistant", "content": said.text or None}
     if said.calls:
         functions = [{"name": call.tool, "arguments": call.arguments} for call in said.calls]
@@ -120,6 +123,11 @@ def chat_answer(asked: Asked, said: Said, counted: Counted) -> Answer:
         events.append({**chunk, "choices": [], "usage": usage})
     whole = {**head, "object": "chat.completion", "choices": [{**ending, "message": message}], "usage": usage}
     return Answer(whole, events)
+
+
+def _served(asked: Asked, setting: str) -> Json:
+    """A speed or a tier is always granted, and a bill goes by what the answer says of it."""
+    return {} if asked.body.get(setting) in (None, "auto") else {setting: asked.body[setting]}
 
 
 def _items(asked: Asked, said: Said) -> list[Json]:

@@ -77,10 +77,12 @@ def read(source: Source, bill_only: bool) -> Iterator[Record]:
     parts = {file: part for part, file in enumerate(source.files)}
     chats = chats_in(source.files)
     names = {chat.name for chat in chats}
+    agent_types: dict[str, str | None] = {}
     for chat in chats:
         log = RunLog(chat.line()[-1].name, with_text=not bill_only)
         history = History([(parts[file], file) for file in chat.files], log.notices)
         reading = _Reading(chat, history, log)
+        agent_types |= reading.agent_types
         # The client leaves a file behind each time that it is opened and closed again.
         if not (reading.prompt or log.records or log.notices or len(source.files) > 1):
             continue
@@ -93,7 +95,9 @@ def read(source: Source, bill_only: bool) -> Iterator[Record]:
         part = parts[chat.files[0]]
         if chat.parent:
             parent = chat.parent.name if chat.parent.parent else MAIN_CONTEXT
-            yield Context(run=log.run, context=chat.name, kind="subagent", parent=parent, line=1, part=part)
+            context = Context(run=log.run, context=chat.name, kind="subagent", line=1, part=part)
+            context.parent, context.agent_type = parent, agent_types.get(chat.name)
+            yield context
         else:
             started_ms = epoch_ms(chat.header.start_time) or next(
                 (one.at_ms for one in history.messages()), None
@@ -121,6 +125,7 @@ class _Reading:
     def __init__(self, chat: Chat, history: History, log: RunLog) -> None:
         self.prompt = ""
         self.subagents: dict[str, Where] = {}
+        self.agent_types: dict[str, str | None] = {}
         self.unnamed_subagents: list[Where] = []
         self._chat, self._log = chat, log
         self._window = Window(log, chat.name if chat.parent else MAIN_CONTEXT)
@@ -225,6 +230,8 @@ class _Reading:
             if call.status in ("success", "error", "cancelled"):
                 self._window.hear("tool_result")
                 self._heard_ms = epoch_ms(call.timestamp)
+            if call.agent_id:
+                self.agent_types[call.agent_id] = call.agent_type
             if call.agent_id and call.status == "success":
                 self.subagents[call.agent_id] = where
             elif _ran_a_subagent(call) and not where["inherited"]:

@@ -29,6 +29,10 @@ class Tokens(_Shape):
             raise ValueError("the token counts are too large")
 
 
+class _Delegation(Struct):
+    agent_name: str | None = None
+
+
 class Call(_Shape):
     id: str | None = None
     name: str | None = None
@@ -37,6 +41,13 @@ class Call(_Shape):
     status: str | None = None
     agent_id: str | None = None
     timestamp: str | None = None
+
+    @property
+    def agent_type(self) -> str | None:
+        """Of a call that started a sub-agent. Older versions have a tool for each."""
+        if self.name not in ("invoke_agent", "delegate_to_agent"):
+            return self.name
+        return (attempt(_DELEGATION, self.args) or _Delegation()).agent_name
 
 
 class Response(_Shape):
@@ -97,6 +108,7 @@ class Line(Header):
 
 LINE = msgspec.json.Decoder(Line)
 HEADER = msgspec.json.Decoder(Header)
+_DELEGATION = msgspec.json.Decoder(_Delegation)
 _OUTCOME = msgspec.json.Decoder(_Outcome)
 _CONTENT: msgspec.json.Decoder[str | Part | list[str | Part]] = msgspec.json.Decoder(
     str | Part | list[str | Part]

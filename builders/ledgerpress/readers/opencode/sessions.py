@@ -103,7 +103,8 @@ def _read_store(store: Store, with_text: bool) -> Iterator[Record]:
             yield describe(root.id, title, next(filter(None, typed), None), root.directory)
         else:
             parent = MAIN_CONTEXT if session.parent_id == root.id else str(session.parent_id)
-            yield Context(run=root.id, context=session.id, kind="subagent", parent=parent)
+            agent = next(filter(None, (string(entry.body.agent) for entry in entries)), None)
+            yield Context(run=root.id, context=session.id, kind="subagent", parent=parent, agent_type=agent)
         yield from records
 
 

@@ -125,7 +125,7 @@ def standard_lookups(workspace: Workspace) -> Iterator[tuple[Row, Lookup]]:
 def _standard_rates(workspace: Workspace) -> list[Row]:
     """A card with no rates stands in for a missing one, so that the surcharge is unknown and not left out."""
     return [
-        row
+        row | {"cheaper_model": asked[0]}
         for key, asked in standard_lookups(workspace)
         for row in rate_rows(key, workspace.prices.rates_for(*asked) or Card(model=key["model"]))
     ]
@@ -302,7 +302,7 @@ STEPS = (
         "_standard_rates",
         "Dollars a token that fast requests would have cost at standard speed.",
         ("_price_keys",),
-        RATE_COLUMNS,
+        {"cheaper_model": "VARCHAR", **RATE_COLUMNS},
         _standard_rates,
     ),
     Step("_scenarios", "The repricings in study.toml.", (), {"scenario": "VARCHAR"}, _scenarios),

@@ -20,6 +20,7 @@ SELECT
     bool_and(exact) AS exact,
     arg_max(used, (usd, used)) AS used,
     flatten(list(models)) AS models,
+    flatten(list(agent_types)) AS agent_types,
     sum(usd) AS usd,
     bool_or(subagent) AS with_subagents
 FROM usable

@@ -16,6 +16,7 @@ WITH netted AS (
         count(*) FILTER (each.usd_saving < 0) AS runs_dearer,
         arg_max(used, (each.usd, used)) AS used,
         list_sort(list_distinct(flatten(list(models)))) AS models,
+        list_sort(list_distinct(flatten(list(agent_types)))) AS agent_types,
         -- A window that is already cut near the threshold would only be cut at slightly other moments.
         max(started_ms) FILTER ((rotations > 0 AND peak_prompt / threshold_tokens BETWEEN 0.75 AND 1.1) IS NOT true) AS last_started_ms,
         sum(bills.usd_priced) AS usd_billed,

@@ -54,6 +54,7 @@ SELECT
     seen.* EXCLUDE (begins_here, found_history, only_asides, typed_tokens, model_ids, own_kept_tokens, summarised_share, warms_for_minutes),
     -- A side question or a summary follows the main conversation's settings, wherever it is logged.
     agent <> 'main' AND NOT only_asides AS subagent,
+    agent_type,
     begins_here AND NOT subagent AND parent_run IS NULL AS opens_session,
     NOT subagent AND parent_run IS NOT NULL AS continues_parent,
     -- Any other window may begin with another's history, as may a session with a larger opening that it found cached.
@@ -82,4 +83,4 @@ SELECT
 FROM seen
 JOIN agents ON agent_id = window_id(run, agent)
 JOIN (SELECT run, client, parent_run FROM log_runs) USING (run)
-LEFT JOIN (SELECT run, context, by_client FROM log_contexts) USING (run, context)
+LEFT JOIN (SELECT run, context, by_client, agent_type FROM log_contexts) USING (run, context)

@@ -1,5 +1,5 @@
 -- The tokens that each scenario would change in each slot of requests, with the first request that it changes.
--- `moment` sets apart the requests that owe their saving to one event.
+-- `moment` sets apart the requests that owe their saving to one event, and `rates` says which would price them.
 WITH afresh AS (
     SELECT
         *, greatest(prompt - resumed_prompt + fresh_tokens, least(prompt, fresh_tokens)) AS size,
@@ -15,6 +15,8 @@ changes AS (
     UNION ALL BY NAME
     FROM _replayed_compactions
     UNION ALL BY NAME
+    FROM _replayed_speeds
+    UNION ALL BY NAME
     SELECT
         'fresh_start' AS scenario, window_id, slot, nth, resumed_at AS moment, (resumed_cold IS TRUE)::INTEGER AS count,
         size > tier_tokens AS over_tier,
@@ -23,7 +25,7 @@ changes AS (
     FROM afresh
     UNION ALL BY NAME
     SELECT
-        'cheaper_subagents' AS scenario, window_id, slot, nth, 1 AS count,
+        'cheaper_subagents' AS scenario, window_id, slot, nth, 1 AS count, 'cheaper' AS repriced,
         -- The other model's tiers may lie elsewhere, so each request is priced by itself.
         nth AS apart,
         usage(input_fresh, cache_read, cache_write, cache_write_1h, output, web_searches, prompt) AS was,
@@ -34,7 +36,7 @@ changes AS (
 )
 
 SELECT
-    scenario, threshold_tokens, window_id, slot, moment, min(nth) AS nth, sum(count)::BIGINT AS count,
+    scenario, threshold_tokens, window_id, slot, moment, coalesce(repriced, 'own') AS rates, min(nth) AS nth, sum(count)::BIGINT AS count,
     usage_sum(was) AS was, usage_sum(would) AS would, max(age_s) AS age_s, bool_or(guessed IS NOT false) AS guessed
 FROM changes
-GROUP BY scenario, threshold_tokens, window_id, slot, moment, over_tier, apart
+GROUP BY scenario, threshold_tokens, window_id, slot, moment, repriced, over_tier, apart

@@ -1,7 +1,7 @@
 -- Each row of `_replayed_slots`, priced, and placed at its first request.
 WITH placed AS (
     SELECT
-        slots.*, calls.run, calls.context, subagent, at_ms, model, provider, modifier, day, calls.prompt, file, line,
+        slots.*, calls.run, calls.context, subagent, agent_type, at_ms, model, provider, modifier, day, calls.prompt, file, line,
         coalesce(age_s, cache_age_s) AS cache_age_s, auto_compacted,
         peak_prompt, coalesce(least_tier_tokens >= 2 * threshold_tokens, true) AS far_from_tier, coalesce(selected_model, model) AS selected_model
     FROM _replayed_slots AS slots
@@ -21,22 +21,24 @@ paid AS (
 ),
 
 new_rates AS (
-    SELECT *, false AS other_model, NULL AS cheaper_model FROM _rates
+    SELECT *, 'own' AS rates FROM _rates
     UNION ALL BY NAME
-    SELECT *, true AS other_model FROM _cheaper_rates
+    SELECT *, 'cheaper' AS rates FROM _cheaper_rates
+    UNION ALL BY NAME
+    SELECT *, 'standard' AS rates FROM _standard_rates
 ),
 
 parted AS (
     SELECT
         run, scenario, threshold_tokens, context, subagent, moment, nth, at_ms, placed.model, placed.provider, cheaper_model,
         selected_model, far_from_tier, count, guessed, was.prompt > threshold_tokens AS passed_threshold, cache_age_s, prompt, file, line,
-        auto_compacted,
+        auto_compacted, agent_type,
         was.input_fresh + was.cache_read + was.cache_write - would.input_fresh - would.cache_read - would.cache_write AS tokens_spared,
         parts_of(was, old.paid) AS was_parts,
         parts_of(would, new.paid) AS would_parts
     FROM placed
     JOIN _rates AS old ON rates_fit(old, placed, was.prompt)
-    JOIN new_rates AS new ON new.other_model = (scenario = 'cheaper_subagents') AND rates_fit(new, placed, would.prompt)
+    JOIN new_rates AS new ON new.rates = placed.rates AND rates_fit(new, placed, would.prompt)
     WHERE (peak_prompt > new.window_tokens) IS NOT true
 ),
 

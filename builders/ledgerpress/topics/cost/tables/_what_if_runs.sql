@@ -14,6 +14,7 @@ SELECT
     arg_max({'model': model, 'provider': provider, 'cheaper': cheaper_model}, (usd, model, provider)) AS used,
     -- A limit is set only for a model that was seen to hold more.
     list(DISTINCT {'provider': provider, 'model': selected_model, 'tokens': threshold_tokens}) FILTER (passed_threshold) AS models,
+    list(DISTINCT agent_type) FILTER (scenario = 'cheaper_subagents') AS agent_types,
     sum(usd) AS usd
 FROM _what_if_parts
 JOIN _runs USING (run)

@@ -27,6 +27,7 @@ WITH told AS (
             )
             WHEN 'cache_5m' THEN 'one-hour writes from here on'
             WHEN 'cheaper_subagents' THEN 'sub-agents ran on ' || first.model || ' from here on'
+            WHEN 'standard_speed' THEN 'fast mode from here, on ' || first.model
             ELSE format('the window was {}{:,} tokens', if(first.compacted, 'compacted to ', ''), first.prompt)
         END AS what,
         first.file,

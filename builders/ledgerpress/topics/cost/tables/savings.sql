@@ -2,8 +2,8 @@
 -- can take. The saving is net of the runs that would have cost more. Rows overlap, so they do not add up.
 -- Needs: per-request ledgers in which some change would have saved money.
 -- * client: whose setting it is
--- * action: cache_1h, cache_5m, compact, under_tier, cheaper_subagents or fresh_start; or the proven cause of
---   cache breaks that could have been spared, as in `cache_breaks`
+-- * action: cache_1h, cache_5m, compact, under_tier, cheaper_subagents, standard_speed or fresh_start; or the proven
+--   cause of cache breaks that could have been spared, as in `cache_breaks`
 -- * title: what to do
 -- * usd_saving: how much less the client's runs would have cost
 -- * share: that over the bill, as far as it has a price
@@ -36,16 +36,26 @@ filled AS (
         regexp_extract(used.model, '.*/|^(\w+\.)?anthropic\.') || if(
             used.provider IN ('openrouter', 'vercel', 'github-copilot'), regexp_replace(used.cheaper, '(\d)-(\d)$', '\1.\2'), used.cheaper
         ) AS cheaper_as_sold,
+        CASE client WHEN 'gemini-cli' THEN ['generalist', 'codebase_investigator'] WHEN 'opencode' THEN ['general', 'explore'] END
+            AS usual_agents,
+        [name FOR name IN agent_types IF NOT list_contains(usual_agents, name)] AS other_agents,
         -- One pass fills the blanks, so that a name from a log is never taken for one.
         list_transform(string_split(setting, '; '), lambda place: list_transform(
-            if(contains(place, '<model'), models, [NULL]),
+            CASE
+                WHEN contains(place, '<model') THEN models
+                WHEN contains(place, '<agent>') THEN [{'agent': name} FOR name IN list_concat(usual_agents, other_agents)]
+                ELSE [NULL]
+            END,
             lambda served: array_to_string(list_transform(regexp_split_to_array(place, '[<>]'), lambda part: CASE part
                 WHEN 'tokens' THEN greatest(coalesce(served.tokens, threshold_tokens) + reserve_tokens, if(client = 'claude-code', 100000, 0))::VARCHAR
                 WHEN 'reserve' THEN reserve_tokens::VARCHAR
                 WHEN 'share' THEN round(threshold_tokens / 1048576, 3)::VARCHAR
                 WHEN 'cheaper' THEN used.cheaper
                 WHEN 'route' THEN to_json(concat_ws('/', used.provider, cheaper_as_sold))::VARCHAR
-                WHEN 'provider' THEN to_json(coalesce(served.provider, 'PROVIDER'))::VARCHAR
+                WHEN 'standard' THEN to_json(used.cheaper)::VARCHAR
+                WHEN 'standard_route' THEN to_json(concat_ws('/', used.provider, used.cheaper))::VARCHAR
+                WHEN 'provider' THEN to_json(coalesce(if(served IS NULL, used.provider, served.provider), 'PROVIDER'))::VARCHAR
+                WHEN 'agent' THEN to_json(served.agent)::VARCHAR
                 WHEN 'model' THEN to_json(served.model)::VARCHAR
                 WHEN 'model_route' THEN to_json(coalesce(served.provider, 'PROVIDER') || '/' || served.model)::VARCHAR
                 ELSE part
@@ -66,11 +76,17 @@ begun AS (
 remarks (of_client, of_setting, remark) AS (
     VALUES
     ('claude-code', 'cheaper_subagents', 'The second variable also moves Explore, Plan and agents that name a model.'),
+    ('claude-code', 'standard_speed', 'To keep it for urgent work, turn it off with /fast instead.'),
+    ('codex', 'standard_speed', 'Replace any service_tier that is there already, in a profile too.'),
     ('codex', 'cheaper_subagents', 'An agent that is spawned with a model named keeps that one. Reviews are not counted: review_model sets theirs.'),
     ('gemini-cli', 'compact', 'A single task that outgrows it would be compacted at every step, at a loss.'),
     ('gemini-cli', 'cheaper_subagents', 'Add any agents of your own.'),
+    ('gemini-cli', 'other_agents', 'Add any other agents of your own.'),
     ('pi', 'compact', 'Near the threshold, a reply has room for about 28,000 tokens.'),
+    ('pi', 'standard_speed', 'A session that is resumed keeps its model until you change it with /model.'),
+    ('opencode', 'standard_speed', 'A session that is resumed keeps its model until you change it with /models.'),
     ('opencode', 'compact', 'Keep a model''s own output limit if that is lower.'),
+    ('opencode', 'other_agents', 'If an agent''s Markdown file names a model, change it there. Spell it as `opencode models` does.'),
     ('opencode', 'cheaper_subagents', 'Add any agents of your own, and spell the model as `opencode models` does.')
 )
 
@@ -84,13 +100,14 @@ SELECT
         WHEN 'compact' THEN format('Compact at about {:,} tokens', threshold_tokens)
         WHEN 'under_tier' THEN format('Stay under the price tier: compact at about {:,} tokens', threshold_tokens)
         WHEN 'cheaper_subagents' THEN 'Run sub-agents on ' || used.cheaper
+        WHEN 'standard_speed' THEN 'Run at standard speed, not in fast mode'
         WHEN 'fresh_start' THEN 'Start afresh instead of resuming a large, cold session'
     END AS title,
     money(usd_saving) AS usd_saving,
     share(usd_saving, totals.usd_priced) AS share,
     if(exact, 'exact', 'estimate') AS basis,
     NOT exact AS estimated,
-    -- A setting that names its model is some JSON, and then the file that it goes in.
+    -- A setting that names its model or agent is some JSON, and then the file that it goes in.
     array_to_string(list_transform(for_each_place, lambda for_each_model: list_reduce(for_each_model, lambda so_far, next:
         json_merge_patch(regexp_extract(so_far, '.*\}'), regexp_extract(next, '.*\}'))::VARCHAR || regexp_extract(next, '[^}]*$')
     )), ', and ') AS setting,
@@ -100,6 +117,8 @@ SELECT
         WHEN 'cache_5m' THEN 'Writes cost less' || if(count = 0, ', and no pause needed the hour.',
             format(', which outweighs the cache lost in {}.', how_many(count, 'pause', 'pauses')))
         WHEN 'cheaper_subagents' THEN format('{} repriced.', how_many(count, 'request is', 'requests are'))
+        WHEN 'standard_speed' THEN if(count = 0, 'Leaving fast mode lost the cache.',
+            format('{} paid extra for speed. Without it, replies take longer.', how_many(count, 'request', 'requests')))
         WHEN 'fresh_start' THEN if(
             count = 0,
             'A history that was resumed before these dates was still being carried.',
@@ -140,7 +159,7 @@ SELECT
     len(list_filter(if(action LIKE 'cache%', cached_starts_ms, starts_ms), lambda start_ms: start_ms > last_started_ms)) AS runs_since
 FROM filled
 JOIN begun USING (grade, client)
-LEFT JOIN remarks ON of_client = client AND of_setting = replace(action, 'under_tier', 'compact')
+LEFT JOIN remarks ON of_client = client AND of_setting = if(len(other_agents) > 0, 'other_agents', replace(action, 'under_tier', 'compact'))
 JOIN _assumptions USING (action)
 JOIN totals USING (grade)
 UNION ALL BY NAME
