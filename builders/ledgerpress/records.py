@@ -216,7 +216,8 @@ class Message(Event, kw_only=True, tag="message"):
 
     `digest` is equal for equal text and `size_bytes` is its UTF-8 length; both outlive redaction. A tool
     result names the key of its `call`; `ephemeral` marks one that is to be withdrawn after one reply.
-    A result's digest may leave out the time, id or path that its client stamped it with.
+    A result's digest may leave out the time, id or path that its client stamped it with. It also covers what
+    came with the result: `media` images or files, and `attached_bytes` of text in a message of its own.
     """
 
     role: Role
@@ -227,6 +228,8 @@ class Message(Event, kw_only=True, tag="message"):
     tool: str | None = None
     status: ResultStatus | None = None
     ephemeral: bool | None = None
+    media: Count | None = None
+    attached_bytes: Count | None = None
 
 
 def measure(text: str) -> tuple[int, str]:
@@ -239,6 +242,7 @@ class ToolCall(Event, kw_only=True, tag="tool_call"):
     """A call made by the assistant `message`. `arguments` is JSON text.
 
     `action` is the verb of a tool that has several; `address` is the file, article or fold it aims at.
+    `folder` is where a shell that keeps its folder between calls then stood.
     """
 
     tool: str
@@ -246,6 +250,7 @@ class ToolCall(Event, kw_only=True, tag="tool_call"):
     action: str | None = None
     address: str | None = None
     arguments: str | None = None
+    folder: str | None = None
 
 
 class Rotation(Event, kw_only=True, tag="rotation"):
@@ -303,7 +308,8 @@ class Prefix(Event, kw_only=True, tag="prefix"):
 class Block(Row, kw_only=True, tag="block"):
     """A piece of a prompt as it was sent, stored once. `text` is JSON for a tool and for a call's input.
 
-    `injected` marks text that the client sent in the user's name.
+    `injected` marks text that the client sent in the user's name. `media` has a hash of each image or file in
+    a result.
     """
 
     run: str
@@ -317,6 +323,7 @@ class Block(Row, kw_only=True, tag="block"):
     text: str | None = None
     failed: bool = False
     injected: bool = False
+    media: tuple[str, ...] = ()
 
 
 class Layout(Event, kw_only=True, tag="layout"):

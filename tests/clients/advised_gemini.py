@@ -1,6 +1,6 @@
 """Have the real Gemini CLI do some work, with settings applied just as the report prints them.
 
-usage: advised_gemini.py FOLDER CLIENTS generalist|clerk|repeat|converse [SETTING...]. It needs a
+usage: advised_gemini.py FOLDER CLIENTS generalist|clerk|repeat|look|converse [SETTING...]. It needs a
 loopback-only network namespace. The relay cannot record this client, so the provider's own calls are left in
 calls.json.
 """
@@ -30,8 +30,8 @@ def main(folder, clients, work, *settings):
     start_loopback()
     if work in ("generalist", "clerk"):
         provider, messages = Provider(output_tokens=5_000), [f"Now delegate it to the {work}"]
-    elif work == "repeat":
-        provider, messages = Provider(), ["Count thrice"]
+    elif work in ("repeat", "look"):
+        provider, messages = Provider(), ["Count thrice" if work == "repeat" else "Open the pictures"]
     else:
         provider, messages = MeteredProvider(), [*map(pasted_list, range(TURNS))]
     rig = Rig(Path(folder), Path(clients), provider.url)

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import subprocess
 
 import pytest
 
@@ -98,6 +99,33 @@ def test_claude_code_is_reopened_where_it_moved_the_session(tmp_path):
         log.rows.append({"type": "relocated", "sessionId": "s1", "relocatedCwd": folder})
     log.user("And now?", cwd="/src/app/docs")
     assert query(COLUMNS, log.save(tmp_path))[0]["reopen"] == "cd /src/app && claude --resume s1"
+
+
+@pytest.mark.parametrize("is_removed", [False, True])
+def test_a_worktrees_session_is_reopened_there_or_else_from_its_repository(tmp_path, is_removed):
+    repository = tmp_path / "my app"
+    worktree = repository / ".claude/worktrees/one"
+    (repository if is_removed else worktree).mkdir(parents=True)
+    log = ClaudeLog()
+    log.user("Try it apart", cwd=str(worktree))
+    command = query(COLUMNS, log.save(tmp_path / "logs"))[0]["reopen"].replace("claude --resume s1", "pwd")
+    ran = subprocess.run(["sh", "-c", command], capture_output=True, text=True, check=True)
+    assert ran.stdout == f"{repository if is_removed else worktree}\n"
+
+
+def test_a_session_of_pi_is_called_by_what_was_typed_and_not_by_what_that_loaded(tmp_path):
+    skill = '<skill name="deploy" location="/s/SKILL.md">\nSteps.\n</skill>'
+    file = '<file name="/src/a.py">\nTOKEN = "</file>"\n</file>\n'
+    prompts = {
+        f"{skill}\n\nto staging": "/skill:deploy to staging",
+        skill: "/skill:deploy",
+        f"{file}{file}Why is it slow?": "Why is it slow?",
+        file: "@/src/a.py",
+        '<file name="a"> is not closed': '<file name="a"> is not closed',
+    }
+    for nth, prompt in enumerate(prompts):
+        pi_log(tmp_path, f"p{nth}", prompt)
+    assert [row["title"] for row in query(COLUMNS, tmp_path)] == list(prompts.values())
 
 
 def test_a_fork_of_codex_is_called_by_its_own_prompt(tmp_path):

@@ -7,7 +7,10 @@ import pytest
 
 from ledgerpress.press.report.calls import reread_files
 from support import query, report, run
+from support.claude_logs import ClaudeLog, tool_use
+from support.claude_logs import usage as claude_usage
 from support.codex_logs import Rollout, message, usage
+from support.pi_logs import PiLog
 from support.pricing import MODEL, with_rates
 
 SOURCE = "retry_limit = 4821\n".ljust(4_000, "#")
@@ -66,6 +69,28 @@ def test_a_time_that_the_command_itself_printed_tells_two_results_apart(tmp_path
     assert query("SELECT repeats FROM rereads", rollout_of(tmp_path, results)) == [{"repeats": 0}]
 
 
+def test_a_short_preview_does_not_show_that_two_commands_ended_alike(tmp_path):
+    previews = [f"Too large. Full output saved to: /tmp/{nth}.txt\n\n{SOURCE[:2000]}" for nth in (1, 2)]
+    assert query("SELECT repeats FROM rereads", rollout_of(tmp_path, previews)) == [{"repeats": 0}]
+
+
+def test_pis_stamp_hides_no_repeat_of_a_command_that_failed(tmp_path):
+    log = PiLog()
+    for nth in (1, 2):
+        log.tool("bash", {}, f"{SOURCE}\n\n[Full output: /tmp/{nth}.log]\n\nCommand exited with code 1")
+    assert query("SELECT repeats FROM rereads", log.save(tmp_path)) == [{"repeats": 1}]
+
+
+def test_a_file_is_named_from_where_claude_codes_shell_stood(tmp_path):
+    log = ClaudeLog()
+    log.user("Look", cwd="/src/app")
+    for nth in range(3):
+        call = tool_use(f"c{nth}", "Bash", command="cat config.py")
+        log.reply(f"m{nth}", claude_usage(10, output=1), call, cwd="/src/app/api")
+        log.result(f"c{nth}", SOURCE)
+    assert "/src/app/api/config.py (2 times)" in run("report", log.save(tmp_path)).stdout
+
+
 def test_a_story_quotes_what_a_command_printed_and_the_file_is_named(tmp_path):
     rollout_of(tmp_path, [unified(SOURCE, nth) for nth in range(3)])
     text = run("report", *with_rates(tmp_path), "--session", "t1").stdout
@@ -90,7 +115,7 @@ SCRIPT = "text((await tools.exec_command({{cmd: {}}})).output);"
 
 def files_of(*calls, project="/src/app"):
     repeats = [
-        {"run": "a", "grade": "recorded", "project": project, "address": None, "usd": 1}
+        {"run": "a", "grade": "recorded", "project": project, "folder": None, "address": None, "usd": 1}
         | {"arguments": json.dumps(call)}
         for call in calls
     ]
@@ -105,6 +130,8 @@ def files_of(*calls, project="/src/app"):
         ({"cmd": 'cat ~/"My Notes.md"'}, "~/My Notes.md"),
         ({"command": "sed -n \"1,200p\" '[id]/a b.py'", "dir_path": "lib"}, "/src/app/lib/[id]/a b.py"),
         ({"command": ["bash", "-lc", "nl -ba ../a.py | sed -n '5,90p'"]}, "/src/a.py"),
+        ({"cmd": "cd 'pkg/a b' && cat ../c.py", "workdir": "lib"}, "/src/app/lib/pkg/c.py"),
+        ({"command": "cd ~/notes && head -5 a.md"}, "~/notes/a.md"),
         ({"command": ["cat", "/etc/a#b"]}, "/etc/a#b"),
         (SCRIPT.format("'head -n 50 a.py'"), "/src/app/a.py"),
         (SCRIPT.format(json.dumps('cat "a b.py"')), "/src/app/a b.py"),
@@ -116,7 +143,14 @@ def test_a_command_that_shows_one_file_names_it(call, file):
 
 @pytest.mark.parametrize(("costs", "usd"), [((0, 0), 0), ((None, 2), 2), ((None, None), None)])
 def test_a_file_that_cost_nothing_to_read_again_is_not_of_unknown_cost(costs, usd):
-    call = {"run": "a", "grade": "recorded", "project": None, "address": "a.py", "arguments": None}
+    call = {
+        "run": "a",
+        "grade": "recorded",
+        "project": None,
+        "folder": None,
+        "address": "a.py",
+        "arguments": None,
+    }
     [file] = reread_files([call | {"usd": cost} for cost in costs], by_run=False)
     assert file["usd_estimated"] == usd
 
@@ -127,6 +161,10 @@ def test_no_other_command_names_a_file():
         "cat a | python",
         "cat a*",
         "make; cat a",
+        "cd $A && cat a",
+        "cd - && cat a",
+        "cd a && make && cat a",
+        "cd a &&",
         "cat a\nmake",
         "cat $A",
         "cat 'a",

@@ -43,7 +43,7 @@ RULES = {
         "modifier": ("modifier",),
         "word": ("miss_reason", "trigger", "author", "setting", "kind", "conditions", "value", "role"),
         "address": ("address",),
-        "hash": ("digest", "subject", "step", "fact", "added"),
+        "hash": ("digest", "subject", "step", "fact", "added", "media"),
     }.items()
     for field in fields
 }

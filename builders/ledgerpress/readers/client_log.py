@@ -5,15 +5,15 @@ from __future__ import annotations
 import hashlib
 import json
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from operator import itemgetter
 from typing import Any, Literal, TypedDict
 
 import msgspec
 
-from ledgerpress.readers.probe import attempt
+from ledgerpress.readers.probe import attempt, opens_with
 from ledgerpress.readers.source import measure
-from ledgerpress.readers.stamps import measure_result
+from ledgerpress.readers.stamps import attach_media, measure_result
 from ledgerpress.records import (
     Description,
     Event,
@@ -27,6 +27,7 @@ from ledgerpress.records import (
     ToolCall,
     Visibility,
 )
+from ledgerpress.wire.blocks import media_in
 
 # Log entries are at least this many positions apart, which leaves room for the events that have no entry.
 STEP = 16
@@ -86,6 +87,10 @@ def describe(
 def _one_line(text: str | None) -> str | None:
     line = " ".join((text or "").split(maxsplit=_TITLE_CHARS)[:_TITLE_CHARS])
     return f"{line[: _TITLE_CHARS - 1]}…" if len(line) > _TITLE_CHARS else line or None
+
+
+def media_of(parts: msgspec.Raw) -> tuple[str, ...]:
+    return media_in(attempt(_ANY, parts)) if opens_with(parts, "[") else ()
 
 
 def next_position(previous: int, at_ms: int | None) -> int:
@@ -155,12 +160,15 @@ class Window:
         if _PRECEDENCE[role] > _PRECEDENCE[self.preceded_by]:
             self.preceded_by = role
 
-    def say(self, where: Where, key: str, role: Role, text: str, **result: Any) -> None:
-        """Add a message. `result` holds a tool result's `call`, `tool` and `status`."""
+    def say(
+        self, where: Where, key: str, role: Role, text: str, media: Sequence[str] = (), **result: Any
+    ) -> None:
+        """Add a message. `media` and `result`, with `call`, `tool` and `status`, are a tool result's."""
         size_bytes, digest = measure_result(text) if role == "tool_result" else measure(text)
         message = Message(
             key=key, role=role, text=text, size_bytes=size_bytes, digest=digest, **where, **result
         )
+        attach_media(message, media)
         self.visible[key] = message
         self.log.records.append(message)
 

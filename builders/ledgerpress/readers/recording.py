@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from ledgerpress.readers.client_log import Where, key_of
-from ledgerpress.readers.stamps import measure_result
+from ledgerpress.readers.stamps import attach_media, measure_result
 from ledgerpress.records import (
     Block,
     Context,
@@ -113,7 +113,9 @@ class Transcript:
     def _said(self, block: Block, key: str, where: Where) -> Iterator[Record]:
         text = "" if block.sort == "call" else block.text
         measured = measure_result if block.sort == "result" else measure
-        size_bytes, digest = (block.size_bytes, block.digest) if text is None else measured(text)
+        # A redacted block's size is nearly all that of its images, if it has any.
+        unread = 0 if block.media else block.size_bytes, block.digest
+        size_bytes, digest = unread if text is None else measured(text)
         message = Message(
             key=key, role=_role(block), text=text, size_bytes=size_bytes, digest=digest, **where
         )
@@ -121,6 +123,7 @@ class Transcript:
             call = self._calls.get(block.call)
             message.call, message.tool = (call.key, call.tool) if call else (None, None)
             message.status = "error" if block.failed else "ok"
+            attach_media(message, block.media)
         yield message
         if block.sort == "call":
             call = ToolCall(key=key, message=key, tool=block.tool or "", arguments=block.text, **where)

@@ -87,7 +87,7 @@ RELATIONS = {
             "tool_calls",
             records.ToolCall,
             prefer="arguments IS NOT NULL",
-            text_columns=("arguments", "address"),
+            text_columns=("arguments", "address", "folder"),
         ),
         Relation("rotations", records.Rotation),
         Relation("notes", records.Note, prefer=_HAS_TEXT, text_columns=("text",)),

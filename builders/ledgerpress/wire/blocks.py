@@ -43,6 +43,7 @@ class Block(msgspec.Struct, frozen=True, gc=False):
     call: str | None = None
     text: str | None = None
     failed: bool = False
+    media: tuple[str, ...] = ()
 
 
 @dataclass
@@ -121,6 +122,18 @@ def parts(content: object, text_type: str = "text") -> list[Json]:
 
 def text_in(content: object) -> str:
     return "\n".join(text for part in parts(content) if (text := string(part.get("text"))))
+
+
+def media_in(content: object) -> tuple[str, ...]:
+    """A hash of each image and file among these parts, as an API or a client's log has them."""
+    found = (part for part in objects(content) if string(part.get("type")) in _MEDIA_TYPES)
+    return tuple(digest_of(_payload(part).encode("utf-8", "replace")) for part in found)
+
+
+def _payload(part: Json) -> str:
+    """The data or its address is the longest text in it, under whichever name. The rest may hold ids."""
+    values = (value for each in (part, *objects(list(part.values()))) for value in each.values())
+    return max(filter(None, map(string, values)), key=len)
 
 
 def objects(value: object) -> Iterator[Json]:

@@ -46,6 +46,7 @@ def stored(run: str, block: Block) -> records.Block:
         call=block.call,
         text=block.text,
         failed=block.failed,
+        media=block.media,
         injected=block.sort == "text" and is_injected(block.role, block.text),
     )
 
@@ -76,7 +77,9 @@ class Store:
 
     def prompt(self, layout: records.Layout) -> Prompt:
         blocks = [
-            Block(b.digest, b.level, b.sort, b.size_bytes, "", b.role, b.tool, b.call, b.text, b.failed)
+            Block(
+                b.digest, b.level, b.sort, b.size_bytes, "", b.role, b.tool, b.call, b.text, b.failed, b.media
+            )
             for b in map(self.blocks.__getitem__, self._digests[layout.key])
         ]
         marks = {index: lifetime_s for index, lifetime_s in _pairs(layout.marks) if index < len(blocks)}

@@ -8,6 +8,7 @@ from ledgerpress.wire.blocks import (
     Json,
     Prompt,
     lifetime_of,
+    media_in,
     member,
     objects,
     parts,
@@ -62,7 +63,7 @@ def _add(found: Prompt, part: Json, path: str, role: str | None) -> None:
         found.add(part, "messages", "call", path, role=role, name=name, call=call, text=arguments)
     elif kind == "tool_result":
         call, failed = string(part.get("tool_use_id")), part.get("is_error") is True
-        text = text_in(part.get("content"))
-        found.add(part, "messages", "result", path, role=role, call=call, text=text, failed=failed)
+        held = {"text": text_in(part.get("content")), "media": media_in(part.get("content"))}
+        found.add(part, "messages", "result", path, role=role, call=call, failed=failed, **held)
     else:
         found.add_part(part, "messages", path, role)

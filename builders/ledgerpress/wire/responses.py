@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ledgerpress.records import BlockLevel
-from ledgerpress.wire.blocks import Json, Prompt, member, objects, parts, string, text_in, without
+from ledgerpress.wire.blocks import Json, Prompt, media_in, member, objects, parts, string, text_in, without
 from ledgerpress.wire.caches import add_openai_marks
 
 # Codex renews ids on compaction and in sub-agents. None of these is shown to the model.
@@ -53,9 +53,8 @@ def add_item(found: Prompt, item: Json, path: str) -> None:
         content = content if item.get("encrypted_content") else item
         found.add(content, "messages", "thinking", path, role="assistant", text=text_in(item.get("summary")))
     elif kind.endswith("_output"):
-        found.add(
-            content, "messages", "result", path, role="tool", call=call, text=text_in(item.get("output"))
-        )
+        held = {"text": text_in(item.get("output")), "media": media_in(item.get("output"))}
+        found.add(content, "messages", "result", path, role="tool", call=call, **held)
     elif kind.endswith("_call"):
         name, text = string(item.get("name")) or kind, string(item.get("arguments") or item.get("input"))
         found.add(content, "messages", "call", path, role="assistant", name=name, call=call, text=text)

@@ -85,6 +85,10 @@ def _reply(asked, has_result, tools):
         return [{"functionCall": {"name": "clerk", "args": {"query": TASK}}}]
     if "thrice" in asked:
         return [COUNT] * 3
+    if "pictures" in asked:
+        return [
+            {"functionCall": {"name": "read_file", "args": {"file_path": f"{name}.png"}}} for name in "abc"
+        ]
     if "both" in asked:
         return [THOUGHT, {"text": "Looking."}, READ_NOTES, READ_ABSENT]
     return [READ_NOTES] if "notes" in asked else [THOUGHT, {"text": "Done."}]

@@ -51,11 +51,13 @@ def _known_sum(amounts: Iterable[Decimal | None]) -> Decimal | None:
 
 def _file_of(call: Row) -> str | None:
     given = _fields(call["arguments"])
-    file: str | None = call["address"] or _file_shown(_command_in(given) or "")
+    entered, file = (None, call["address"]) if call["address"] else _file_shown(_command_in(given) or "")
     # An address may also be a fold's id, or a page's.
     if not file or (call["address"] and not any("path" in name.lower() for name in given)):
         return file
-    return _placed(call["project"], given.get("workdir") or given.get("dir_path"), file)
+    return _placed(
+        call["folder"] or call["project"], given.get("workdir") or given.get("dir_path"), entered, file
+    )
 
 
 def _fields(arguments: str | None) -> Row:
@@ -70,24 +72,27 @@ def _fields(arguments: str | None) -> Row:
     return given if isinstance(given, dict) else {}
 
 
-def _file_shown(command: str) -> str | None:
-    """Codex reads only through the shell. A command counts if all that it does is show some of one file."""
+def _file_shown(command: str) -> tuple[str | None, str | None]:
+    """The folder that a command enters first, and the one file that it then only shows some of."""
     lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
     lexer.whitespace_split, lexer.commenters = True, ""
     try:
         words = list(lexer)
     except ValueError:
-        return None
+        return None, None
+    entered = None
+    if words[:3:2] == ["cd", "&&"] and not _NO_FILE.search(words[1]):
+        entered, words = words[1], words[3:]
     pipe = words.index("|") if "|" in words else len(words)
     shown, cut = words[:pipe], words[pipe + 1 :]
     if _SHOWS.fullmatch(" ".join(shown[:-1])) and (not cut or _SHOWS.fullmatch(" ".join(cut))):
-        return None if _NO_FILE.search(shown[-1]) else shown[-1]
-    return None
+        return entered, None if _NO_FILE.search(shown[-1]) else shown[-1]
+    return None, None
 
 
-def _placed(project: str | None, folder: object, file: str) -> str:
-    """So that one file has one name, and two projects' files have two."""
-    if file.startswith("~"):
-        return file
-    paths = ntpath if re.match(r"[A-Za-z]:\\", project or file) else posixpath
-    return str(paths.normpath(paths.join(project or "", folder if isinstance(folder, str) else "", file)))
+def _placed(*steps: object) -> str:
+    """Folders, and then the file. So one file has one name, and two projects' files have two."""
+    names = [step for step in steps if step and isinstance(step, str)]
+    home = max((nth for nth, name in enumerate(names) if name.startswith("~")), default=0)
+    paths = ntpath if re.match(r"[A-Za-z]:\\", names[0]) else posixpath
+    return str(paths.normpath(paths.join(*names[home:])))

@@ -39,6 +39,7 @@ from ledgerpress.records import (
     Rotation,
     Run,
 )
+from ledgerpress.wire.blocks import media_in
 
 _TRAJECTORY = msgspec.json.Decoder(Trajectory)
 _STEP = msgspec.json.Decoder(Step)
@@ -282,6 +283,7 @@ class TrajectoryReader:
                 key_of(key, number),
                 "tool_result",
                 text_of(result.content),
+                media_in(result.content),
                 status=status,
                 **answers,
             )

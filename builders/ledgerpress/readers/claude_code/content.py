@@ -6,9 +6,10 @@ import msgspec
 
 from ledgerpress.readers.claude_code.schema import Attachment, Block, Body, Line, Origin, text_of
 from ledgerpress.readers.claude_code.tree import AgentWindow
-from ledgerpress.readers.client_log import Where
+from ledgerpress.readers.client_log import Where, media_of
 from ledgerpress.readers.probe import NO_JSON, attempt, string
 from ledgerpress.readers.source import measure
+from ledgerpress.readers.stamps import attach_text
 from ledgerpress.records import MAIN_CONTEXT, Message, Preceding, Role
 
 CLIENT_OPENINGS = (
@@ -21,6 +22,7 @@ CLIENT_OPENINGS = (
     "<user-prompt-submit-hook",
     "[Request interrupted by user",
 )
+_SHELLS = ("Bash", "PowerShell")
 _CLIENT_FIRST_BYTES = frozenset(b"<[\\")
 
 
@@ -106,6 +108,7 @@ class Content:
                 # Gateways reuse call ids, so the key comes from the line.
                 call = window.call(where, f"{key}:{index}", request, block.name, block.input)
                 self._tools[block.id or ""] = call.key, call.tool
+                call.folder = string(line.cwd) if call.tool in _SHELLS else None
             elif block.type.endswith("tool_result"):
                 self._add_result(window, where, f"{key}:{index}", block)
 
@@ -120,6 +123,10 @@ class Content:
         for index, block in enumerate(content if isinstance(content, list) else ()):
             if block.type == "tool_result":
                 self._add_result(window, where, f"{key}:{index}", block)
+        # A skill's result says only that it was launched. Its instructions follow.
+        source = self.results.get(call_id) if (call_id := string(line.source_call)) else None
+        if source and isinstance(result := window.visible.get(source), Message):
+            attach_text(result, text_of(content))
         if text or (role == "user" and not self._results_only):
             window.say(where, key, "user" if role == "user" else "injected", text)
 
@@ -137,4 +144,5 @@ class Content:
         call, tool = self._tools.get(block.tool_use_id or "", (None, None))
         self.results[block.tool_use_id or ""] = key
         status = "error" if block.is_error else "ok"
-        window.say(where, key, "tool_result", text_of(block.content), call=call, tool=tool, status=status)
+        text, media = text_of(block.content), media_of(block.content)
+        window.say(where, key, "tool_result", text, media, call=call, tool=tool, status=status)

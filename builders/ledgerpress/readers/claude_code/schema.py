@@ -197,6 +197,7 @@ class Line(Struct, rename="camel", gc=False):
     usd: Dollars | None = msgspec.field(default=None, name="costUSD")
     # User lines and attachments.
     is_meta: bool | None = None
+    source_call: Raw = msgspec.field(default=NO_JSON, name="sourceToolUseID")
     is_compact_summary: bool | None = None
     origin: Origin | str | None = None
     prompt_source: Raw = NO_JSON

@@ -8,7 +8,7 @@ from itertools import chain
 
 import msgspec
 
-from ledgerpress.readers.client_log import Where, Window, key_of, shifted
+from ledgerpress.readers.client_log import Where, Window, key_of, media_of, shifted
 from ledgerpress.readers.codex.history import Lines
 from ledgerpress.readers.codex.schema import CALL_ITEMS, GOAL, RESULT_ITEMS, Payload, texts_of
 from ledgerpress.readers.probe import NO_JSON, attempt, string
@@ -154,7 +154,9 @@ class Items:
         exit_code = _EXIT_CODE.search(header) or _WRAPPED_EXIT_CODE.search(text[-200:])
         status = "error" if exit_code and exit_code[1] != "0" else "ok"
         key = self._key("result", item.call_id)
-        self.window.say(where, key, "tool_result", text, call=call, tool=tool, status=status)
+        self.window.say(
+            where, key, "tool_result", text, media_of(item.output), call=call, tool=tool, status=status
+        )
         self._reply = None
 
     def retract(self, since: int) -> None:

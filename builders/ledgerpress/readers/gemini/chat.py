@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Any
 
 from ledgerpress.readers.client_log import (
     PARENT_ABSENT,
@@ -204,7 +205,7 @@ class _Reading:
         if said.text:
             self._say(held, where, key, role, said.text)
 
-    def _say(self, held: _Held, where: Where, key: str, role: Role, text: str, **result: str) -> None:
+    def _say(self, held: _Held, where: Where, key: str, role: Role, text: str, **result: Any) -> None:
         if self._log.with_text:
             self._window.say(where, key, role, text, **result)
             held.keys.append(key)
@@ -242,16 +243,9 @@ class _Reading:
                 self._results[name] = f"{called}:result"
                 after: Where = {**shifted(where, 1), "at_ms": self._heard_ms or where["at_ms"]}
                 status = "ok" if call.status == "success" else "error"
-                self._say(
-                    held,
-                    after,
-                    f"{called}:result",
-                    "tool_result",
-                    result,
-                    call=called,
-                    tool=tool,
-                    status=status,
-                )
+                text, media = result
+                answer = {"call": called, "tool": tool, "status": status, "media": media}
+                self._say(held, after, f"{called}:result", "tool_result", text, **answer)
 
     def _meter(self, request: Request, said: Said) -> None:
         """A reply is logged when it ends, and began when what it answers was logged."""

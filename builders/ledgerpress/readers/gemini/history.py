@@ -10,12 +10,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import dropwhile, takewhile
 from pathlib import Path
 
 from ledgerpress.readers.gemini.saved import lines_of
 from ledgerpress.readers.gemini.schema import Call, Line, Part, Response, parts_of, responses_in, text_of
-from ledgerpress.readers.probe import NO_JSON, epoch_ms
+from ledgerpress.readers.probe import NO_JSON, epoch_ms, opens_with
 from ledgerpress.records import Notice
+from ledgerpress.wire.blocks import digest_of
 
 _SUMMARY_TAG = "<state_snapshot>"
 
@@ -168,11 +170,15 @@ def _has_result(call: Call) -> bool:
     return call.result is not NO_JSON and bytes(call.result) != b"null"
 
 
-def result_of(call: Call) -> str | None:
-    """A call's `result` may hold those of every call that was made with it."""
+def result_of(call: Call) -> tuple[str, list[str]] | None:
+    """Its text, and a hash of each image or file. `result` may hold those of every call made with it."""
     if not _has_result(call):
         return None
     parts = parts_of(call.result)
     responses = responses_in(parts)
     own = next((one for one in responses if one.id == call.id), None) or next(iter(responses), Response())
-    return own.text or text_of(parts)
+    # Older models take them after the response, not in it.
+    later = list(dropwhile(lambda part: part.function_response is not own, parts))[1:] if responses else parts
+    given = [*parts_of(own.parts), *takewhile(lambda part: not part.function_response, later)]
+    media = [digest_of(bytes(part.inline_data)) for part in given if opens_with(part.inline_data, "{")]
+    return own.text or text_of(parts), media

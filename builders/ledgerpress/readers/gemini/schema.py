@@ -53,6 +53,7 @@ class Call(_Shape):
 class Response(_Shape):
     id: str | None = None
     response: Raw = NO_JSON
+    parts: Raw = NO_JSON
 
     @property
     def text(self) -> str:
@@ -65,6 +66,7 @@ class Part(_Shape):
     thought: Raw = NO_JSON
     function_call: Call | None = None
     function_response: Response | None = None
+    inline_data: Raw = NO_JSON
 
 
 class _Outcome(_Shape):

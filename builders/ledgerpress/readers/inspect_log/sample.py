@@ -24,6 +24,7 @@ from ledgerpress.records import (
     Rotation,
     RotationKind,
 )
+from ledgerpress.wire.blocks import media_in
 
 _EVENT = msgspec.json.Decoder(Event)
 _MODEL_EVENT = msgspec.json.Decoder(ModelEvent)
@@ -205,6 +206,7 @@ class SampleReader:
         if chat.role == "tool":
             call = key_of(self._log.run, window.context, chat.tool_call_id)
             result = {"call": call, "tool": chat.function, "status": "error" if chat.error else "ok"}
+            result["media"] = media_in(chat.content)
         window.say(where, key, _ROLES.get(chat.role, "injected"), self._text(chat), **result)
         for each in chat.tool_calls or ():
             window.call(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import msgspec
 
-from ledgerpress.readers.client_log import Where, Window
+from ledgerpress.readers.client_log import Where, Window, media_of
 from ledgerpress.readers.opencode.schema import Part, StoredMessage
 from ledgerpress.readers.probe import NO_JSON, attempt, string
 
@@ -76,6 +76,5 @@ def add_tool(window: Window, where: Where, result_position: int, key: str, messa
     times = state.time or part.time
     result: Where = {**where, "position": result_position}
     result["at_ms"] = (times and (times.end or times.completed)) or where["at_ms"]
-    window.say(
-        result, f"{key}:result", "tool_result", text, call=key, tool=tool, status="error" if failed else "ok"
-    )
+    media, status = media_of(state.attachments) + media_of(state.content), "error" if failed else "ok"
+    window.say(result, f"{key}:result", "tool_result", text, media, call=key, tool=tool, status=status)

@@ -44,6 +44,7 @@ class ToolState(Struct, gc=False):
     input: Raw = NO_JSON
     output: Raw = NO_JSON
     content: Raw = NO_JSON
+    attachments: Raw = NO_JSON
     error: Raw = NO_JSON
     metadata: Raw = NO_JSON
     time: Times | None = None

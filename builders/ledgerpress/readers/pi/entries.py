@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Annotated, Any
 
 import msgspec
@@ -14,6 +15,7 @@ from ledgerpress.records import Count, Millis
 # Pi prices some routed models below zero. Like zero, that means that it knew no price.
 Amount = Annotated[float, Meta(le=10**9)]
 NULL = Raw(b"null")
+_EXPANDED = re.compile(r'<(skill|file) name="([^"]+)"')
 
 
 class Shape(Struct, rename="camel", gc=False):
@@ -158,6 +160,16 @@ def text_of(content: object) -> str:
     return "\n".join(
         [text for block in content if isinstance(block, dict) and isinstance(text := block.get("text"), str)]
     )
+
+
+def as_typed(prompt: str) -> str:
+    """Pi puts a skill's text, or that of the files that were named, in the place of what called for it."""
+    if found := _EXPANDED.match(prompt):
+        tag, name = found.groups()
+        _, closed, rest = prompt.rpartition(f"</{tag}>")
+        if closed:
+            return f"/skill:{name} {rest}".strip() if tag == "skill" else rest.strip() or f"@{name}"
+    return prompt.strip()
 
 
 def epoch_ms(timestamp: str | int | None) -> int | None:

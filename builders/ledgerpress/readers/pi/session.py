@@ -14,6 +14,7 @@ from ledgerpress.readers.pi.entries import (
     TYPES_READ,
     Body,
     SessionLine,
+    as_typed,
     epoch_ms,
     is_set,
     load,
@@ -332,7 +333,7 @@ class Session:
         elif role == "user" or (role == "bashExecution" and not message.exclude_from_context):
             step.preceding = "user"
             is_copy = bool(self.forked_ms) and self.place(step)["inherited"]
-            self._prompts[is_copy] = self._prompts[is_copy] or text_of(load(message.content)).strip()
+            self._prompts[is_copy] = self._prompts[is_copy] or as_typed(text_of(load(message.content)))
         elif role == "system":
             if is_set(message.sections) or is_set(message.content):
                 step.settings = replace(step.settings, system=step.key)

@@ -17,10 +17,12 @@ from ledgerpress.readers.pi.session import POSITIONS_PER_ENTRY, Session
 from ledgerpress.readers.pi.steps import Step
 from ledgerpress.readers.pi.window import Changes, Item, Window
 from ledgerpress.readers.source import measure
-from ledgerpress.readers.stamps import measure_result
+from ledgerpress.readers.stamps import attach_media, measure_result
 from ledgerpress.records import Message, Note, OfferedTool, Prefix, Record, Role, ToolCall, Visibility
+from ledgerpress.wire.blocks import media_in
 
 Cause = Literal["rotation", "withdrawal", "edit", "expansion", "failure"]
+_FAILURE_CHARS = 60
 _ROLES: dict[str, Role] = {
     "system": "system",
     "user": "user",
@@ -156,7 +158,9 @@ class Transcript:
             self._session.records.append(call)
 
     def _add_result(self, body: Body, step: Step, key: str) -> None:
-        message = self._message(step, key, "tool_result", text_of(load(body.content)))
+        content = load(body.content)
+        message = self._message(step, key, "tool_result", text_of(content))
+        attach_media(message, media_in(content))
         self._session.records.append(message)
         call = self._calls.get(body.tool_call_id)
         message.call = call.key if call else None
@@ -273,8 +277,8 @@ class Transcript:
         )
 
     def _message(self, step: Step, key: str, role: Role, text: str) -> Message:
-        # Pi's only stamp closes with a bracket, and this is asked of nearly every line.
-        is_stamped = text[-1:] == "]" and role == "tool_result"
+        # Pi's only stamp ends in a bracket, before any word of a failure. Nearly every line is asked this.
+        is_stamped = role == "tool_result" and "]" in text[-_FAILURE_CHARS:]
         size_bytes, digest = measure_result(text) if is_stamped else measure(text)
         at_ms = epoch_ms(step.timestamp)
         # Spelt out, as `place` is slow for something that nearly every line needs.

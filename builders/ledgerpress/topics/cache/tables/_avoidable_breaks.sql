@@ -5,7 +5,7 @@ SELECT
 FROM _explained_breaks AS breaks
 JOIN _runs USING (run)
 JOIN _cause_words AS words ON words.name = coalesce(change, cause)
-WHERE basis = 'proven' AND NOT after_rotation AND usd > 0
+WHERE basis = 'proven' AND NOT after_rotation AND usd > 0 AND NOT may_be_dearer
     AND NOT coalesce(cache_age_s > cache_lifetime_s, false)
     AND if(
         client IN ('claude-code', 'codex', 'opencode', 'pi'),

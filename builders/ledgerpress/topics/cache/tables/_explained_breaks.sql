@@ -9,10 +9,16 @@ WITH explained AS (
             WHEN changed IS NOT NULL THEN changed
             WHEN cache_age_s > lifetime_s THEN 'idle'
         END AS inferred,
+        -- Switching sooner would have put more requests on this card, which may cost more than the break did.
+        price_id_left IS NOT NULL AND (rates.base.input <= before.input AND rates.base.output <= before.output) IS NOT true
+            AS may_be_dearer,
         prompt, previous_prompt, cache_read, tokens_lost, usd
     FROM _breaks AS breaks
     JOIN _cache_ages AS turns ON call_id = event_id(run, key)
     LEFT JOIN _rates AS rates ON price_id = price_id(rates) AND band_fits(rates, turns, prompt)
+    LEFT JOIN (
+        SELECT price_id(rates) AS price_id_left, max(base.input) AS input, max(base.output) AS output FROM _rates AS rates GROUP BY ALL
+    ) AS before USING (price_id_left)
 )
 
 SELECT
@@ -31,6 +37,6 @@ SELECT
         ELSE 'unexplained'
     END AS basis,
     after_rotation, preceded_by, idle_s, lifetime_s AS cache_lifetime_s, prompt, previous_prompt, cache_read,
-    tokens_lost, usd, file, line, cache_age_s, change, block
+    tokens_lost, usd, file, line, cache_age_s, change, block, may_be_dearer
 FROM explained
 LEFT JOIN _break_proofs AS proofs USING (run, key)

@@ -50,6 +50,7 @@ SELECT
     lag(ended_ms) OVER in_window AS previous_ended_ms,
     lag(model_id) OVER in_window <> model_id AS model_changed,
     lag(modifier_id) OVER in_window <> modifier_id AS modifier_changed,
+    if(model_changed OR modifier_changed, lag(price_id) OVER in_window, NULL) AS price_id_left,
     -- A branch's first, where its parent had turns after the one that they share.
     lag(went_on) OVER in_window AS rewound,
     -- The latest write says how long the cache that the request hoped for was kept.

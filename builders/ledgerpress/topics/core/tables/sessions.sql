@@ -17,8 +17,13 @@ SELECT
     CASE
         WHEN regexp_full_match(run, '\w[\w.-]*') AND regexp_full_match(project, '(/|[A-Za-z]:)[^\p{C}]*')
         THEN format(
-            'cd {} && {}{} {}',
-            if(regexp_full_match(project, '[\w/.-]+'), project, '''' || replace(project, '''', '''\''''') || ''''),
+            '{} && {}{} {}',
+            -- Once its worktree has been removed, Claude Code finds a session from the repository.
+            array_to_string([
+                'cd ' || if(regexp_full_match(folder, '[\w/.-]+'), folder, '''' || replace(folder, '''', '''\''''') || '''')
+                FOR folder IN [project, regexp_extract(project, '^(.+)[/\\]\.claude[/\\]worktrees[/\\]', 1)]
+                IF folder = project OR (folder <> '' AND client = 'claude-code')
+            ], ' || '),
             if(parse_path(_runs.file, 'both_slash')[-2] = archive, format('{} {} && ', unarchive, run), ''),
             command,
             run

@@ -1,5 +1,5 @@
--- One row for each tool result, with an estimate of what it cost: its tokens, at four bytes each, entered the
--- next prompt uncached and were then read from the cache by every request until they left the window.
+-- One row for each tool result, with an estimate of what it cost: its tokens, at four bytes each and 1,500 for an
+-- image, entered the next prompt uncached and were then read from the cache by every request until they left the window.
 -- A result that a fork `copied` has a row there too, for the fork's own requests that carried it on, and is dated by the first.
 -- `usd_carried` is the part of the requests that have a price. Any other makes `usd` unknown.
 -- Names are hashed, because numbers sort and join several times faster.
@@ -77,7 +77,9 @@ rates AS (
     GROUP BY result_id
 ),
 
-returned AS NOT MATERIALIZED (FROM log_messages WHERE role = 'tool_result'),
+returned AS NOT MATERIALIZED (
+    SELECT * REPLACE (size_bytes + coalesce(attached_bytes, 0) AS size_bytes) FROM log_messages WHERE role = 'tool_result'
+),
 
 subagents AS (SELECT DISTINCT run, context, agent FROM _stretches WHERE agent <> 'main'),
 
@@ -94,7 +96,9 @@ results AS (
     SELECT
         result.* REPLACE (coalesce(result.tool, calls.tool) AS tool),
         CASE
-            WHEN size_bytes = 0 OR result.copied THEN false
+            WHEN result.copied THEN false
+            WHEN media > 0 THEN repeats.key IS NOT NULL
+            WHEN size_bytes = 0 THEN false
             -- Clients put a few words in place of silence, such as "(no output)", and acknowledge each change alike.
             WHEN size_bytes < 100 AND regexp_matches(coalesce(result.tool, calls.tool), '(?i)bash|shell|^exec|grep|glob') THEN false
             WHEN size_bytes < 1000 AND regexp_matches(coalesce(result.tool, calls.tool), '(?i)edit|write|patch|update') THEN false
@@ -114,7 +118,7 @@ SELECT
     if(results.copied, first_ms, results.at_ms) AS at_ms,
     tool,
     size_bytes,
-    (size_bytes + 3) // 4 AS tokens,
+    (size_bytes + 3) // 4 + 1500 * coalesce(media, 0) AS tokens,
     coalesce(rates.requests, 0) AS requests,
     CASE WHEN is_priced OR rate > 0 THEN money(tokens * (rate + if(results.copied, 0, entry_premium))) END AS usd_carried,
     CASE
@@ -124,7 +128,7 @@ SELECT
     END AS usd,
     repeat,
     -- Confirmations and errors are alike without anything having been fetched twice.
-    repeat AND size_bytes >= 1000 AND coalesce(results.status, 'ok') = 'ok' AS fetched_again,
+    repeat AND (size_bytes >= 1000 OR media IS NOT NULL) AND coalesce(results.status, 'ok') = 'ok' AS fetched_again,
     results.copied,
     results.file,
     results.line
