@@ -332,6 +332,7 @@ def test_with_no_logged_summary_a_client_that_shortens_results_is_taken_to_send_
         ("anthropic", "claude-opus-4-6", "anthropic/claude-haiku-5-5"),
         ("openrouter", "anthropic/claude-opus-4.6", "openrouter/anthropic/claude-haiku-5.5"),
         ("amazon-bedrock", "us.anthropic.claude-sonnet-4-6", "amazon-bedrock/us.anthropic.claude-haiku-5-5"),
+        (None, "claude-opus-4-6", "PROVIDER/claude-haiku-5-5"),
         ("openrouter", "openai/gpt-5.5", "openrouter/openai/gpt-6-luna"),
     ],
 )

@@ -1,10 +1,10 @@
 """Fast requests, replayed at standard speed. Rates are in `support.replays`, and thrice those when fast."""
 
-import json
 from decimal import Decimal as D
 
 import pytest
 
+from ledgerpress.records import Context
 from support import query, report
 from support.pricing import MODEL, ledger, with_rates
 from support.replays import FLAT, actions_of, growing, savings, turn
@@ -36,7 +36,14 @@ def turned_on(log, minute=1, between=lambda: None, **earlier):
     turn(log, minute, 0, 42_000, modifier="fast")
 
 
+def rewound_and_turned_on(log):
+    turn(log, 0, 0, 40_000)
+    log.write(Context(run="rewound", context="retry", kind="branch", branched_at=100))
+    turn(log, 1, 0, 42_000, modifier="fast", context="retry")
+
+
 RUNS = {
+    "rewound": rewound_and_turned_on,
     "fast": lambda log: growing(log, 20, 30, modifier="fast", output=100),
     "toggled": there_and_back,
     "after_a_pause": lambda log: turned_on(log, minute=10),
@@ -72,6 +79,10 @@ def test_a_cache_that_a_change_of_speed_lost_is_read_in_both_directions(rows):
     assert told(rows, "toggled") == (was - would, "estimate", 1)
 
 
+def test_so_is_one_that_a_branch_lost(rows):
+    assert told(rows, "rewound") == (42_000 * D("37.5") - 40_000 - 2_000 * D("12.5"), "estimate", 1)
+
+
 @pytest.mark.parametrize("run", ["after_a_pause", "from_another_model", "after_a_compaction"])
 def test_a_cache_that_was_lost_anyway_is_still_written(rows, run):
     assert told(rows, run) == (42_000 * 25, "exact", 1)
@@ -92,6 +103,7 @@ def test_dates_count_only_the_requests_inside_them(tmp_path):
     assert before["usd_saving"] * 10**6 == 42_000 * D("37.5") - 40_000 - 2_000 * D("12.5")
     assert (after["usd_saving"] * 10**6, after["count"]) == (2_000 * D("11.5"), 0)
     assert after["advice"].startswith("Leaving fast mode lost the cache.")
+    assert [moment["what"] for moment in after["moments"]] == ["leaving fast mode lost the cache"]
 
 
 def test_each_client_is_told_how_to_leave_fast_mode(tmp_path):
@@ -116,7 +128,6 @@ def test_each_client_is_told_how_to_leave_fast_mode(tmp_path):
     setting = {client: row["setting"] for (client, _), row in found.items()}
     assert setting["claude-code"] == "CLAUDE_CODE_DISABLE_FAST_MODE=1"
     assert setting["codex"].startswith('service_tier = "default" in ~/.codex/config.toml')
-    assert setting["opencode"] == '{"model":"anthropic/claude-opus-4-8"} in opencode.json'
-    chosen = {"defaultProvider": "openrouter", "defaultModel": "anthropic/claude-opus-4.8"}
-    assert json.loads(setting["pi"].partition(" in ")[0]) == chosen
+    assert setting["opencode"] == "claude-opus-4-8 in place of its fast variant"
+    assert setting["pi"] == "anthropic/claude-opus-4.8 in place of its fast variant"
     assert setting["own"].startswith('"model": "gpt-5.5", with no "speed"')

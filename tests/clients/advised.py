@@ -53,7 +53,11 @@ def typed_into(config, line, place):
 def follow(rig, setting):
     for part in setting.split(", and "):
         text, _, name = part.partition(" in ")
-        if name:
+        if name == "place of its fast variant":
+            for path in (rig.project / "opencode.json", rig.home / ".pi/agent/settings.json"):
+                if path.exists():
+                    rig.write(path, path.read_text().replace(f"{text}-fast", text))
+        elif name:
             name, _, place = name.partition(", ")
             path = rig.home / name[2:] if name.startswith("~/") else rig.project / name
             if path.suffix == ".toml":

@@ -440,7 +440,7 @@ def test_a_breakdown_and_the_search_find_the_sessions_behind_a_line(visit, tmp_p
         assert found.all_inner_texts() == names, typed
     for typed in ("2026-03-09", "model"):
         page.fill("#sessions input", typed)
-        assert page.inner_text("#sessions [role=status]") == "0 of 0"
+        assert page.inner_text("#sessions [role=status]") == f"0 of 0 that match “{typed}”, out of 3"
     page.evaluate("document.querySelectorAll('.breakdown').forEach(each => each.open = true)")
     for by, line, names in (
         ("project", "/srv/team/deep/app", ["long"]),
@@ -513,5 +513,5 @@ def test_the_breaks_are_found_by_their_sessions_client_or_project(visit, tmp_pat
     page = visit(tmp_path / "out/index.html").page
     for typed, found in (("shop-site", "1 of 1"), ("client:pi", "2 of 2")):
         page.fill("#breaks input", typed)
-        assert page.inner_text("#breaks [role=status]") == found
+        assert page.inner_text("#breaks [role=status]") == f"{found} that match “{typed}”, out of 2"
     assert "pi-fold" not in page.locator("#unsupported").text_content()

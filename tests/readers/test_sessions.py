@@ -8,7 +8,7 @@ import pytest
 
 from ledgerpress.errors import InputError
 from ledgerpress.readers.discovery import discover_usual, usual_folders
-from support import query, report, run
+from support import query, report, run, write_jsonl
 from support.claude_logs import ClaudeLog
 from support.codex_logs import Rollout, usage
 from support.opencode_logs import Database, tokens
@@ -126,6 +126,20 @@ def test_a_session_of_pi_is_called_by_what_was_typed_and_not_by_what_that_loaded
     for nth, prompt in enumerate(prompts):
         pi_log(tmp_path, f"p{nth}", prompt)
     assert [row["title"] for row in query(COLUMNS, tmp_path)] == list(prompts.values())
+
+
+def test_neither_an_images_frame_nor_a_shell_command_is_a_title(tmp_path):
+    texts = ['<image name=[Image #1] path="a.png">', "</image>", "Why is it askew?"]
+    log = Rollout("c1")
+    content = [{"type": "input_text", "text": text} for text in texts]
+    log.add("response_item", type="message", role="user", content=content)
+    log.count(usage(10))
+    log.save(tmp_path)
+    header = {"sessionId": "g1", "projectHash": "p", "startTime": "2026-09-01T12:00:00Z", "kind": "main"}
+    said = ("I ran the following shell command: ls", "What is here?")
+    turns = [{"id": f"m{nth}", "type": "user", "content": text} for nth, text in enumerate(said)]
+    write_jsonl(tmp_path / "chats/session-1.jsonl", [header, *turns])
+    assert [row["title"] for row in query(COLUMNS, tmp_path)] == [texts[-1], said[-1]]
 
 
 def test_a_fork_of_codex_is_called_by_its_own_prompt(tmp_path):

@@ -181,33 +181,6 @@ def test_proven_causes_reach_the_report_and_its_actions(tmp_path):
     assert query("SELECT tool, results FROM tool_costs", tmp_path) == [{"tool": "read", "results": 3}]
 
 
-@pytest.mark.parametrize(
-    ("change", "advised"),
-    [
-        ({"model": "claude-sonnet-4-6"}, {"model_switched"}),
-        ({"model": "claude-opus-4-6"}, {"model_switched"}),
-        ({"output_config": {"effort": "high"}}, {"setting_changed"}),
-        ({"model": "claude-opus-4-1"}, set()),
-        ({"speed": "fast"}, {"standard_speed"}),
-    ],
-)
-def test_nobody_is_told_to_switch_sooner_to_what_costs_more(tmp_path, change, advised):
-    """Opus 4.8 and 4.6 cost the same, Sonnet less, and Opus 4.1 or fast mode more."""
-    talk = Talk("messages")
-    talk.model = "claude-opus-4-8"
-    with scripted_relay(tmp_path) as relay:
-        relay.say(talk, "session")
-        relay.say(talk.step(5000), "session")
-        send(
-            relay.address,
-            PATHS["messages"],
-            talk.turn().body() | change,
-            {"x-claude-code-session-id": "session"},
-        )
-    assert query("SELECT basis FROM cache_breaks", tmp_path) == [{"basis": "proven"}]
-    assert {action["action"] for action in report(tmp_path)["actions"]} == advised
-
-
 @pytest.mark.long
 def test_the_page_marks_the_changed_words_and_gives_the_fix(tmp_path):
     run("report", write_recording(tmp_path / "recorded"), "--out", tmp_path / "page")

@@ -104,6 +104,20 @@ def test_redaction_keeps_that_and_takes_no_picture_for_text(tmp_path):
     assert query("SELECT tokens_estimated FROM tool_costs", redacted) == [{"tokens_estimated": 4_500}]
 
 
+def test_codex_is_charged_for_the_tools_that_it_searched_and_for_a_scripts_later_output(tmp_path):
+    log = codex_logs.Rollout()
+    log.add("response_item", type="tool_search_call", call_id="c1", arguments={"query": "crates"})
+    log.add("response_item", type="tool_search_output", call_id="c1", tools=[{"name": "w" * 987}])
+    log.tool("c2", "done", "exec")
+    for output in ("x" * 2_000, "done", "x" * 2_000):
+        log.add("response_item", type="custom_tool_call_output", call_id="c2", output=output)
+    log.count(codex_logs.usage(10))
+    assert query("SELECT tool, results, size_bytes FROM tool_costs ORDER BY tool", log.save(tmp_path)) == [
+        {"tool": "exec", "results": 1, "size_bytes": 2_004},
+        {"tool": "tool_search", "results": 1, "size_bytes": len('[{"name":""}]') + 987},
+    ]
+
+
 def skill(log, nth, instructions):
     used = claude_logs.usage(0, 1_000 * nth, 1_000, 1)
     log.reply(f"m{nth}", used, tool_use(f"c{nth}", "Skill", skill="deploy"), model=MODEL)

@@ -163,7 +163,9 @@ def in_brief(view: View, runs: Sequence[Row]) -> list[Row]:
     for arm in dict.fromkeys(run["arm"] for run in runs):
         totals = whole_arm(view, runs, arm)
         if totals and totals["runs"] > 1:
-            rows.append(totals | {"label": f"{view.arm_label(arm)} ({counted(totals['runs'], 'run')})"})
+            rows.append(
+                totals | {"label": f"{view.arm_label(arm)} ({counted(totals['runs'], view.terms.run)})"}
+            )
         else:
             rows += [run for run in runs if run["arm"] == arm]
     return rows
@@ -176,7 +178,7 @@ def by_arm(view: View, runs: Sequence[Row], cells: Callable[[Row], Sequence[str]
         draws = [run for run in runs if run["arm"] == arm]
         if len(draws) > 1:
             totals = whole_arm(view, runs, arm)
-            count = counted(len(draws), "run") + ("" if totals else " shown")
+            count = counted(len(draws), view.terms.run) + ("" if totals else " shown")
             label = view.arm_label(arm)
             rows.append(LabelledRow(label, cells(totals) if totals else (), heading=True, count=count))
         rows += [LabelledRow(run["label"], cells(run), run, indented=len(draws) > 1) for run in draws]

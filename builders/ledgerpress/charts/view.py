@@ -32,6 +32,19 @@ class Terms:
     run: str = "run"
     rotation: str = "rotation"
     grade: str = "grade"
+    # For the kinds of rotation. Where there are none, each is called by its kind and its number.
+    kinds: Mapping[str, str] | None = None
+    only_compacted: frozenset[str] = frozenset()
+
+    def rotation_in(self, run: Row) -> str:
+        return "compaction" if run["run"] in self.only_compacted else self.rotation
+
+    def a_rotation(self, kind: str, number: int) -> str:
+        return (
+            f"{kind.capitalize()} {number:,}"
+            if self.kinds is None
+            else self.kinds.get(kind, kind.capitalize())
+        )
 
     def naming(self, label: str, grade: str) -> dict[str, str]:
         """The columns that begin a run's row in a figure's table."""

@@ -226,9 +226,11 @@ def _print_costs(report: ReportModel, bill: Bill) -> None:
     tools = [tool for tool in bill.own(report.tools())[:_NAMES_SHOWN] if tool["usd_priced"]]
     files = [file for file in bill.own(report.reread_files())[:_NAMES_SHOWN] if file["usd_estimated"]]
     leaks = [wording.leak_line(leak, bill.totals) for leak in bill.own(report.leaks)]
+    results = report.dearest_results if report.scope.session else []
     for heading, lines in (
         ("Where money leaked (costs, not savings; they overlap)", leaks),
         ("Dearest tools (estimated cost of carrying their results)", [*map(wording.tool_line, tools)]),
+        ("Dearest results (estimated)", [*map(wording.result_line, results)]),
         ("Files read again unchanged (estimated)", [*map(wording.file_line, files)]),
     ):
         if lines:

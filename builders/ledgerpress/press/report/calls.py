@@ -17,6 +17,7 @@ from ledgerpress.press.report.scope import Row
 # Codex's `exec` takes a script, which calls its other tools.
 _SCRIPT_FIELD = re.compile(r"""\b(cmd|workdir)["']?:\s*(["'`])((?:\\.|(?!\2)[^\\])*)\2""")
 _SHOWS = re.compile(r"cat( -n)?|nl -ba|sed -n \d+,\d+p|(head|tail) -(n ?)?\d+")
+_SUBJECTS = ("skill", "url", "query", "pattern", "description", "name")
 _NO_FILE = re.compile(r"^-|[*?$`{]|^[();<>|&]+$")
 
 
@@ -31,11 +32,20 @@ def _command_in(given: Row) -> str | None:
     return command if isinstance(command, str) else None
 
 
+def subject_of(call: Row) -> str | None:
+    """The file that a call read, or else its command or what it asked for."""
+    given = _fields(call["arguments"])
+    asked = (given.get(name) for name in _SUBJECTS)
+    # A redacted call has no arguments, and its address is a hash.
+    named = _file_of(call, given) if given else None
+    return named or _command_in(given) or next((each for each in asked if isinstance(each, str)), None)
+
+
 def reread_files(repeats: Iterable[Row], by_run: bool) -> list[Row]:
     """Dearest first, over each grade or in each run."""
     costs = defaultdict(list)
     for row in repeats:
-        if file := _file_of(row):
+        if file := _file_of(row, _fields(row["arguments"])):
             costs[row["grade"], file, row["run"] if by_run else None].append(row["usd"])
     files = [
         {"file": file, "grade": grade, "run": run, "rereads": len(each), "usd_estimated": _known_sum(each)}
@@ -49,8 +59,7 @@ def _known_sum(amounts: Iterable[Decimal | None]) -> Decimal | None:
     return sum(known, Decimal(0)) if known else None
 
 
-def _file_of(call: Row) -> str | None:
-    given = _fields(call["arguments"])
+def _file_of(call: Row, given: Row) -> str | None:
     entered, file = (None, call["address"]) if call["address"] else _file_shown(_command_in(given) or "")
     # An address may also be a fold's id, or a page's.
     if not file or (call["address"] and not any("path" in name.lower() for name in given)):

@@ -15,7 +15,7 @@ from operator import itemgetter
 from ledgerpress.analysis.tables import Tables
 from ledgerpress.press.report.advice import Advice
 from ledgerpress.press.report.breakdowns import breakdown, by_tool
-from ledgerpress.press.report.calls import reread_files
+from ledgerpress.press.report.calls import reread_files, subject_of
 from ledgerpress.press.report.notices import Notice, by_urgency
 from ledgerpress.press.report.reading_again import ReadText
 from ledgerpress.press.report.scope import Row, Scope, known_sessions, narrow, sql
@@ -24,6 +24,9 @@ from ledgerpress.press.report.wording import all_what_ifs, known_usd, nothing_to
 
 RUNS_QUERY = "SELECT * EXCLUDE (place) FROM _run_rows"
 _NOT_SUMS = ("grade", "cache_share", "peak_prompt")
+_RESULTS_OF_A_SESSION = 5
+_LARGE_RESULT_TOKENS = 1_000
+_LOSSES_NAMED = 3
 _BEST_FIRST = ("recorded", "extract", "reported", "simulated")
 
 
@@ -173,6 +176,19 @@ class ReportModel:
 
     def reread_files(self, by_run: bool = False) -> list[Row]:
         return reread_files(self.part.rows(sql("reread_files")), by_run) if self.tables.has_text else []
+
+    @cached_property
+    def dearest_results(self) -> list[Row]:
+        """A few of each session's, dearest first. `subject` is what the call asked for."""
+        limits = {"most": _RESULTS_OF_A_SESSION, "least_tokens": _LARGE_RESULT_TOKENS}
+        rows = self.part.rows(sql("dearest_results"), limits) if self.tables.has_text else []
+        return [row | {"subject": subject_of(row)} for row in rows]
+
+    def losses(self, action: Row) -> list[Row]:
+        """The sessions in which it would have cost most."""
+        asked = {key: action[key] for key in ("grade", "client")}
+        asked |= {"scenario": action["scenario"] or action["action"], "most": _LOSSES_NAMED}
+        return self.part.rows(sql("losses"), asked) if action["runs_dearer"] else []
 
     def groups(self, by: str) -> list[Row]:
         if by not in self._groups:

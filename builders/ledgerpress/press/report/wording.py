@@ -29,6 +29,8 @@ _TOKENS = {
 _SESSIONS_TO_TELL = 5
 _MODELS_NAMED = 3
 _MOST_ARGUMENTS = 12
+_SUBJECT_CHARS = 80
+_IN_A_FILE = re.compile(r"(.+) in (\S+\.(?:json|toml)(?:, [^{}]+)?)", re.DOTALL)
 
 
 def known_usd(row: Row) -> Decimal | None:
@@ -190,8 +192,14 @@ def cautions(action: Row, read_again: Row | None, besides: Iterable[str] = (), l
 
 
 def settings(action: Row) -> list[str]:
-    """What goes in each place, so that it can be copied alone."""
+    """One for each place."""
     return re.split(r"(?<=\.json), and ", action["setting"]) if action["setting"] else []
+
+
+def place_and_text(setting: str) -> tuple[str, str]:
+    """The file that one of `settings` goes in, if any, and what is written there."""
+    found = _IN_A_FILE.fullmatch(setting)
+    return (found[2], found[1]) if found else ("", setting)
 
 
 def not_advised(action: Row, cautions: Iterable[str]) -> str:
@@ -213,9 +221,13 @@ def moments_lack(action: Row) -> str:
 
 
 def query_command(sql: str, arguments: Sequence[str] = ()) -> str:
-    """`sql` holds nothing that a shell expands. Very many `arguments` are left for the user to repeat."""
-    logs = shlex.join(arguments) if 0 < len(arguments) <= _MOST_ARGUMENTS else "PATH"
-    return f'ledgerpress query "{sql}" {logs}'
+    """`sql` holds nothing that a shell expands."""
+    return f'ledgerpress query "{sql}" {same_logs(arguments)}'
+
+
+def same_logs(arguments: Sequence[str]) -> str:
+    """Very many are left for the user to repeat."""
+    return shlex.join(arguments) if 0 < len(arguments) <= _MOST_ARGUMENTS else "PATH"
 
 
 def nothing_to_try(totals: Row) -> str | None:
@@ -314,6 +326,15 @@ def tool_line(tool: Row) -> tuple[str, str, str]:
     amount = dollars(known_usd(tool), tool["usd"] is None, brief=True)
     results = counted(tool["results"], "result") if tool["results"] else "results from before the fork"
     return amount, tool["key"] or "unnamed", results
+
+
+def result_line(result: Row) -> tuple[str, str, str]:
+    subject = " ".join((result["subject"] or "").split())
+    subject = from_home(subject.removeprefix(f"{result['project']}/"))
+    short = (start_of if " " in subject else end_of)(subject, _SUBJECT_CHARS)
+    size = f"{result['tokens']:,} tokens in {counted(result['requests'], 'request')}"
+    amount = dollars(result["usd_priced"], result["usd"] is None, brief=True)
+    return amount, ": ".join(filter(None, (result["tool"] or "unnamed", short))), size
 
 
 def file_line(file: Row) -> tuple[str, str, str]:

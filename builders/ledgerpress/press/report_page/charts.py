@@ -26,6 +26,7 @@ MOST_DRAWN = 12
 _OF_ADVICE = ("compaction_curve",)
 _OF_EXPERIMENTS = ("score_against_cost", "exam_grid", "lost_facts", "brief_pull", "store_calls", "policy_lab")
 _LABEL_CHARS = 48
+_KINDS = {"stub": "Results cleared", "slide": "Oldest dropped", "commit": "Folded", "offload": "Moved out"}
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,9 @@ def derive_and_draw(report: ReportModel) -> tuple[Derived, Charts]:
 
     known = registry.figure_names(study)
     titled = replace(derived, frames=derived.frames | {"runs": _titled(report, derived.frames["runs"])})
-    only_compactions = set(derived.frames["rotations"]["kind"]) <= {"compaction"}
-    terms = Terms("session", "compaction" if only_compactions else "rotation", "evidence")
+    cut = set(derived.frames["rotations"].filter(pl.col("kind") != "compaction")["run"])
+    only_compacted = frozenset(run["run"] for run in report.runs) - cut
+    terms = Terms("session", "cut" if cut else "compaction", "evidence", _KINDS, only_compacted)
 
     def registered(names: tuple[str, ...], tables: Derived) -> list[Markup]:
         scenes = Scenes(study, tables, embed_data=True, most_runs=MOST_DRAWN, faults=faults, terms=terms)
@@ -82,7 +84,7 @@ def derive_and_draw(report: ReportModel) -> tuple[Derived, Charts]:
         line,
         # A lone session's own curve is that of the whole bill.
         registered(_OF_ADVICE, titled) if len(report.runs) > 1 else [],
-        registered(_OF_EACH_SESSION, _renumbered(report, titled)) if all_fit else [],
+        registered(_OF_EACH_SESSION, _renumbered(report, _as_far_as_priced(titled))) if all_fit else [],
         registered(_OF_EXPERIMENTS, titled),
         faults,
         curve,
@@ -100,6 +102,13 @@ def _titled(report: ReportModel, runs: pl.DataFrame) -> pl.DataFrame:
         orient="row",
     )
     return named.join(runs.drop("label"), "run", maintain_order="left").select(runs.columns)
+
+
+def _as_far_as_priced(derived: Derived) -> Derived:
+    """A request with no price does not blank its session's bill, which is marked as a floor."""
+    priced = pl.coalesce("usd", pl.when(pl.col("usd_priced") > 0).then("usd_priced"))
+    bills = {name: derived.frames[name].with_columns(usd=priced) for name in ("runs", "arms")}
+    return replace(derived, frames=derived.frames | bills)
 
 
 def _renumbered(report: ReportModel, derived: Derived) -> Derived:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from difflib import SequenceMatcher
 from functools import cache
+from pathlib import PurePath
 from typing import NamedTuple
 
 from ledgerpress.formatting import number, percent
@@ -265,9 +266,17 @@ def breakdown(report: ReportModel, bill: Bill, by: str) -> Listing:
     rows: list[list[Cell | str]] = []
     for group, line in zip(groups, table.rows, strict=True):
         name, *figures = line.cells
-        is_link = group["key"] and len(report.sessions) > 1
+        is_link = group["key"] and len(report.sessions) > 1 and by != "tool"
         rows.append([Cell(name, "sessions", search=_key(by, name)) if is_link else name, *figures])
-    return Listing(table.headings, table.headings[:1], rows, table.foot, note=table.note)
+    # The rest of the bill is no tool, and must not be paged out of sight.
+    rest = [table.rows[-1].cells] if by == "tool" else []
+    return Listing(
+        table.headings,
+        table.headings[:1],
+        rows[: len(rows) - len(rest)],
+        [*rest, *table.foot],
+        note=table.note,
+    )
 
 
 def parts(report: ReportModel, bill: Bill) -> Listing:
@@ -310,6 +319,18 @@ def leaks(report: ReportModel, bill: Bill) -> Listing:
 
 def tools(rows: Iterable[Row]) -> Listing:
     return Listing(("Estimated", "Tool", "Used"), ("Tool",), [*map(wording.tool_line, rows)])
+
+
+def results(rows: Iterable[Row], sessions: Mapping[str, Row] | None = None) -> Listing:
+    """With the `sessions`, each row leads to its own."""
+    cells: list[list[Cell | str]] = []
+    for row in rows:
+        amount, what, size = wording.result_line(row)
+        where = wording.place(row | {"file": PurePath(row["file"]).name})
+        cells.append([amount, Cell(what, under=f"{size} · {where}")])
+        if sessions:
+            cells[-1].append(_session(sessions[row["run"]], under=sessions[row["run"]]["short_id"]))
+    return Listing(("Estimated", "Result", *["Session"] * bool(sessions)), ("Result", "Session"), cells)
 
 
 def files(rows: Iterable[Row]) -> Listing:

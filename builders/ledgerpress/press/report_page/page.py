@@ -25,6 +25,7 @@ from ledgerpress.press.scenes import rendering
 _PACKAGE = "ledgerpress.press.report_page"
 _BREAKDOWNS = ("project", "model", "client", "day", "week", "month")
 _NAMES_IN_A_STORY = 5
+_MOST_RESULTS = 200
 # Analyses worth naming when they are absent. Other tables are empty when there is simply nothing to list.
 _ANALYSES = {
     "requests": "Each request’s cost",
@@ -66,6 +67,8 @@ def render_report(report: ReportModel) -> tuple[bytes, list[str]]:
         files=report.reread_files(),
         tools_by_run=_first_of_each_run(report.tools(by_run=True)),
         files_by_run=_first_of_each_run(report.reread_files(by_run=True)),
+        results=report.dearest_results[:_MOST_RESULTS],
+        results_by_run=_first_of_each_run(report.dearest_results),
         notices=summarised(report.notices_beside_bill),
         unsupported=_unsupported(derived),
         audit=audit(derived, report),

@@ -50,7 +50,7 @@ class Scenes:
     remember: Remember | None = None
     data: dict[str, bytes] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
-    terms: Terms | None = None
+    terms: Terms = field(default_factory=Terms)
 
     def __call__(self, name: str, options: dict[str, object]) -> Scene:
         """Raises InputError if there is no such figure, or no evidence for it."""
@@ -97,7 +97,7 @@ class Scenes:
         name = view.name if view else scene_id
         shown, selected = sum(map(len, figure.runs.values())), view.selected_runs.height if view else 0
         unsaid = 0 < shown < selected and "Showing " not in figure.said
-        extent = f"Drawn from {shown:,} of {counted(selected, 'run')}." * unsaid
+        extent = f"Drawn from {shown:,} of {counted(selected, self.terms.run)}." * unsaid
         chart = registry.chart_of(self.study, name)
         try:
             csv = frame_csv(figure.rows) if figure.rows.width else b""

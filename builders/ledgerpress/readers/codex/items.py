@@ -12,6 +12,7 @@ from ledgerpress.readers.client_log import Where, Window, key_of, media_of, shif
 from ledgerpress.readers.codex.history import Lines
 from ledgerpress.readers.codex.schema import CALL_ITEMS, GOAL, RESULT_ITEMS, Payload, texts_of
 from ledgerpress.readers.probe import NO_JSON, attempt, string
+from ledgerpress.readers.stamps import attach_text
 from ledgerpress.records import Message, Note, OfferedTool, Preceding, Role
 
 _REVIEW_OPENING = "<user_action"
@@ -26,6 +27,7 @@ _CLIENT_OPENINGS = (
     "# AGENTS.md instructions",
 )
 _REQUEST_HEADING = "## My request for Codex:"
+_IMAGE_FRAME = re.compile(r"<image(?: name=[^<>]*)?> </image>")
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)$", re.MULTILINE)
 _WRAPPED_EXIT_CODE = re.compile(r'"metadata": ?\{ ?"exit_code": ?(-?\d+)')
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
@@ -70,7 +72,7 @@ class Speakers:
         items = [line.payload for _, line in lines if line.type == "response_item"]
         texts = (" ".join(texts_of(item.content)) for item in items if self.of(item) == "user")
         # The editor extension puts the open files ahead of what was typed.
-        typed = (text.rpartition(_REQUEST_HEADING)[2].strip() for text in texts)
+        typed = (_IMAGE_FRAME.sub("", text).rpartition(_REQUEST_HEADING)[2].strip() for text in texts)
         goals = (string(item.output) for item in items if item.name == GOAL)
         reviews = ("/review" for item in items if ends_review(item))
         return next(filter(None, chain(typed, goals, reviews)), None)
@@ -94,7 +96,7 @@ class Items:
         self._lineage = lineage
         self._seen: Counter[str] = Counter()
         self._tools: dict[str | None, tuple[str, str]] = {}
-        self._answered: set[str] = set()
+        self._answered: dict[str, tuple[str, list[str]]] = {}
         self._offered: set[str] = set()
         self._reply: str | None = None
         self.turn: str | None = None
@@ -145,19 +147,29 @@ class Items:
 
     def _add_result(self, where: Where, item: Payload) -> None:
         call, tool = self._tools.get(item.call_id, (None, item.name))
-        if call in self._answered:
-            return
-        if call:
-            self._answered.add(call)
         text = "\n".join(texts_of(item.output))
+        if item.tools is not NO_JSON:
+            # A search for tools returns their definitions.
+            text = msgspec.json.format(bytes(item.tools), indent=-1).decode("utf-8", "replace")
+        if call in self._answered:
+            self._add_later_output(call, text)
+            return
         header = text[:500].partition("Output:")[0]
         exit_code = _EXIT_CODE.search(header) or _WRAPPED_EXIT_CODE.search(text[-200:])
         status = "error" if exit_code and exit_code[1] != "0" else "ok"
         key = self._key("result", item.call_id)
-        self.window.say(
-            where, key, "tool_result", text, media_of(item.output), call=call, tool=tool, status=status
-        )
+        media = media_of(item.output)
+        self.window.say(where, key, "tool_result", text, media, call=call, tool=tool, status=status)
         self._reply = None
+        if call:
+            self._answered[call] = key, [text]
+
+    def _add_later_output(self, call: str, text: str) -> None:
+        """A script may send more after its result. The same text again is a line that was logged twice."""
+        key, texts = self._answered[call]
+        if text not in texts and isinstance(result := self.window.visible.get(key), Message):
+            texts.append(text)
+            attach_text(result, text)
 
     def retract(self, since: int) -> None:
         """The summarising call's reply is logged as a message, but only the summary enters the window."""

@@ -13,8 +13,10 @@ from ledgerpress.records import Count
 RECORD_TYPES = frozenset(
     {"session_meta", "turn_context", "token_usage_record", "event_msg", "response_item", "compacted"}
 )
-CALL_ITEMS = frozenset({"function_call", "custom_tool_call", "local_shell_call", "web_search_call"})
-RESULT_ITEMS = frozenset({"function_call_output", "custom_tool_call_output"})
+CALL_ITEMS = frozenset(
+    {"function_call", "custom_tool_call", "local_shell_call", "web_search_call", "tool_search_call"}
+)
+RESULT_ITEMS = frozenset({"function_call_output", "custom_tool_call_output", "tool_search_output"})
 _EVENTS_WITH_FIELDS = ("token_count", "thread_settings_applied", "thread_rolled_back", "thread_name_updated")
 USED_EVENTS = frozenset(
     {*_EVENTS_WITH_FIELDS, "user_message", "task_started", "task_complete", "turn_aborted"}

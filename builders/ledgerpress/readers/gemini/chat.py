@@ -40,6 +40,8 @@ from ledgerpress.readers.source import Source
 from ledgerpress.records import MAIN_CONTEXT, Context, Record, Request, Role, Rotation, Run, SettingChange
 
 _CONTEXT_OPENING = "<session_context>"
+# How it tells the model of a command that the user ran with `!`.
+_SHELL_OPENING = "I ran the following shell"
 _CLIENT_OPENINGS = (_CONTEXT_OPENING, "<hook_context>", "System: ")
 # What the screen showed of a compression, which is all that older versions keep. By hand, it has no text.
 _COMPRESSION_SHOWN = re.compile(r"$|Context compressed|IMPORTANT: This conversation")
@@ -198,7 +200,7 @@ class _Reading:
         is_typed = said.line.type == "user" and not responses and not said.text.startswith(_CLIENT_OPENINGS)
         role: Role = "user" if is_typed and self._chat.header.kind != "subagent" else "injected"
         self._logs_summaries |= said.text.startswith(_CONTEXT_OPENING)
-        if is_typed:
+        if is_typed and not said.text.startswith(_SHELL_OPENING):
             self.prompt = self.prompt or text_of(parts_of(said.line.display_content)) or said.text
         self._window.hear("tool_result" if responses else "user" if role == "user" else "injected")
         self._heard_ms = said.at_ms

@@ -71,13 +71,15 @@ class Trace:
     def panel(self, view: View, facts: Sequence[Fact], title: str = "", group: str = "") -> Panel:
         run, peak = self.run, max(self.rows["prompt"])
         limits = [_LIMITS[kind].called(f"{_LIMITS[kind].label}: {n:,}") for kind, n in self.limits.items()]
-        key = [ROTATION.called(self.terms.rotation)] * bool(self.rotations) + [_MISS] * bool(self.misses)
+        key = [ROTATION.called(self.terms.rotation_in(run))] * bool(self.rotations) + [_MISS] * bool(
+            self.misses
+        )
         key += [_SUBAGENT] * self.rows["subagent"].any() + limits * view.on_screen
         told = [f"peaks at {peak:,} tokens over {counted(self.requests, 'request')}"]
         told += [*(limit.label for limit in limits), *(fact.phrase for fact in facts if fact.phrase)]
         facts = [*facts, Fact("Peak prompt", number(peak), phrase=f"peak {peak:,}"), bill_fact(run, self.usd)]
         sketch = thin(self.rows.filter(~pl.col("subagent")), "prompt", 80).select("request", "prompt").rows()
-        top = self._top_on_screen or 1
+        top = self.extent[1] or 1
         tab = Tab(run["run"], run["label"], group, [(request, prompt / top) for request, prompt in sketch])
         return Panel([run], self._draw, ", ".join(told) + ".", title or run["label"], facts, key, True, tab)
 
@@ -95,11 +97,12 @@ class Trace:
     @property
     def rotations_fact(self) -> Fact:
         count, marked = self.run["rotations"], len(self.rotations)
-        name = f"{self.terms.rotation.capitalize()}s"
+        noun = self.terms.rotation_in(self.run)
+        name = f"{noun.capitalize()}s"
         if count is None:
             return Fact(name, number(count))
         beside = f"marked at the {counted(marked, 'request')} that came next" * (marked != count)
-        return Fact(name, number(count), beside, counted(count, self.terms.rotation))
+        return Fact(name, number(count), beside, counted(count, noun))
 
     @property
     def in_words(self) -> dict[str, str]:

@@ -51,7 +51,10 @@
         if (row.hidden !== hidden) row.hidden = hidden;
       }
       more.hidden = found <= most;
-      count.textContent = `${Math.min(found, most).toLocaleString("en")} of ${found.toLocaleString("en")}`;
+      const [shown, matched, all] = [Math.min(found, most), found, rows.length].map((n) =>
+        n.toLocaleString("en"),
+      );
+      count.textContent = `${shown} of ${matched}${query ? ` that match “${query}”, out of ${all}` : ""}`;
     }
 
     function sortBy(heading) {
@@ -135,19 +138,19 @@
   }
 
   // Stories differ in length, so the browser's own record of the place is not enough.
-  function comeBack({ session, link, scrolled, top }) {
+  function comeBack({ session, link, scrolled, top, queries }) {
     if (!stories.has(session) || !links[link]) return;
     choose(session);
+    for (const [nth, search] of searches.entries()) searchFor(search, queries?.[nth] ?? "");
     scrollTo({ top: scrolled });
     links[link].focus({ preventScroll: true });
     if (links[link] === document.activeElement) holdAt(links[link], top);
   }
 
-  function searchIn(section, query) {
-    for (const search of document.querySelectorAll(`${section} input`)) {
-      search.value = query;
-      search.dispatchEvent(new Event("input"));
-    }
+  function searchFor(search, query) {
+    if (search.value === query) return;
+    search.value = query;
+    search.dispatchEvent(new Event("input"));
   }
 
   function holdAt(element, top) {
@@ -156,20 +159,30 @@
 
   for (const listing of document.querySelectorAll(".sortable:has(tbody)")) makeSortable(listing);
   if (!stories.size) return;
+  const searches = [...document.querySelectorAll(".listing > input")];
   menu?.addEventListener("change", () => {
+    // The story changes its length, which must not move what is being read under it.
+    const sections = [...document.querySelectorAll(".report > section")];
+    const read =
+      sections.find((each) => each.getBoundingClientRect().bottom > innerHeight / 3) ?? sections[0];
+    const { top } = read.getBoundingClientRect();
     choose(menu.value);
+    holdAt(read, top);
     history.replaceState(null, "", `#${menu.value}`);
   });
   document.addEventListener("click", (event) => {
     const link = event.target.closest("a[href^='#']");
     if (!link || event.ctrlKey || event.metaKey) return;
     const { top } = link.getBoundingClientRect();
-    const left = { session: chosen, link: links.indexOf(link), scrolled: scrollY, top };
+    const queries = searches.map((search) => search.value);
+    const left = { session: chosen, link: links.indexOf(link), scrolled: scrollY, top, queries };
     history.replaceState({ left }, "");
     // Even if the address stays the same, so that Back always undoes one click.
     history.pushState(null, "", link.hash);
     if (goTo(link.hash)) event.preventDefault();
-    if (link.dataset.search) searchIn(link.hash, link.dataset.search);
+    for (const search of link.dataset.search ? searches : []) {
+      if (search.closest(link.hash)) searchFor(search, link.dataset.search);
+    }
   });
   document.addEventListener("ledgerpress:select", ({ detail }) => {
     // The story above changes its length, which must not move the button from under the pointer.

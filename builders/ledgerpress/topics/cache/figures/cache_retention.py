@@ -61,8 +61,8 @@ def chart(view: View) -> Figure | None:
             )
             window = window if window["subagent"].all() else window.filter(~pl.col("subagent"))
             shares = _shares(window.sort("request"), points)
-            facts = _facts(run, window, broken, view.terms.rotation)
-            lanes = _break_lanes(broken, dearest, most_marks, finest(chain(*facts)), view.terms.rotation)
+            facts = _facts(run, window, broken, noun := view.terms.rotation_in(run))
+            lanes = _break_lanes(broken, dearest, most_marks, finest(chain(*facts)), noun)
             lanes += _withdrawal_lane(withdrawn, most_marks)
             panels.append(
                 _panel(view, run, facts, lanes, partial(_draw, view.swatch(run), shares, lanes, longest))

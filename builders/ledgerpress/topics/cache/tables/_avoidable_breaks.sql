@@ -1,11 +1,11 @@
 -- The proven breaks that the user could have spared. In a ready-made client, few of the causes are theirs.
 SELECT
-    grade, client, coalesce(change, cause) AS action, run, place, block, tokens_lost, usd, breaks.file, breaks.line,
+    grade, client, coalesce(change, cause) AS action, run, place, block, tokens_lost, usd, usd_to_spare, breaks.file, breaks.line,
     epoch_ms(at_ms) AS began_utc, words.what, words.fix
 FROM _explained_breaks AS breaks
 JOIN _runs USING (run)
 JOIN _cause_words AS words ON words.name = coalesce(change, cause)
-WHERE basis = 'proven' AND NOT after_rotation AND usd > 0 AND NOT may_be_dearer
+WHERE basis = 'proven' AND NOT after_rotation AND usd > 0 AND usd_to_spare IS NOT NULL
     AND NOT coalesce(cache_age_s > cache_lifetime_s, false)
     AND if(
         client IN ('claude-code', 'codex', 'opencode', 'pi'),

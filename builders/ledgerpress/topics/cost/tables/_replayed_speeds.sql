@@ -1,23 +1,24 @@
 -- Each request that standard speed would change: the fast ones, and those that lost the cache to a change of speed.
 /* empty without _standard_rates */
-WITH fast AS (
-    SELECT event_id(run, key) AS call_id, name_id(cheaper_model) AS standard_id
-    FROM _calls AS calls
-    JOIN (SELECT DISTINCT price_id(rates) AS price_id, cheaper_model FROM _standard_rates AS rates) ON price_id = price_id(calls)
+WITH cards AS (
+    SELECT DISTINCT price_id(keys) AS price_id, cheaper_model IS NOT NULL AS is_fast, coalesce(cheaper_model, keys.model) AS plain_model
+    FROM _price_keys AS keys
+    LEFT JOIN _standard_rates AS standard ON price_id(standard) = price_id(keys)
 ),
 
 marked AS (
     SELECT
-        *,
-        standard_id IS NOT NULL AS is_fast,
-        coalesce(standard_id, model_id) AS plain_id,
-        -- Null at a branch's first request, whose predecessor is in another window.
-        lag(is_fast) OVER turns <> is_fast AND lag(plain_id) OVER turns = plain_id AS only_speed_changed,
+        request.*,
+        own.is_fast,
+        -- Null where the card that it left is not known.
+        own.is_fast <> before.is_fast AND own.plain_model = before.plain_model AS only_speed_changed,
         if(talk AND switched AND NOT (rotated OR emptied) AND expired IS NOT true,
             coalesce(tokens_short(cache_read, least(prompt, previous_prompt)), 0), 0) AS lost
-    FROM _replay
-    LEFT JOIN fast USING (call_id)
-    WINDOW turns AS (PARTITION BY window_id, talk ORDER BY nth)
+    FROM _replay AS request
+    JOIN (SELECT event_id(run, key) AS call_id, price_id(calls) AS price_id FROM _calls AS calls WHERE NOT copied) USING (call_id)
+    JOIN cards AS own USING (price_id)
+    LEFT JOIN (SELECT call_id, price_id_left FROM _turns WHERE price_id_left IS NOT NULL) USING (call_id)
+    LEFT JOIN cards AS before ON before.price_id = price_id_left
 )
 
 SELECT

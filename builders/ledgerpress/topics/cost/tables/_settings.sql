@@ -18,7 +18,8 @@ FROM (
     ('gemini-cli', 'fresh_start', '/clear', 0),
     ('opencode', 'compact', '{"provider":{<provider>:{"models":{<model>:{"limit":{"context":<tokens>,"input":<tokens>,"output":32000}}}}}} in opencode.json', 20000),
     ('opencode', 'cheaper_subagents', '{"agent":{<agent>:{"model":<route>}}} in opencode.json', 0),
-    ('opencode', 'standard_speed', '{"model":<standard_route>} in opencode.json', 0),
+    -- It may have been chosen for one agent or one session, so setting the default could move cheaper work to it.
+    ('opencode', 'standard_speed', '<cheaper> in place of its fast variant', 0),
     ('opencode', 'fresh_start', '/new', 0),
     ('pi', 'cache_1h', 'PI_CACHE_RETENTION=long', 0),
     -- Or it would begin to warm the shorter cache, which the replay does not pay for.
@@ -26,13 +27,13 @@ FROM (
     -- It fits each reply into the window. With its usual reserve, that would shorten the thinking budget at every request, and
     -- so break the cache. The reserve alone would do, but for that the model's window must be known.
     ('pi', 'compact', '{"providers":{<provider>:{"modelOverrides":{<model>:{"contextWindow":<tokens>}}}}} in ~/.pi/agent/models.json; {"compaction":{"modelOverrides":{<model_route>:{"reserveTokens":<reserve>}}}} in ~/.pi/agent/settings.json', 32000),
-    ('pi', 'standard_speed', '{"defaultProvider":<provider>,"defaultModel":<standard>} in ~/.pi/agent/settings.json', 0),
+    ('pi', 'standard_speed', '<cheaper> in place of its fast variant', 0),
     ('pi', 'fresh_start', '/new', 0),
     ('ledgerpress-lab', 'compact', 'rotation = "compact" with budget_tokens = <tokens> in the campaign', 0),
     (NULL, 'cache_1h', '"cache_control": {"type": "ephemeral", "ttl": "1h"} in each request', 0),
     (NULL, 'cache_5m', '"cache_control": {"type": "ephemeral", "ttl": "5m"} in each request', 0),
     (NULL, 'compact', 'summarise once a prompt passes <tokens> tokens', 0),
     (NULL, 'cheaper_subagents', '"model": "<cheaper>" in the requests of sub-agents', 0),
-    (NULL, 'standard_speed', '"model": <standard>, with no "speed" or "service_tier", in each request', 0),
+    (NULL, 'standard_speed', '"model": "<cheaper>", with no "speed" or "service_tier", in each request', 0),
     (NULL, 'fresh_start', 'begin a new conversation', 0)
 ) AS settings (client, action, setting, reserve_tokens)

@@ -27,7 +27,7 @@ WITH told AS (
             )
             WHEN 'cache_5m' THEN 'one-hour writes from here on'
             WHEN 'cheaper_subagents' THEN 'sub-agents ran on ' || first.model || ' from here on'
-            WHEN 'standard_speed' THEN 'fast mode from here, on ' || first.model
+            WHEN 'standard_speed' THEN if(count = 0, 'leaving fast mode lost the cache', 'fast mode on ' || first.model)
             ELSE format('the window was {}{:,} tokens', if(first.compacted, 'compacted to ', ''), first.prompt)
         END AS what,
         first.file,
@@ -37,10 +37,11 @@ WITH told AS (
     JOIN (SELECT run, place FROM _runs) USING (run)
     UNION ALL
     SELECT
-        grade, client, action, run, place, began_utc, usd, usd,
+        grade, client, action, run, place, began_utc, usd, money(usd - usd_to_spare),
         format('{:,} tokens paid for again{}', tokens_lost, coalesce(', after a change to ' || block, '')), file, line
     FROM _avoidable_breaks
     SEMI JOIN savings USING (grade, client, action)
+    WHERE usd > usd_to_spare
 )
 
 SELECT * EXCLUDE (place)

@@ -51,10 +51,8 @@ filled AS (
                 WHEN 'reserve' THEN reserve_tokens::VARCHAR
                 WHEN 'share' THEN round(threshold_tokens / 1048576, 3)::VARCHAR
                 WHEN 'cheaper' THEN used.cheaper
-                WHEN 'route' THEN to_json(concat_ws('/', used.provider, cheaper_as_sold))::VARCHAR
-                WHEN 'standard' THEN to_json(used.cheaper)::VARCHAR
-                WHEN 'standard_route' THEN to_json(concat_ws('/', used.provider, used.cheaper))::VARCHAR
-                WHEN 'provider' THEN to_json(coalesce(if(served IS NULL, used.provider, served.provider), 'PROVIDER'))::VARCHAR
+                WHEN 'route' THEN to_json(coalesce(used.provider, 'PROVIDER') || '/' || cheaper_as_sold)::VARCHAR
+                WHEN 'provider' THEN to_json(coalesce(served.provider, 'PROVIDER'))::VARCHAR
                 WHEN 'agent' THEN to_json(served.agent)::VARCHAR
                 WHEN 'model' THEN to_json(served.model)::VARCHAR
                 WHEN 'model_route' THEN to_json(coalesce(served.provider, 'PROVIDER') || '/' || served.model)::VARCHAR
@@ -76,15 +74,15 @@ begun AS (
 remarks (of_client, of_setting, remark) AS (
     VALUES
     ('claude-code', 'cheaper_subagents', 'The second variable also moves Explore, Plan and agents that name a model.'),
-    ('claude-code', 'standard_speed', 'To keep it for urgent work, turn it off with /fast instead.'),
-    ('codex', 'standard_speed', 'Replace any service_tier that is there already, in a profile too.'),
+    ('claude-code', 'standard_speed', 'Or turn it off with /fast before a session begins.'),
+    ('codex', 'standard_speed', 'Replace any service_tier that is there already, in a profile too. A thread that is resumed keeps its speed.'),
     ('codex', 'cheaper_subagents', 'An agent that is spawned with a model named keeps that one. Reviews are not counted: review_model sets theirs.'),
     ('gemini-cli', 'compact', 'A single task that outgrows it would be compacted at every step, at a loss.'),
     ('gemini-cli', 'cheaper_subagents', 'Add any agents of your own.'),
     ('gemini-cli', 'other_agents', 'Add any other agents of your own.'),
     ('pi', 'compact', 'Near the threshold, a reply has room for about 28,000 tokens.'),
-    ('pi', 'standard_speed', 'A session that is resumed keeps its model until you change it with /model.'),
-    ('opencode', 'standard_speed', 'A session that is resumed keeps its model until you change it with /models.'),
+    ('pi', 'standard_speed', 'Change it wherever you chose it: /model, --model or settings.json. A session that is resumed keeps its model.'),
+    ('opencode', 'standard_speed', 'Change it wherever you chose it: /models, opencode.json or an agent''s own file. A session that is resumed keeps its model.'),
     ('opencode', 'compact', 'Keep a model''s own output limit if that is lower.'),
     ('opencode', 'other_agents', 'If an agent''s Markdown file names a model, change it there. Spell it as `opencode models` does.'),
     ('opencode', 'cheaper_subagents', 'Add any agents of your own, and spell the model as `opencode models` does.')
@@ -168,19 +166,21 @@ SELECT
     client,
     action,
     'Spare the cache breaks where ' || what AS title,
-    money(sum(breaks.usd)) AS usd_saving,
-    share(sum(breaks.usd), any_value(totals.usd_priced)) AS share,
+    money(sum(usd_net)) AS usd_saving,
+    share(sum(usd_net), any_value(totals.usd_priced)) AS share,
     'estimate' AS basis,
     true AS estimated,
     fix AS setting,
-    format('The requests prove it: {} paid for {:,} tokens again.', how_many(count(*), 'break', 'breaks'), sum(tokens_lost)::BIGINT) AS advice,
+    format('The requests prove it: {} paid for {:,} tokens again.', how_many(count(*), 'break', 'breaks'), sum(tokens_lost)::BIGINT)
+        || if(sum(usd_to_spare) >= 0.005, format(' It is net of ${:.2f} for carrying the tools in more requests.', sum(usd_to_spare)::DOUBLE), '')
+        AS advice,
     'It assumes that those tokens would otherwise have been read from the cache.' AS assumes,
     count(*) AS count,
     count(DISTINCT run) AS runs,
-    0 AS runs_dearer,
+    count(DISTINCT run) FILTER (usd_net_in_run < 0) AS runs_dearer,
     'cache_breaks' AS see_table
-FROM _avoidable_breaks AS breaks
+FROM (SELECT *, usd - usd_to_spare AS usd_net, sum(usd_net) OVER (PARTITION BY run, action) AS usd_net_in_run FROM _avoidable_breaks)
 JOIN (SELECT grade, usd_priced FROM totals) AS totals USING (grade)
 GROUP BY grade, client, action, what, fix
-HAVING sum(breaks.usd) >= 0.01
+HAVING sum(usd_net) >= 0.01
 ORDER BY grade, usd_saving DESC, client, action

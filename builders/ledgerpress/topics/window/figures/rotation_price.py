@@ -15,7 +15,7 @@ from ledgerpress.charts.figure import Canvas, Card, Fact, Figure, Panel, Row, Ta
 from ledgerpress.charts.marks import Label, aside, box, boxes, layered, lettering, position, strokes
 from ledgerpress.charts.palette import GRID, SILVER, SLATE, Swatch
 from ledgerpress.charts.theme import SMALL
-from ledgerpress.charts.view import View
+from ledgerpress.charts.view import Terms, View
 from ledgerpress.charts.words import wrap
 from ledgerpress.formatting import NOT_AVAILABLE, counted, number, percent, usd, usd_places
 from ledgerpress.topics.cache.causes import request_id, summary_id
@@ -46,12 +46,12 @@ def chart(view: View) -> Figure | None:
         shown = sorted(sorted(rows, key=_known_price, reverse=True)[:most], key=lambda row: row["rotation"])
         named = f" in {run['label']}" * (len(choice.runs) > 1 and not view.on_screen)
         rebuild = view.swatch(run).called(_REBUILD + named, "square")
-        facts = _facts(run, rows, shown, noun)
+        facts = _facts(run, rows, shown, view.terms.rotation_in(run))
         places = usd_places(row[part] for row in shown for part in ("usd_summary", "usd_rebuild"))
         # In whole cents, the parts of a small price would seldom seem to add up.
         places = max(places, finest(chain(*facts)), 2 + (max(map(_known_price, shown)) < 1))
         facts = [Fact(*aligned(fact, places)) for fact in facts]
-        drawing = _Drawing(shown, costs.filter(grade=run["grade"]), rebuild, places)
+        drawing = _Drawing(shown, costs.filter(grade=run["grade"]), rebuild, places, view.terms)
         key, tab = [_SUMMARY, rebuild, _DROPPED], Tab(run["run"], run["label"])
         panels.append(Panel([run], drawing.chart, title=run["label"], facts=facts, key=key, tab=tab))
         whose = view.terms.naming(run["label"], run["grade"])
@@ -132,6 +132,7 @@ class _Drawing:
     of_grade: pl.DataFrame
     rebuild: Swatch
     places: int
+    terms: Terms
 
     def chart(self, canvas: Canvas) -> alt.LayerChart:
         right = canvas.width - 1
@@ -147,7 +148,7 @@ class _Drawing:
         y = 16.0
         for row, amount in zip(self.rows, amounts, strict=True):
             rules.append(box(1, right, y, y, GRID))
-            name = Label(f"{row['kind'].capitalize()} {row['rotation']:,}", 0, y + 11, bold=True)
+            name = Label(self.terms.a_rotation(row["kind"], row["rotation"]), 0, y + 11, bold=True)
             when = "at the end" if row["request"] is None else f"before request {row['request']:,}"
             place = (name.width + 8, y + 11.5) if canvas.narrow else (0, y + 25)
             y += 11 + 17 * canvas.narrow
