@@ -103,7 +103,8 @@ def test_a_command_stays_text(tmp_path):
     rollout_of(tmp_path, [SOURCE] * 3, command)
     asked = (*with_rates(tmp_path), "--session", "t1")
     text = run("report", *asked, "--out", tmp_path / "out").stdout
-    assert text.count("[2J<i>a</i>") == 2 and "\x1b" not in text
+    # Before the break, for the two results that were carried, and as a file that was read again.
+    assert text.count("[2J<i>a</i>") == 4 and "\x1b" not in text
     assert "<i>a</i>" not in (tmp_path / "out/index.html").read_text()
     assert [event["before_call"] for event in report(*asked)["story"] if event["event"] == "break"] == [
         command
