@@ -160,7 +160,9 @@ class Transcript:
     def _add_result(self, body: Body, step: Step, key: str) -> None:
         content = load(body.content)
         message = self._message(step, key, "tool_result", text_of(content))
-        attach_media(message, media_in(content))
+        # Nearly every result is one block of text.
+        if isinstance(content, list) and len(content) > bool(message.text):
+            attach_media(message, media_in(content))
         self._session.records.append(message)
         call = self._calls.get(body.tool_call_id)
         message.call = call.key if call else None
