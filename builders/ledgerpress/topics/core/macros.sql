@@ -7,3 +7,6 @@ CREATE MACRO in_line(stretch, pos) AS (coalesce(stretch, 0) << 41) + pos;
 CREATE MACRO name_id(name) AS hash(name, '....' || name);
 CREATE MACRO event_id(run, key) AS hash(name_id(run), name_id(key));
 CREATE MACRO window_id(run, context) AS hash(name_id(run), name_id(context));
+
+-- As a POSIX shell takes it for one word.
+CREATE MACRO shell_word(word) AS if(regexp_full_match(word, '[\w/.-]+'), word, '''' || replace(word, '''', '''\''''') || '''');

@@ -3,24 +3,16 @@
 WITH explained AS (
     SELECT
         run, key, logged.*, after_rotation, after_restart, idle_s, cache_age_s, at_ms,
-        if(for_an_hour, 3600, rates.cache_lifetime_s) AS lifetime_s,
+        if(for_an_hour, 3600, cache_lifetime_s) AS lifetime_s,
         CASE
             WHEN after_rotation THEN 'rotation'
             WHEN changed IS NOT NULL THEN changed
             WHEN cache_age_s > lifetime_s THEN 'idle'
         END AS inferred,
-        -- Switching sooner would have put more requests on this card, which may cost more than the break did.
-        price_id_left IS NOT NULL AND (
-            rates.paid.input <= before.paid.input AND rates.paid.output <= before.paid.output
-            AND coalesce(rates.paid.cache_read, rates.paid.input) <= coalesce(before.paid.cache_read, before.paid.input)
-            AND coalesce(rates.paid.cache_write, rates.paid.input) <= coalesce(before.paid.cache_write, before.paid.input)
-        ) IS NOT true AS may_be_dearer,
-        rates.paid.cache_read AS read_rate,
         prompt, previous_prompt, cache_read, tokens_lost, usd
     FROM _breaks AS breaks
     JOIN _cache_ages AS turns ON call_id = event_id(run, key)
     LEFT JOIN _rates AS rates ON price_id = price_id(rates) AND band_fits(rates, turns, prompt)
-    LEFT JOIN _rates AS before ON price_id_left = price_id(before) AND band_fits(before, turns, prompt)
 )
 
 SELECT
@@ -39,8 +31,6 @@ SELECT
         ELSE 'unexplained'
     END AS basis,
     after_rotation, preceded_by, idle_s, lifetime_s AS cache_lifetime_s, prompt, previous_prompt, cache_read,
-    tokens_lost, usd, file, line, cache_age_s, change, block,
-    -- What sparing it would itself have cost.
-    if(may_be_dearer, NULL, charge(coalesce(tokens_to_carry, 0), read_rate)) AS usd_to_spare
+    tokens_lost, usd, file, line, cache_age_s, change, block
 FROM explained
 LEFT JOIN _break_proofs AS proofs USING (run, key)

@@ -17,20 +17,20 @@ SELECT
     CASE
         WHEN regexp_full_match(run, '\w[\w.-]*') AND regexp_full_match(project, '(/|[A-Za-z]:)[^\p{C}]*')
         THEN format(
-            '{} && {}{} {}',
+            'cd {}{} && {}{} {}',
+            shell_word(project),
             -- Once its worktree has been removed, Claude Code finds a session from the repository.
-            array_to_string([
-                'cd ' || if(regexp_full_match(folder, '[\w/.-]+'), folder, '''' || replace(folder, '''', '''\''''') || '''')
-                FOR folder IN [project, regexp_extract(project, '^(.+)[/\\]\.claude[/\\]worktrees[/\\]', 1)]
-                IF folder = project OR (folder <> '' AND client = 'claude-code')
-            ], ' || '),
+            if(client = 'claude-code' AND repository <> '', ' || cd ' || shell_word(repository), ''),
             if(parse_path(_runs.file, 'both_slash')[-2] = archive, format('{} {} && ', unarchive, run), ''),
             command,
             run
         )
     END AS reopen
 FROM _runs
-LEFT JOIN (SELECT run, title, first_prompt, project, branch FROM log_descriptions) USING (run)
+LEFT JOIN (
+    SELECT run, title, first_prompt, project, branch, regexp_extract(project, '^(.+)[/\\]\.claude[/\\]worktrees[/\\]', 1) AS repository
+    FROM log_descriptions
+) USING (run)
 LEFT JOIN _titles USING (run)
 LEFT JOIN _reopen_commands USING (client)
 ORDER BY place
