@@ -1,6 +1,7 @@
 """What someone with the report's page open asks next, and what they copy or print from it."""
 
 import json
+import os
 import shlex
 
 import pytest
@@ -69,6 +70,14 @@ def test_the_command_for_one_session_names_the_logs(visit, many, tmp_path):
     command = visit(many).page.locator("#story code", has_text="--session ID").inner_text()
     _, *arguments = shlex.split(command.replace(" ID ", " id-07 ").replace(" DIR", f" {tmp_path}"))
     assert "Task 7" in run(*arguments).stdout
+
+
+def test_a_folder_whose_name_is_not_text_is_left_for_the_user_to_repeat(tmp_path):
+    log = PiLog()
+    log.reply(write=8_000)
+    log.save(logs := tmp_path / os.fsdecode(b"caf\xe9"))
+    run("report", logs, "--out", tmp_path / "out")
+    assert " PATH</pre>" in (tmp_path / "out/index.html").read_text()
 
 
 def test_a_setting_is_copied_without_the_name_of_its_file(visit, tmp_path):

@@ -4,6 +4,7 @@ from decimal import Decimal as D
 
 import pytest
 
+from ledgerpress.wire.blocks import media_in
 from support import claude_logs, codex_logs, opencode_logs, query, report, run, write_jsonl
 from support.claude_logs import ClaudeLog, tool_use
 from support.pi_logs import PiLog
@@ -96,23 +97,33 @@ def test_a_picture_has_a_size_and_only_the_same_one_is_a_repeat(tmp_path, write)
     ]
 
 
+def test_a_pictures_address_tells_it_apart_however_short():
+    parts = [{"type": "image", "source": {"media_type": "image/png", "path": path}} for path in "aba"]
+    first, second, third = media_in([*parts, TEXT, None])
+    assert first == third != second
+
+
 def test_redaction_keeps_that_and_takes_no_picture_for_text(tmp_path):
     study = empty_study(tmp_path / "study")
     run("-C", study, "seal", "--redact", claude(tmp_path / "logs"))
     assert query(COUNTED, "-C", study) == RIGHT
     redacted = recording(tmp_path / "recorded", redact=True)
-    assert query("SELECT tokens_estimated FROM tool_costs", redacted) == [{"tokens_estimated": 4_500}]
+    assert query("SELECT tokens_estimated FROM tool_costs", redacted) == [{"tokens_estimated": None}]
 
 
 def test_codex_is_charged_for_the_tools_that_it_searched_and_for_a_scripts_later_output(tmp_path):
     log = codex_logs.Rollout()
     log.add("response_item", type="tool_search_call", call_id="c1", arguments={"query": "crates"})
     log.add("response_item", type="tool_search_output", call_id="c1", tools=[{"name": "w" * 987}])
+    log.add("response_item", type="tool_search_output", call_id="c0", name="torn", tools=["\ud83d"])
     log.tool("c2", "done", "exec")
-    for output in ("x" * 2_000, "done", "x" * 2_000):
-        log.add("response_item", type="custom_tool_call_output", call_id="c2", output=output)
+    for name, output in (("a", "x" * 1_000), (None, "done"), ("b", "x" * 1_000), ("b", "x" * 1_000)):
+        log.add("response_item", type="custom_tool_call_output", id=name, call_id="c2", output=output)
     log.count(codex_logs.usage(10))
-    assert query("SELECT tool, results, size_bytes FROM tool_costs ORDER BY tool", log.save(tmp_path)) == [
+    assert query(
+        "SELECT tool, results, size_bytes FROM tool_costs WHERE tool <> 'torn' ORDER BY tool",
+        log.save(tmp_path),
+    ) == [
         {"tool": "exec", "results": 1, "size_bytes": 2_004},
         {"tool": "tool_search", "results": 1, "size_bytes": len('[{"name":""}]') + 987},
     ]

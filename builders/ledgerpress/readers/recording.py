@@ -113,8 +113,8 @@ class Transcript:
     def _said(self, block: Block, key: str, where: Where) -> Iterator[Record]:
         text = "" if block.sort == "call" else block.text
         measured = measure_result if block.sort == "result" else measure
-        # A redacted block's size is nearly all that of its images, if it has any.
-        unread = 0 if block.media else block.size_bytes, block.digest
+        # A redacted block's size says nothing of its text if it has images.
+        unread = None if block.media else block.size_bytes, block.digest
         size_bytes, digest = unread if text is None else measured(text)
         message = Message(
             key=key, role=_role(block), text=text, size_bytes=size_bytes, digest=digest, **where

@@ -131,9 +131,10 @@ def media_in(content: object) -> tuple[str, ...]:
 
 
 def _payload(part: Json) -> str:
-    """The data or its address is the longest text in it, under whichever name. The rest may hold ids."""
-    values = (value for each in (part, *objects(list(part.values()))) for value in each.values())
-    return max(filter(None, map(string, values)), key=len)
+    """The data or its address is the longest text in it, under whichever name. The rest holds kinds and ids."""
+    fields = (field for each in (part, *objects(list(part.values()))) for field in each.items())
+    texts = (string(value) or "" for name, value in fields if not name.lower().endswith(("type", "mime")))
+    return max(texts, key=len, default="")
 
 
 def objects(value: object) -> Iterator[Json]:

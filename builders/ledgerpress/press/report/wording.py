@@ -226,8 +226,9 @@ def query_command(sql: str, arguments: Sequence[str] = ()) -> str:
 
 
 def same_logs(arguments: Sequence[str]) -> str:
-    """Very many are left for the user to repeat."""
-    return shlex.join(arguments) if 0 < len(arguments) <= _MOST_ARGUMENTS else "PATH"
+    """Very many are left for the user to repeat, as is a name that cannot be printed."""
+    fit = 0 < len(arguments) <= _MOST_ARGUMENTS and all(map(str.isprintable, arguments))
+    return shlex.join(arguments) if fit else "PATH"
 
 
 def nothing_to_try(totals: Row) -> str | None:

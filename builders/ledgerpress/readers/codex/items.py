@@ -96,7 +96,7 @@ class Items:
         self._lineage = lineage
         self._seen: Counter[str] = Counter()
         self._tools: dict[str | None, tuple[str, str]] = {}
-        self._answered: dict[str, tuple[str, list[str]]] = {}
+        self._answered: dict[str, tuple[str, set[str]]] = {}
         self._offered: set[str] = set()
         self._reply: str | None = None
         self.turn: str | None = None
@@ -152,7 +152,7 @@ class Items:
             # A search for tools returns their definitions.
             text = msgspec.json.format(bytes(item.tools), indent=-1).decode("utf-8", "replace")
         if call in self._answered:
-            self._add_later_output(call, text)
+            self._add_later_output(call, item.id, text)
             return
         header = text[:500].partition("Output:")[0]
         exit_code = _EXIT_CODE.search(header) or _WRAPPED_EXIT_CODE.search(text[-200:])
@@ -162,13 +162,13 @@ class Items:
         self.window.say(where, key, "tool_result", text, media, call=call, tool=tool, status=status)
         self._reply = None
         if call:
-            self._answered[call] = key, [text]
+            self._answered[call] = key, {text}
 
-    def _add_later_output(self, call: str, text: str) -> None:
-        """A script may send more after its result. The same text again is a line that was logged twice."""
-        key, texts = self._answered[call]
-        if text not in texts and isinstance(result := self.window.visible.get(key), Message):
-            texts.append(text)
+    def _add_later_output(self, call: str, name: str | None, text: str) -> None:
+        """A script may send more after its result. A line that was logged twice counts once."""
+        key, seen = self._answered[call]
+        if seen.isdisjoint((name, text)) and isinstance(result := self.window.visible.get(key), Message):
+            seen.add(name or text)
             attach_text(result, text)
 
     def retract(self, since: int) -> None:
