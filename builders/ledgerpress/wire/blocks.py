@@ -131,7 +131,7 @@ def media_in(content: object) -> tuple[str, ...]:
 
 
 def _payload(part: Json) -> str:
-    """The data or its address is the longest text in it, under whichever name. The rest holds kinds and ids."""
+    """The data or its address is its longest text, under whichever name. The rest holds kinds and ids."""
     fields = (field for each in (part, *objects(list(part.values()))) for field in each.items())
     texts = (string(value) or "" for name, value in fields if not name.lower().endswith(("type", "mime")))
     return max(texts, key=len, default="")
