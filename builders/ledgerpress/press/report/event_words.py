@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from ledgerpress.formatting import number
-from ledgerpress.press.report.wording import Row, dollars, end_of, from_home, known, start_of
+from ledgerpress.press.report.wording import Row, dollars, from_home, known, short_subject, start_of
 
 _CALL_CHARS = 48
 _CHANGE_OF_FOLDER = re.compile(r"^cd \S+ && ")
@@ -108,7 +108,7 @@ def message_before(event: Row, characters: int) -> str:
         return ""
     result = f"a result of {event['before_tool'] or 'a tool'}"
     if call := _CHANGE_OF_FOLDER.sub("", " ".join((event["before_call"] or "").split())):
-        result += f" ({(start_of if ' ' in call else end_of)(call, _CALL_CHARS)})"
+        result += f" ({short_subject(call, _CALL_CHARS)})"
     speaker = {"user": "its task" if event["subagent"] else "your message", "tool_result": result}
     text = start_of(" ".join((event["before_text"] or "").split()), characters)
     return f"After {speaker.get(role, 'text that the client added')}" + (f": “{text}”" if text else "")

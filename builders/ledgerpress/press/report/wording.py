@@ -283,6 +283,11 @@ def end_of(text: str, characters: int) -> str:
     return text if len(text) <= characters else f"…{text[1 - characters :]}"
 
 
+def short_subject(subject: str, characters: int) -> str:
+    """A command is known by its start, and a path by its end."""
+    return (start_of if " " in subject else end_of)(subject, characters)
+
+
 def from_home(path: str) -> str:
     """As a shell would take it, with ~ for the user's own folder."""
     home = os.environ.get("HOME", "").rstrip("/")
@@ -332,7 +337,7 @@ def tool_line(tool: Row) -> tuple[str, str, str]:
 def result_line(result: Row) -> tuple[str, str, str]:
     subject = " ".join((result["subject"] or "").split())
     subject = from_home(subject.removeprefix(f"{result['project']}/"))
-    short = (start_of if " " in subject else end_of)(subject, _SUBJECT_CHARS)
+    short = short_subject(subject, _SUBJECT_CHARS)
     size = f"{result['tokens']:,} tokens in {counted(result['requests'], 'request')}"
     amount = dollars(result["usd_priced"], result["usd"] is None, brief=True)
     return amount, ": ".join(filter(None, (result["tool"] or "unnamed", short))), size

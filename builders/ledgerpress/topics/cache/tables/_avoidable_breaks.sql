@@ -1,8 +1,8 @@
 -- The proven breaks that the user could have spared. In a ready-made client, few of the causes are theirs.
 /* empty without log_comparisons */
 SELECT
-    grade, client, coalesce(change, cause) AS action, run, place, block, tokens_lost, usd, usd_to_spare, breaks.file, breaks.line,
-    epoch_ms(at_ms) AS began_utc, words.what, words.fix
+    grade, client, coalesce(change, cause) AS action, run, place, block, tokens_lost, usd, usd_to_spare,
+    money(usd - usd_to_spare) AS usd_net, breaks.file, breaks.line, epoch_ms(at_ms) AS began_utc, words.what, words.fix
 FROM _explained_breaks AS breaks
 JOIN _sparing_costs USING (run, key)
 JOIN _runs USING (run)

@@ -37,11 +37,11 @@ WITH told AS (
     JOIN (SELECT run, place FROM _runs) USING (run)
     UNION ALL
     SELECT
-        grade, client, action, run, place, began_utc, usd, money(usd - usd_to_spare),
+        grade, client, action, run, place, began_utc, usd, usd_net,
         format('{:,} tokens paid for again{}', tokens_lost, coalesce(', after a change to ' || block, '')), file, line
     FROM _avoidable_breaks
     SEMI JOIN savings USING (grade, client, action)
-    WHERE usd > usd_to_spare
+    WHERE usd_net > 0
 )
 
 SELECT * EXCLUDE (place)

@@ -179,7 +179,7 @@ SELECT
     count(DISTINCT run) AS runs,
     count(DISTINCT run) FILTER (usd_net_in_run < 0) AS runs_dearer,
     'cache_breaks' AS see_table
-FROM (SELECT *, usd - usd_to_spare AS usd_net, sum(usd_net) OVER (PARTITION BY run, action) AS usd_net_in_run FROM _avoidable_breaks)
+FROM (SELECT *, sum(usd_net) OVER (PARTITION BY run, action) AS usd_net_in_run FROM _avoidable_breaks)
 JOIN (SELECT grade, usd_priced FROM totals) AS totals USING (grade)
 GROUP BY grade, client, action, what, fix
 HAVING sum(usd_net) >= 0.01
