@@ -198,6 +198,31 @@ def test_it_quotes_what_was_dropped_beside_the_summary_and_says_so(visit, report
     assert page.evaluate("window.ran") is None
 
 
+def test_a_story_leads_to_what_its_own_compactions_dropped(visit, tmp_path):
+    (tmp_path / "rates.toml").write_text(RATES)
+    for name, tokens in (("dear", 9_000), ("cheap", 1_000)):
+        with writer(tmp_path / f"{name}.jsonl", name) as ledger:
+            for nth in (1, 2):
+                asked = ledger.message("user", f"Order {nth} of {name}")
+                ledger.request(input_fresh=tokens, output=10)
+                ledger.rotation(
+                    "compaction", [asked, ledger.message("assistant", "Yes.")], summary="Nothing."
+                )
+            ledger.request(input_fresh=tokens, output=10)
+    run("report", tmp_path, "--out", tmp_path / "out")
+    page = visit(tmp_path / "out/index.html", reduced_motion="reduce").page
+    page.select_option("#chosen-session", index=1)
+    assert page.inner_text("#story .dropped") == "See what was dropped before request 2, before request 3."
+    link = page.locator("#story .dropped a").last
+    link.click()
+    page.wait_for_selector(".rotation:target")
+    assert "Order 2 of cheap" in page.inner_text(".rotation:target")
+    assert page.locator(".rotation[open]").count() == 1
+    page.go_back()
+    page.wait_for_selector(".rotation:target", state="detached")
+    assert 0 < link.bounding_box()["y"] < page.viewport_size["height"]
+
+
 def test_choosing_even_the_cheapest_session_drives_every_chart(visit, month_page):
     page = visit(month_page, reduced_motion="reduce").page
     assert page.locator("#story h3").inner_text() == f"Task {SESSIONS}"

@@ -9,6 +9,7 @@ import polars as pl
 from ledgerpress.analysis.derived import Derived
 from ledgerpress.press.report.model import ReportModel
 from ledgerpress.press.report.scope import Row
+from ledgerpress.press.report_page.listings import anchor
 
 _MOST_ROTATIONS = 30
 _MOST_SUMMARIES = 12
@@ -23,6 +24,9 @@ class Audit:
     rotations: list[Row]
     left_out: int
     may_be_restored: bool = False
+
+    def of(self, run: str) -> list[Row]:
+        return [rotation for rotation in self.rotations if rotation["run"] == run]
 
     @property
     def unjudged(self) -> bool:
@@ -42,7 +46,10 @@ def audit(derived: Derived, report: ReportModel) -> Audit:
     )
     quoted = derived.frames.get("dropped_text")
     rotations = [
-        row | {"number": report.stories[row["run"]].numbers.get(row["request"])} | _texts(quoted, row)
+        row
+        | {"number": report.stories[row["run"]].numbers.get(row["request"])}
+        | {"id": f"dropped-{anchor(row['run'])}-{row['rotation']}"}
+        | _texts(quoted, row)
         for row in worst.head(_MOST_ROTATIONS).sort("order").to_dicts()
     ]
     compacted = {row["run"] for row in rotations if row["kind"] == "compaction"}

@@ -125,6 +125,7 @@
 
   function goTo(hash) {
     const [id, request] = hash.slice(1).split("-");
+    if (id === "dropped") document.getElementById(hash.slice(1))?.setAttribute("open", "");
     if (!stories.has(id)) return false;
     choose(id);
     document.querySelector(".moment")?.classList.remove("moment");
