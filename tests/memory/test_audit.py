@@ -7,6 +7,7 @@ import pytest
 
 from ledgerpress.records import Note
 from ledgerpress.topics.memory.strings import exact_strings, kind_of
+from ledgerpress.warehouse import workers
 from support import EVIDENCE, needs_evidence, query
 from support.memory import ledger, loose_tables, pick, say, use
 from support.pi_logs import PiLog
@@ -178,6 +179,23 @@ def test_a_nested_brief_is_a_second_summary_and_a_fork_repeats_neither(tables):
 
 def test_each_branch_has_its_own_window(tables):
     assert pick(tables["compaction_audit"], "strings strings_kept", run="branches") == [(1, 0), (1, 1)]
+
+
+def test_workers_give_the_same_audit_in_the_same_order(tmp_path, monkeypatch):
+    write_simple(tmp_path)
+    for kept in range(1, 6):
+        write_chain(tmp_path, f"chain-{kept}", [kept])
+    alone = query("FROM dropped_text", tmp_path)
+    pools = []
+    pool = workers.process_pool
+    monkeypatch.setattr(workers, "process_pool", lambda count: pools.append(count) or pool(count))
+    monkeypatch.setattr(workers, "cores", lambda: 2)
+    monkeypatch.setattr(workers, "_MOST_TASKS_WAITING", 2)
+    monkeypatch.setattr("ledgerpress.topics.memory.audit._WORKERS_FROM_BYTES", 0)
+    assert query("FROM dropped_text", tmp_path) == alone
+    kept = query("SELECT strings_kept FROM compaction_audit WHERE run LIKE 'chain%' ORDER BY run", tmp_path)
+    assert [row["strings_kept"] for row in kept] == [1, 2, 3, 4, 5]
+    assert pools == [2, 2]
 
 
 @needs_evidence

@@ -8,7 +8,8 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -19,6 +20,8 @@ from ledgerpress.errors import ToolchainError
 T = TypeVar("T")
 
 _MAX_WORKERS = 8
+# Enough to keep the workers busy while the next tasks are loaded, which is done in batches.
+_MOST_TASKS_WAITING = 48
 _PR_SET_PDEATHSIG = 1
 _START = f"import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); import {__name__} as w; w.serve()"
 
@@ -36,6 +39,20 @@ def process_pool(count: int) -> Iterator[Executor]:
     except BrokenExecutor:
         cause = "a worker was killed while reading"
         raise ToolchainError(cause, "Free some memory and run it again") from None
+
+
+def results_in_order(tasks: Iterable[Callable[[], T]], most_workers: int) -> list[T]:
+    """Tasks are taken only as there is room for them, since each may hold much text."""
+    if (count := min(cores(), most_workers)) < 2:
+        return [task() for task in tasks]
+    results: list[T] = []
+    waiting: deque[Future[T]] = deque()
+    with process_pool(count) as pool:
+        for task in tasks:
+            waiting.append(pool.submit(task))
+            if len(waiting) > _MOST_TASKS_WAITING:
+                results.append(waiting.popleft().result())
+        return results + [each.result() for each in waiting]
 
 
 @contextmanager

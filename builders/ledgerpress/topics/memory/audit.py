@@ -11,13 +11,16 @@ from typing import Any
 from ledgerpress.analysis.step import Workspace
 from ledgerpress.topics.memory.replay import DroppedMessage, RotationAudit, audit_rotations
 from ledgerpress.topics.memory.strings import KINDS, kind_of
-from ledgerpress.topics.memory.transcript import NOTE_ROLES, TranscriptItem, transcripts
+from ledgerpress.topics.memory.transcript import NOTE_ROLES, Transcript, TranscriptItem, transcripts
 from ledgerpress.topics.memory.verdicts import Verdicts, message_case, summary_of
 from ledgerpress.topics.memory.wording import SummaryWords
+from ledgerpress.warehouse.workers import results_in_order
 
 # How many lost strings are quoted: enough to read, and bounded for a run that rotates at every request.
 _QUOTED_PER_ROTATION = 100
 _QUOTED_PER_RUN = 20_000
+# With less text, workers cost more than they save.
+_WORKERS_FROM_BYTES = 24 * 2**20
 _NEED_TEXT = (
     *("text", "strings", "kept", "strings_kept", "refetched"),
     *("words", "words_kept", "closest", "verdict", "judge"),
@@ -33,16 +36,26 @@ def audits(workspace: Workspace) -> list[Row]:
     redacted = {row["run"]: row["redacted"] for row in rotating}
     grades = {row["run"]: row["grade"] for row in rotating}
     verdicts = Verdicts(workspace)
+    [text] = workspace.rows(
+        "SELECT coalesce(sum(size_bytes), 0) AS bytes FROM log_messages SEMI JOIN log_rotations USING (run)"
+    )
+    tasks = (
+        partial(_of_run, each, redacted[each.run], partial(_label, verdicts, each.run, grades[each.run]))
+        for each in transcripts(workspace, redacted)
+    )
+    workers = len(rotating) if workspace.has_text and text["bytes"] >= _WORKERS_FROM_BYTES else 1
+    return [row for rows in results_in_order(tasks, workers) for row in rows]
+
+
+def _of_run(transcript: Transcript, is_redacted: bool, label: Callable[[str, str], Row]) -> list[Row]:
+    found = audit_rotations(transcript)
+    quoted = max(1, min(_QUOTED_PER_ROTATION, _QUOTED_PER_RUN // len(found)))
     rows = []
-    for transcript in transcripts(workspace, redacted):
-        found = audit_rotations(transcript)
-        quoted = max(1, min(_QUOTED_PER_ROTATION, _QUOTED_PER_RUN // len(found)))
-        label = partial(_label, verdicts, transcript.run, grades[transcript.run])
-        for audit in found:
-            # Handing work to a sub-agent hides nothing. Of other rotations, that means it is unknown.
-            if audit.traced or audit.rotation.kind == "offload":
-                row = {"run": transcript.run, "key": audit.rotation.key} | _what_left(audit)
-                rows.append(row if redacted[transcript.run] else row | _what_it_said(audit, quoted, label))
+    for audit in found:
+        # Handing work to a sub-agent hides nothing. Of other rotations, that means it is unknown.
+        if audit.traced or audit.rotation.kind == "offload":
+            row = {"run": transcript.run, "key": audit.rotation.key} | _what_left(audit)
+            rows.append(row if is_redacted else row | _what_it_said(audit, quoted, label))
     return rows
 
 
