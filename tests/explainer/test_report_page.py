@@ -354,6 +354,18 @@ def test_on_a_phone_it_keeps_dollars_in_view_and_is_accessible(visit, month_page
         ".map(cell => cell.getBoundingClientRect().right)"
     )
     assert len(edges) > 10 and max(edges) <= 345
+    scroller = tab.page.locator("#by-day .scroller")
+    assert scroller.evaluate("each => { each.scrollLeft = 999; return each.scrollLeft }") > 0
+    name, dollars = (scroller.locator("tbody tr td").nth(column).bounding_box() for column in (0, 1))
+    assert 0 <= name["x"] < name["x"] + name["width"] <= dollars["x"] + 1 < 200
+
+
+def test_a_search_hides_the_total_of_the_rows_that_it_leaves_out(visit, month_page):
+    listing = visit(month_page).page.locator("#by-day")
+    listing.locator("summary").click()
+    for typed, has_total in ((listing.locator("tbody td").first.inner_text(), False), ("", True)):
+        listing.locator("input").fill(typed)
+        assert listing.locator("tfoot").is_visible() == has_total
 
 
 def test_unpriced_evidence_gets_a_page_with_no_dollars(visit, tmp_path):

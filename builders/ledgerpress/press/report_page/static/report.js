@@ -51,6 +51,8 @@
         if (row.hidden !== hidden) row.hidden = hidden;
       }
       more.hidden = found <= most;
+      // The total is of every row, and would pass for that of the matches.
+      listing.querySelector("tfoot")?.toggleAttribute("hidden", found < rows.length);
       const [shown, matched, all] = [Math.min(found, most), found, rows.length].map((n) =>
         n.toLocaleString("en"),
       );
