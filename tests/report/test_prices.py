@@ -37,7 +37,7 @@ def test_a_model_with_no_price_is_named_beside_the_bill_and_in_the_first_notice(
     text, notices = said(*new_model)
     assert "1 request with no price (brand-new)" in text
     assert "brand-new" in notices.splitlines()[0] and notices.count("notice: ") > 1
-    assert "1 of those may be dearer" in text
+    assert "1 of those may be dearer, with the requests that have no price: new" in text
     with (new_model[0] / "a.jsonl").open("a") as file:
         file.write("{damaged\n")
     assert "a.jsonl" in said(*new_model)[1].splitlines()[0]

@@ -215,11 +215,13 @@ def _print_sessions(report: ReportModel, sessions: list[Row]) -> None:
             say(" " * len(lead) + session["reopen"], dim=True)
     if more := len(sessions) - len(shown):
         say(f"  and {counted(more, 'more session')}; --json and --out list them all")
-    if unranked := sum(
-        session["usd"] is None and bool(session["unpriced_requests"])
-        for session in sessions[_SESSIONS_SHOWN:]
-    ):
-        say(f"  {unranked:,} of those may be dearer, with the requests that have no price")
+    unranked = [
+        each for each in sessions[_SESSIONS_SHOWN:] if each["usd"] is None and each["unpriced_requests"]
+    ]
+    if unranked:
+        most = max(unranked, key=lambda each: each["unpriced_requests"])["short_id"]
+        which = escaped(most) + " has the most" * (len(unranked) > 1)
+        say(f"  {len(unranked):,} of those may be dearer, with the requests that have no price: {which}")
 
 
 def _print_costs(report: ReportModel, bill: Bill) -> None:

@@ -17,8 +17,8 @@
 -- * runs: the runs that it changes
 -- * runs_dearer: those of them that would have cost more
 -- * see_table: the table with the evidence
--- * runs_since: the client's runs that began after the last one that it changes, and for a lifetime only those that
---   already have it; null for proven breaks. A run that already compacts near a threshold does not count as changed by it
+-- * runs_since: the client's priced runs that began after the last one that it changes, and for a lifetime or a
+--   threshold only those that keep to it; null for proven breaks. A run that already compacts near a threshold does not count as changed by it
 WITH best AS (
     FROM _options
     -- A client has one lifetime and one threshold. Of equals that spare compactions, the lowest may be the one in use.
@@ -63,8 +63,11 @@ filled AS (
 ),
 
 begun AS (
-    SELECT grade, client, list(started_ms) AS starts_ms, list(started_ms) FILTER (has_lifetime) AS cached_starts_ms
+    SELECT
+        grade, client,
+        list({'ms': started_ms, 'peak': peak_prompt, 'priced': usd_priced > 0 AND unpriced_requests = 0, 'cached': has_lifetime}) AS starts
     FROM _runs
+    JOIN (SELECT run, peak_prompt, usd_priced, unpriced_requests FROM _run_bills) USING (run)
     LEFT JOIN (SELECT DISTINCT run, true AS has_lifetime FROM _action_runs WHERE action LIKE 'cache%') USING (run)
     WHERE itemised
     GROUP BY ALL
@@ -154,7 +157,11 @@ SELECT
     filled.runs,
     runs_dearer,
     if(action = 'compact', 'compaction_curve', 'what_if') AS see_table,
-    len(list_filter(if(action LIKE 'cache%', cached_starts_ms, starts_ms), lambda start_ms: start_ms > last_started_ms)) AS runs_since
+    len([
+        later FOR later IN starts
+        IF later.ms > last_started_ms AND later.priced
+            AND if(action LIKE 'cache%', later.cached, (later.peak > 1.1 * threshold_tokens) IS NOT true)
+    ]) AS runs_since
 FROM filled
 JOIN begun USING (grade, client)
 LEFT JOIN remarks ON of_client = client AND of_setting = if(len(other_agents) > 0, 'other_agents', replace(action, 'under_tier', 'compact'))
