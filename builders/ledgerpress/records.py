@@ -49,6 +49,7 @@ ChangeKind = Literal[
     "clock",
     "random_id",
     "instructions_edited",
+    "skills_changed",
     "whitespace",
     "text_edited",
     "thinking_dropped",
@@ -351,6 +352,7 @@ class Comparison(Event, kw_only=True, tag="comparison"):
 
     Of the earlier prompt's `previous_bytes`, `kept_bytes` come before the change, `possible_bytes` are sent
     again somewhere, and `expected_bytes` should be read. If that is less than is kept, `rule` says why.
+    `also` is a second change, which would have lost the cache by itself.
     """
 
     previous_bytes: Count
@@ -366,6 +368,7 @@ class Comparison(Event, kw_only=True, tag="comparison"):
     tool: str | None = None
     before: str | None = None
     after: str | None = None
+    also: ChangeKind | None = None
 
 
 class SettingChange(Event, kw_only=True, tag="setting_change"):

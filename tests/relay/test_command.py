@@ -60,6 +60,16 @@ def test_a_clock_that_keeps_the_cache_from_ever_being_read_is_still_named(tmp_pa
     assert "In 2 requests with no break, a date or time in the prompt moved on (system[0])" in summary(made)
 
 
+def test_a_fix_that_only_a_clients_makers_can_make_says_so(tmp_path):
+    talk, headers = Talk("messages"), {"user-agent": "opencode/1.0", "x-session-affinity": "one"}
+    with scripted_provider() as provider, recording(tmp_path, upstream=provider) as made:
+        for old, new in (("", ""), ("", ""), ("12-24", "12-25"), ("tabs", "spaces")):
+            talk.system = talk.system.replace(old, new)
+            send(made.launch.variables["ANTHROPIC_BASE_URL"], "/v1/messages", talk.step().body(), headers)
+    said = "\n".join(summary(made))
+    assert "For the client's makers: Take the clock out" in said and "Fix: Edit it before" in said
+
+
 def test_each_base_url_that_the_user_set_is_honoured_and_gets_only_its_own(tmp_path):
     calls = [("ANTHROPIC_BASE_URL", "/v1/messages", {}), ("OPENAI_BASE_URL", "/responses", {})]
     with upstream() as (one, at_one), upstream() as (other, at_other):
@@ -186,7 +196,7 @@ def test_the_page_marks_the_changed_words_and_gives_the_fix(tmp_path):
     run("report", write_recording(tmp_path / "recorded"), "--out", tmp_path / "page")
     page = (tmp_path / "page/index.html").read_text()
     assert re.search(r"Was: <samp>[^<]*Use <mark>tabs</mark>\.¶&lt;/file&gt;", page)
-    assert "Use <mark>spaces</mark>" in page and "Fix: Edit it between sessions" in page
+    assert "Use <mark>spaces</mark>" in page and "Fix: Edit it before a new session" in page
 
 
 @pytest.mark.long

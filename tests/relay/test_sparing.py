@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import query, report
+from support import query, report, run
 from support.wire import PATHS, Talk, prose, scripted_relay, send
 
 REQUESTS = 12
@@ -29,6 +29,7 @@ def test_listing_a_tool_throughout_saves_the_break_less_its_carriage(tmp_path, a
     [advice] = before["actions"]
     saved_usd = before["totals"]["usd"] - after["totals"]["usd"]
     assert advice["action"] == action and "It is net of $0.02 for carrying" in advice["advice"]
+    assert advice["moments"][0]["what"].endswith("after a change to the tool weigh")
     assert advice["moments"][0]["usd_saving"] == advice["usd_saving"]
     assert float(advice["usd_saving"] / saved_usd) == pytest.approx(1, abs=0.03)
 
@@ -46,6 +47,20 @@ def test_a_tool_that_comes_and_goes_is_charged_only_for_the_requests_between(tmp
     spared = query("SELECT usd - usd_saving AS usd FROM action_moments", tmp_path)
     # The one request without it would have read some 7,000 tokens at $0.30 a million.
     assert [float(row["usd"]) for row in spared] == pytest.approx([0.0021], rel=0.2)
+
+
+def test_one_of_two_changes_is_not_said_to_spare_the_break(tmp_path):
+    talk = Talk("messages").step(5_000)
+    with scripted_relay(tmp_path) as relay:
+        relay.say(talk, "session")
+        relay.say(talk.turn(), "session")
+        talk.system, talk.effort = talk.system.replace("Use tabs.", "Use spaces."), "high"
+        relay.say(talk.turn(), "session")
+    changes = query("SELECT change, also_changed FROM prefix_changes", tmp_path)
+    assert changes == [{"change": "instructions_edited", "also_changed": "setting_changed"}]
+    assert report(tmp_path)["actions"] == []
+    story = " ".join(run("report", tmp_path, "--session", "session").stdout.split())
+    assert "an instructions file was edited (system[0]), and a setting changed" in story
 
 
 @pytest.mark.parametrize(

@@ -204,6 +204,36 @@ def test_with_no_path_it_takes_the_rates_that_lie_among_the_logs(home):
     assert report()["totals"]["usd"] == Decimal("0.7")
 
 
+@pytest.mark.parametrize(
+    ("sections", "named"),
+    [
+        ({"project_context": None}, "instructions file"),
+        ({"skills": "x"}, "skills"),
+        ({"cwd": "x"}, "system prompt"),
+    ],
+)
+def test_a_pi_log_says_which_part_of_the_system_prompt_changed(tmp_path, sections, named):
+    log = PiLog()
+    log.reply(write=20_000)
+    log.reply(read=20_000)
+    log.message("system", content="", sections=sections)
+    log.reply(write=21_000)
+    log.save(tmp_path / "a.jsonl")
+    assert f"a setting changed ({named})" in " ".join(
+        run("report", tmp_path, "--session", "s").stdout.split()
+    )
+
+
+def test_a_change_after_a_long_pause_is_not_told_as_if_the_cache_were_still_there(tmp_path):
+    with ledger(tmp_path) as log:
+        turn(log, 0, 0, 20_000)
+        turn(log, 1, 20_000, 1_000)
+        log.event(SettingChange, setting="thinking")
+        turn(log, 121, 0, 22_000)
+    printed = " ".join(run("report", *with_rates(tmp_path), "--session", "a").stdout.split())
+    assert "a setting changed (thinking), but the cache had expired, unused for 2" in printed
+
+
 def test_a_break_is_told_with_the_setting_or_the_turn_that_it_followed(tmp_path):
     with ledger(tmp_path) as log:
         turn(log, 0, 0, 20_000)

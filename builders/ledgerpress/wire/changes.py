@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ledgerpress.records import BlockLevel, ChangeKind, ChangeLevel
 from ledgerpress.wire.blocks import LEVELS, Block, Prompt, shared_start
 from ledgerpress.wire.kinds import excerpts, kind_of
+from ledgerpress.wire.sections import changed_sections
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,16 @@ def first_change(old: Prompt, new: Prompt, shared: int | None = None) -> Change 
     return Change(
         "settings", "setting_changed", name, kept, None, old.settings.get(name), new.settings.get(name)
     )
+
+
+def second_change(old: Prompt, new: Prompt, first: Change) -> ChangeKind | None:
+    """Only what cannot follow from the first: a model brings its own tools, instructions and settings."""
+    if first.level in ("settings", "messages"):
+        return None
+    others = [kind for kind in changed_sections(old.blocks, new.blocks) if kind != first.kind]
+    if first.level != "model" and changed_settings(old, new):
+        others.append("setting_changed")
+    return next(iter(others), None)
 
 
 def changed_settings(old: Prompt, new: Prompt) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any
 from ledgerpress.records import Comparison, Request
 from ledgerpress.wire.blocks import Block, Prompt, digest_of, shared_start
 from ledgerpress.wire.caches import Cache, Call, Hashed
-from ledgerpress.wire.changes import first_change
+from ledgerpress.wire.changes import first_change, second_change
 from ledgerpress.wire.kinship import Candidate, likeliest
 
 # Memory stays flat: whole prompts are held for so many conversations, and a few numbers for so many requests.
@@ -183,7 +183,7 @@ class History:
         found: dict[str, Any] = {}
         if change:
             found = {name: getattr(change, name) for name in ("level", "block", "tool", "before", "after")}
-            found["change"] = change.kind
+            found |= {"change": change.kind, "also": second_change(earlier, now.prompt, change)}
         request = sent.request
         return Comparison(
             run=request.run,

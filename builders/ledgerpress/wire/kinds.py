@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from ledgerpress.records import BlockLevel, ChangeKind
 from ledgerpress.wire.blocks import Block, shared_start
+from ledgerpress.wire.sections import section_at
 
 Named = tuple[ChangeKind, Block | None, Block | None]
 
@@ -24,7 +25,7 @@ _RANDOM_ID = re.compile(
     r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<![0-9a-z])[0-9a-f]{8,}\b", re.IGNORECASE
 )
 _INSTRUCTIONS = re.compile(r"\b(?:AGENTS|CLAUDE|GEMINI)(?:\.\w+)?\.md\b")
-# Clients wrap a file in a tag, so whatever follows a closing tag is some other text.
+# Other harnesses mostly wrap a file in a tag, so whatever follows a closing tag is some other text.
 _CLOSING_TAG = re.compile(r"</[\w-]+>")
 
 
@@ -119,9 +120,11 @@ def _of_text(was: Block, now: Block) -> ChangeKind:
         return "not_named"
     if was.sort == "call" and old != new and _sorted_json(old) == (_sorted_json(new) or ""):
         return "keys_reordered"
+    at = shared_start(old, new)
+    if now.level == "system" and (section := section_at(old, new, at)):
+        return section
     if old != new and old.split() == new.split():
         return "whitespace"
-    at = shared_start(old, new)
     if _both_match(_CLOCK, old, new, at):
         return "clock"
     if _both_match(_RANDOM_ID, old, new, at):

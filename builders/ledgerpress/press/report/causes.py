@@ -44,9 +44,7 @@ def recording_lines(report: ReportModel, since_ms: int, is_managed: bool = False
         yield f"  Request {row['number']}{whose}, {cost}: {event_words.cause(row)}"
         yield from (f"    {line}" for line in event_words.proof(row, _QUOTED_CHARS))
         if row["fix"]:
-            yield f"    Fix: {row['fix']}"
+            yield f"    {row['fix']}"
     for row in report.part.rows(sql("quiet_changes"), {"since_ms": since_ms}):
         yield f"In {counted(row['requests'], 'request')} with no break, {row['what']} ({row['block']})"
-        yield from (
-            f"    {line}" for line in [*event_words.was_and_now(row, _QUOTED_CHARS), f"Fix: {row['fix']}"]
-        )
+        yield from (f"    {line}" for line in [*event_words.was_and_now(row, _QUOTED_CHARS), row["fix"]])

@@ -30,6 +30,12 @@ _LANDMARKS = {"start": "First request", "peak": "Largest window", "end": "Last r
 
 
 def cause(event: Row) -> str:
+    also = f", and {event['also_what']}" if event["also_what"] else ""
+    late = f", but the cache had expired, unused for {event['unused_for']}" if event["had_expired"] else ""
+    return _first_cause(event) + also + late
+
+
+def _first_cause(event: Row) -> str:
     if event["cause"] == "idle":
         # A lifetime runs from the start of a request, so a slow reply uses some of it up.
         if event["cache_age_s"] and (event["idle_s"] or 0) < (event["cache_lifetime_s"] or 0):

@@ -271,7 +271,7 @@ def leak_line(leak: Row, totals: Row, about: str = "~") -> tuple[str, str, str]:
     facts += [f"{_share(leak['share'])} {whole}"] if leak["share"] is not None else []
     name = leak["title"].replace("rotations", "compactions and other cuts")
     name = name.replace("a rotation", "a compaction or other cut")
-    name = name.replace("Calls outside the conversation", "Side calls, such as summaries")
+    name = name.replace("Calls outside the conversation", "Side calls, such as summaries and web look-ups")
     return f"{about if leak['estimated'] else ''}{usd(leak['usd'])}", name, ", ".join(facts)
 
 

@@ -103,7 +103,7 @@ def _grounds(event: Row) -> list[Remark]:
     else:
         remarks = [*map(Remark, event_words.proof(event, _QUOTED_CHARS))]
     if event["basis"] == "proven" and event["fix"]:
-        remarks.append(Remark(f"Proven by the requests. Fix: {event['fix']}"))
+        remarks.append(Remark(f"Proven by the requests. {event['fix']}"))
     return remarks
 
 

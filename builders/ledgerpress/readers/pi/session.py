@@ -43,6 +43,7 @@ from ledgerpress.records import (
 POSITIONS_PER_ENTRY = 2
 _UNKNOWN_SPEND = "an entry of an unknown type or role records usage, which was not counted"
 _PIECE_ABSENT = "this carries on from a part of the session that is absent, whose requests are not counted"
+_USERS_SECTIONS = {"project_context": "instructions file", "skills": "skills"}
 _NO_PROMPT = "a reply is logged with output but no prompt, so what its prompt cost is not counted"
 _STREAMED_COMPACTIONS = ("compaction_end", "auto_compaction_end")
 
@@ -336,7 +337,9 @@ class Session:
             self._prompts[is_copy] = self._prompts[is_copy] or as_typed(text_of(load(message.content)))
         elif role == "system":
             if is_set(message.sections) or is_set(message.content):
-                step.settings = replace(step.settings, system=step.key)
+                sections = load(message.sections)
+                part = _USERS_SECTIONS.get(" ".join(sorted(sections))) if isinstance(sections, dict) else None
+                step.settings = replace(step.settings, system=step.key, system_part=part)
             if is_set(message.tools_added) or is_set(message.tools_removed):
                 step.settings = replace(step.settings, tools=step.key)
         elif message.usage is not None:

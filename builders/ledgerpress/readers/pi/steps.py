@@ -31,6 +31,8 @@ class Settings(Struct, frozen=True, gc=False):
     thinking: str | None = None
     system: str | None = None
     tools: str | None = None
+    # What that entry changed in the system prompt, if it was only what comes from the user's files.
+    system_part: str | None = None
     # The model that was last selected. It may be a virtual one, which routes each request to another.
     chosen: str | None = None
 
@@ -43,7 +45,7 @@ class Settings(Struct, frozen=True, gc=False):
         changes = (
             ("model", (before.model, before.provider) != (self.model, self.provider), self.model),
             ("thinking", before.thinking != self.thinking, self.thinking),
-            ("system", before.system != self.system, None),
+            ("system", before.system != self.system, self.system_part),
             ("tools", before.tools != self.tools, None),
         )
         return {setting: value for setting, changed, value in changes if changed}

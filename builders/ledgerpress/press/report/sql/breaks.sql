@@ -25,8 +25,9 @@ heard AS (
 ),
 
 changed AS (
-    SELECT call_id, list(DISTINCT detail ORDER BY detail) AS settings
+    SELECT call_id, list_sort(list(DISTINCT if(detail = 'system', coalesce(value, 'system prompt'), detail))) AS settings
     FROM _arrivals
+    JOIN (SELECT run, key, value FROM log_settings) USING (run, key)
     WHERE changes_a_setting(event, detail)
     GROUP BY call_id
 )
@@ -37,10 +38,15 @@ SELECT
     heard.role AS before_role, heard.tool AS before_tool, heard.text AS before_text,
     heard.address AS before_call, heard.arguments,
     kept, kept_to_request, broken.change, broken.block, proofs.tool, proofs.before AS text_before,
-    proofs.after AS text_after, words.what, words.fix, preceded_by, coalesce(settings, []) AS settings,
+    proofs.after AS text_after, words.what, preceded_by, coalesce(settings, []) AS settings,
+    coalesce(cache_age_s > cache_lifetime_s AND broken.cause IN ('model_change', 'setting_change', 'tools_changed', 'system_changed', 'messages_changed'), false)
+        AS had_expired,
+    if(had_expired, NULL, concat_ws(' ', fix_line(client, words), second.fix).nullif('')) AS fix, second.what AS also_what,
     how_long(cache_age_s) AS unused_for, leak_of(broken) AS leak
 FROM broken
 LEFT JOIN _break_proofs AS proofs USING (run, key)
+JOIN (SELECT run, client FROM _runs) USING (run)
+LEFT JOIN _cause_words AS second ON second.name = proofs.also_changed AND broken.cause <> 'rotation'
 LEFT JOIN changed ON call_id = event_id(broken.run, broken.key)
 LEFT JOIN _cause_words AS words
     ON words.name = if(broken.cause IN ('rotation', 'withdrawal'), broken.cause, coalesce(broken.change, broken.cause))

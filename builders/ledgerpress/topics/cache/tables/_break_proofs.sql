@@ -2,7 +2,7 @@
 /* empty without log_comparisons */
 WITH compared AS (
     SELECT
-        run, key, level, change, block, tool, before, after, after_rotation,
+        run, key, level, change, block, tool, before, after, "also", after_rotation,
         previous_prompt / greatest(previous_bytes, 1) AS tokens_per_byte,
         (kept_bytes - expected_bytes) * tokens_per_byte AS lost_by_rule,
         -- A rule explains a break only if about as much was lost as it says. Bytes give tokens only roughly.
@@ -41,5 +41,6 @@ SELECT
     if(by_change, block, NULL) AS block,
     if(by_change, tool, NULL) AS tool,
     if(by_change, before, NULL) AS before,
-    if(by_change, after, NULL) AS after
+    if(by_change, after, NULL) AS after,
+    if(by_change, "also", NULL) AS also_changed
 FROM compared

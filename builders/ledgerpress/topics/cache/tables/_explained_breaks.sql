@@ -31,6 +31,6 @@ SELECT
         ELSE 'unexplained'
     END AS basis,
     after_rotation, preceded_by, idle_s, lifetime_s AS cache_lifetime_s, prompt, previous_prompt, cache_read,
-    tokens_lost, usd, file, line, cache_age_s, change, block
+    tokens_lost, usd, file, line, cache_age_s, change, block, tool, also_changed
 FROM explained
 LEFT JOIN _break_proofs AS proofs USING (run, key)

@@ -12,12 +12,13 @@
 -- * sizes_estimated: whether the shares rest on estimated sizes, as they do from a log
 -- * usd: what the request's cache break cost; null if it had none
 -- * what: the change in plain words
+-- * also_changed: a second change that would have lost the cache by itself: a setting, an instructions file or the skills
 SELECT
     run, grade, request, attempts.context, level, block, change, tool,
     share(kept_bytes, previous_bytes) AS kept_share,
     share(possible_bytes, previous_bytes) AS possible_share,
     share(expected_bytes, previous_bytes) AS expected_share,
-    sizes_estimated, breaks.usd, compared.file, compared.line, words.what
+    sizes_estimated, breaks.usd, compared.file, compared.line, words.what, "also" AS also_changed
 FROM log_comparisons AS compared
 JOIN _attempts AS attempts USING (run, key)
 JOIN _runs USING (run)

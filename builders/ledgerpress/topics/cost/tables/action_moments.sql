@@ -38,7 +38,7 @@ WITH told AS (
     UNION ALL
     SELECT
         grade, client, action, run, place, began_utc, usd, usd_net,
-        format('{:,} tokens paid for again{}', tokens_lost, coalesce(', after a change to ' || block, '')), file, line
+        format('{:,} tokens paid for again{}', tokens_lost, coalesce(', after a change to ' || if(action LIKE 'tool%', coalesce('the tool ' || tool, block), block), '')), file, line
     FROM _avoidable_breaks
     SEMI JOIN savings USING (grade, client, action)
     WHERE usd_net > 0
