@@ -77,6 +77,7 @@ def test_sessions_that_already_compact_at_the_threshold_did_not_need_it(tmp_path
     [action] = report(*with_rates(tmp_path, CARD))["actions"]
     assert (action["scenario"], action["runs"], action["runs_since"]) == ("compact_100k", 6, since)
     assert sum("you may have done it" in said for said in action["cautions"]) == bool(since)
+    assert "Assumes: The work goes the same way" in printed(tmp_path)
 
 
 @pytest.mark.parametrize(("model", "since"), [({}, 5), ({"model": "unheard-of"}, 0)])

@@ -63,7 +63,8 @@ def breakdown_table(by: str, groups: Sequence[Row], totals: Row, zone: Zone) -> 
         note += f" Days are in {zone.name}{'; a week goes by its Monday' if by == 'week' else ''}."
     elif by == "tool":
         note += " A tool’s cost is estimated from the size of its results and how long they were kept."
-    return Breakdown([by.capitalize(), "Billed", "Share", *counts, "Sub-agents"], rows, foot, note)
+    cost = "Estimated" if by == "tool" else "Billed"
+    return Breakdown([by.capitalize(), cost, "Share", *counts, "Sub-agents"], rows, foot, note)
 
 
 def rounding(whole: Decimal | None, amounts: Iterable[Decimal | None], columns: int) -> list[list[str]]:

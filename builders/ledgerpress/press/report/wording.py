@@ -143,7 +143,14 @@ def action_facts(action: Row, totals: Row) -> list[str]:
 
 def reasons(action: Row, cautions: Iterable[str] = ()) -> str:
     """Why it pays and, for an estimate, what that takes for granted."""
-    return " ".join(filter(None, (action["advice"], action["estimated"] and action["assumes"], *cautions)))
+    assumed = action["estimated"] and assumptions(action)
+    return " ".join(filter(None, (action["advice"], assumed, *cautions)))
+
+
+def assumptions(action: Row) -> str:
+    """Unlabelled, they would read as findings."""
+    assumes = action["assumes"] or ""
+    return assumes if assumes.startswith("It assumes") or not assumes else f"Assumes: {assumes}"
 
 
 def usd_read_again(action: Row, read_again: Row | None) -> Decimal | None:
