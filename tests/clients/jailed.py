@@ -48,7 +48,7 @@ class Rig:
 
     def instruct(self, rule):
         for name in ("AGENTS.md", "CLAUDE.md"):
-            self.write(self.project / name, f"{rule}\n")
+            self.write(self.project / name, f"<note>A tag of the user's own.</note>\n{rule}\n")
 
     @contextmanager
     def step(self, label):

@@ -35,8 +35,14 @@ def test_every_event_gets_its_verdict_and_the_log_joins_the_recording(scenario, 
     requests = rows_of(recorded, "request")
     for event, level in zip(EVENTS, levels.split(), strict=True):
         during = [r for r in requests if steps[event]["from_ms"] <= r["at_ms"] <= steps[event]["to_ms"]]
-        found = [compared[r["key"]].get("level") for r in during if "kind" not in r]
-        assert found and [each for each in found if each] == [level] * (level != "-"), event
+        found = [compared[r["key"]] for r in during if "kind" not in r]
+        changed = [each for each in found if "level" in each]
+        assert found and [each["level"] for each in changed] == [level] * (level != "-"), event
+        # Pi switches model on resuming a session in which the agent edited the file.
+        also = "instructions_edited" if event == "model" and scenario.startswith("pi anthropic") else None
+        assert all(each.get("also") == also for each in changed), event
+        if event.startswith("instructions"):
+            assert all(each["change"] == "instructions_edited" for each in changed), event
 
     summary = next(request for request in requests if request.get("kind") == "compaction")
     assert (summary["key"] in compared and "level" not in compared[summary["key"]]) == shares_prefix

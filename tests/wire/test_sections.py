@@ -58,6 +58,16 @@ def test_a_change_is_named_by_the_section_that_it_is_in(system, edit, kinds):
     assert named(system(), system(**edit)) == named(system(**edit), system()) == kinds
 
 
+def test_an_edit_that_was_appended_earlier_is_no_second_change():
+    talk = Talk("messages")
+    talk.system = pi()
+    body = talk.body()
+    body["messages"].append({"role": "system", "content": f"Updated:\n{pi('Other.')}"})
+    talk.system, talk.model = pi("Other."), "claude-haiku-4-5"
+    before, after = (prompt_of("messages", each) for each in (body, talk.turn().body()))
+    assert second_change(before, after, first_change(before, after)) is None
+
+
 def test_what_comes_with_a_model_is_no_second_change():
     other = {"model": "claude-opus-4-8", "effort": "high", "tools": []}
     assert named(pi(), pi(day=6), **other) == ("model_switched", None)

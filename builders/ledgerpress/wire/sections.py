@@ -16,6 +16,7 @@ _SECTIONS: dict[ChangeKind, re.Pattern[str]] = {
     ),
     "skills_changed": re.compile(r"^<(skills|available_skills)>.*?(?:^</\1>|\Z)", re.DOTALL | re.MULTILINE),
 }
+_OWN_ROLES = ("system", "developer")
 # A section that comes or goes takes the blank line before it along.
 _GAP_CHARS = 2
 
@@ -31,7 +32,14 @@ def section_at(old: str, new: str, at: int) -> ChangeKind | None:
 
 
 def changed_sections(old: Sequence[Block], new: Sequence[Block]) -> list[ChangeKind]:
-    return [kind for kind, pattern in _SECTIONS.items() if _found(pattern, old) != _found(pattern, new)]
+    """Where a model allows it, Pi appends an edit, and moves it to the head only with a later change."""
+    appended = [block.text or "" for block in old if block.level == "messages" and block.role in _OWN_ROLES]
+    return [
+        kind
+        for kind, pattern in _SECTIONS.items()
+        if (now := _found(pattern, new)) != _found(pattern, old)
+        and not any(now and now[0] in text for text in appended)
+    ]
 
 
 def _found(pattern: re.Pattern[str], blocks: Sequence[Block]) -> list[str]:
