@@ -224,16 +224,6 @@ def test_a_pi_log_says_which_part_of_the_system_prompt_changed(tmp_path, section
     )
 
 
-def test_a_change_after_a_long_pause_is_not_told_as_if_the_cache_were_still_there(tmp_path):
-    with ledger(tmp_path) as log:
-        turn(log, 0, 0, 20_000)
-        turn(log, 1, 20_000, 1_000)
-        log.event(SettingChange, setting="thinking")
-        turn(log, 121, 0, 22_000)
-    printed = " ".join(run("report", *with_rates(tmp_path), "--session", "a").stdout.split())
-    assert "a setting changed (thinking), but the cache had expired, unused for 2" in printed
-
-
 def test_a_break_is_told_with_the_setting_or_the_turn_that_it_followed(tmp_path):
     with ledger(tmp_path) as log:
         turn(log, 0, 0, 20_000)
@@ -241,8 +231,11 @@ def test_a_break_is_told_with_the_setting_or_the_turn_that_it_followed(tmp_path)
         log.event(SettingChange, setting="thinking")
         turn(log, 2, 0, 22_000)
         turn(log, 3, 0, 23_000, preceded_by="user")
+        log.event(SettingChange, setting="tools")
+        turn(log, 123, 0, 24_000)
     printed = " ".join(run("report", *with_rates(tmp_path), "--session", "a").stdout.split())
-    assert "a setting changed (thinking)" in printed
+    assert "a setting changed (thinking)" in printed and "(thinking), but" not in printed
+    assert "a setting changed (tools), but the cache had expired, unused for 2" in printed
     assert "no cause logged, on a new user message" in printed and "lost on a new user message" in printed
 
 
