@@ -60,14 +60,14 @@ def test_a_clock_that_keeps_the_cache_from_ever_being_read_is_still_named(tmp_pa
     assert "In 2 requests with no break, a date or time in the prompt moved on (system[0])" in summary(made)
 
 
-def test_a_fix_that_only_a_clients_makers_can_make_says_so(tmp_path):
+def test_a_fix_that_may_lie_in_the_client_says_so(tmp_path):
     talk, headers = Talk("messages"), {"user-agent": "opencode/1.0", "x-session-affinity": "one"}
     with scripted_provider() as provider, recording(tmp_path, upstream=provider) as made:
         for old, new in (("", ""), ("", ""), ("12-24", "12-25"), ("tabs", "spaces")):
             talk.system = talk.system.replace(old, new)
             send(made.launch.variables["ANTHROPIC_BASE_URL"], "/v1/messages", talk.step().body(), headers)
     said = "\n".join(summary(made))
-    assert "For the client's makers: Take the clock out" in said and "Fix: Edit it before" in said
+    assert "unless the client itself does this: Take the clock out" in said and "Fix: Edit it before" in said
 
 
 def test_each_base_url_that_the_user_set_is_honoured_and_gets_only_its_own(tmp_path):

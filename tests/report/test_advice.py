@@ -80,14 +80,14 @@ def test_sessions_that_already_compact_at_the_threshold_did_not_need_it(tmp_path
     assert "Assumes: The work goes the same way" in printed(tmp_path)
 
 
-@pytest.mark.parametrize(("model", "since"), [({}, 5), ({"model": "unheard-of"}, 0)])
-def test_a_session_that_has_no_price_does_not_show_that_a_change_was_made(tmp_path, model, since):
-    for day in range(1, 7):
+@pytest.mark.parametrize(("unpriced", "last", "since"), [((), 90, 6), ((2, 3), 90, 4), ((7,), 150, 0)])
+def test_a_session_that_has_no_price_does_not_show_that_a_change_was_made(tmp_path, unpriced, last, since):
+    for day in range(1, 8):
         start_ms = at(f"03-0{day}T12:00")
         with ledger(tmp_path, f"day-{day}", client="claude-code", started_ms=start_ms) as log:
-            sizes = (20, 99, *sorted([*range(101, 160)] * 3)) if day == 1 else (20, 90)
+            sizes = (20, 99, *sorted([*range(101, 160)] * 3)) if day == 1 else (20, last if day == 7 else 90)
             for turn, (before, size) in enumerate(pairwise((0, *sizes))):
-                fields = model if day > 1 else {}
+                fields = {"model": "unheard-of"} if day in unpriced else {}
                 ask(log, start_ms + turn * MINUTE_MS, 1_000 * before, 1_000 * (size - before), **fields)
     [action] = report(*with_rates(tmp_path, CARD))["actions"]
     assert (action["scenario"], action["runs_since"]) == ("compact_100k", since)

@@ -231,11 +231,11 @@ def test_a_break_is_told_with_the_setting_or_the_turn_that_it_followed(tmp_path)
         log.event(SettingChange, setting="thinking")
         turn(log, 2, 0, 22_000)
         turn(log, 3, 0, 23_000, preceded_by="user")
-        log.event(SettingChange, setting="tools")
+        log.event(SettingChange, setting="system", value="d0405a4f87bec9e7")
         turn(log, 123, 0, 24_000)
     printed = " ".join(run("report", *with_rates(tmp_path), "--session", "a").stdout.split())
     assert "a setting changed (thinking)" in printed and "(thinking), but" not in printed
-    assert "a setting changed (tools), but the cache had expired, unused for 2" in printed
+    assert "a setting changed (system prompt), but the cache had expired, unused for 2" in printed
     assert "no cause logged, on a new user message" in printed and "lost on a new user message" in printed
 
 

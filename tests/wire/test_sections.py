@@ -1,11 +1,13 @@
 """The user's files in a system prompt, laid out as Pi and OpenCode do it."""
 
 import pytest
+from msgspec.structs import replace
 
 from ledgerpress.wire.apis import prompt_of
 from ledgerpress.wire.changes import first_change, second_change
 from support.wire import Talk
 
+SERVER = "<mcp_instructions>\nScales, as of 2025-03-04.\n</mcp_instructions>"
 RULES = "Weigh first.\n<example>pears</example>\nRound down.\nChecked 2026-01-03\n"
 
 
@@ -56,6 +58,29 @@ def named(old, new, **others):
 )
 def test_a_change_is_named_by_the_section_that_it_is_in(system, edit, kinds):
     assert named(system(), system(**edit)) == named(system(**edit), system()) == kinds
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "second"),
+    [
+        (opencode(), opencode().replace("Skills pro", f"{SERVER}\nSkills pro"), None),
+        (pi(), pi().replace("These:", "Load these with bash:"), None),
+        (pi(), pi() + "\n\n<addendum>\nBe brief.\n</addendum>", "instructions_edited"),
+        (opencode(), opencode(day=6), "clock"),
+    ],
+)
+def test_what_a_tool_brings_to_the_system_prompt_is_no_second_change(old, new, second):
+    assert named(old, new, tools=[]) == ("tool_removed", second)
+
+
+def test_a_prompt_that_is_known_by_its_hashes_shows_no_change_of_section():
+    talk = Talk("messages")
+    talk.system = pi()
+    before = prompt_of("messages", talk.body())
+    before.blocks = [replace(block, text=None) for block in before.blocks]
+    talk.tools.pop()
+    after = prompt_of("messages", talk.turn().body())
+    assert second_change(before, after, first_change(before, after)) is None
 
 
 def test_an_edit_that_was_appended_earlier_is_no_second_change():

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from ledgerpress.records import BlockLevel, ChangeKind, ChangeLevel
 from ledgerpress.wire.blocks import LEVELS, Block, Prompt, shared_start
-from ledgerpress.wire.kinds import excerpts, kind_of
-from ledgerpress.wire.sections import changed_sections
+from ledgerpress.wire.kinds import clock_moved, excerpts, kind_of
+from ledgerpress.wire.sections import changed_sections, outside_sections, system_texts
 
 
 @dataclass(frozen=True)
@@ -50,10 +50,15 @@ def second_change(old: Prompt, new: Prompt, first: Change) -> ChangeKind | None:
     """Only what cannot follow from the first: a model brings its own tools, instructions and settings."""
     if first.level in ("settings", "messages"):
         return None
-    others = [kind for kind in changed_sections(old.blocks, new.blocks) if kind != first.kind]
+    was, now = system_texts(old.blocks), system_texts(new.blocks)
+    found: list[ChangeKind] = []
+    if was is not None and now is not None:
+        found += changed_sections(was, now, old.blocks)
+        if first.level != "model" and clock_moved(outside_sections(was), outside_sections(now)):
+            found.append("clock")
     if first.level != "model" and changed_settings(old, new):
-        others.append("setting_changed")
-    return next(iter(others), None)
+        found.append("setting_changed")
+    return next((kind for kind in found if kind != first.kind), None)
 
 
 def changed_settings(old: Prompt, new: Prompt) -> list[str]:

@@ -71,6 +71,12 @@ def excerpts(was: Block | None, now: Block | None) -> tuple[str | None, str | No
     return _excerpt(old, start), _excerpt(new, start)
 
 
+def clock_moved(old: str, new: str) -> bool:
+    """A date that only came or went belongs to some other change."""
+    was, now = _CLOCK.findall(old), _CLOCK.findall(new)
+    return len(was) == len(now) and was != now
+
+
 def _excerpt(text: str | None, start: int) -> str | None:
     if text is None:
         return None

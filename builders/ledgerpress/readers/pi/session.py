@@ -43,7 +43,11 @@ from ledgerpress.records import (
 POSITIONS_PER_ENTRY = 2
 _UNKNOWN_SPEND = "an entry of an unknown type or role records usage, which was not counted"
 _PIECE_ABSENT = "this carries on from a part of the session that is absent, whose requests are not counted"
-_USERS_SECTIONS = {"project_context": "instructions file", "skills": "skills"}
+_USERS_SECTIONS = {
+    "project_context": "instructions file",
+    "addendum": "instructions file",
+    "skills": "skills",
+}
 _NO_PROMPT = "a reply is logged with output but no prompt, so what its prompt cost is not counted"
 _STREAMED_COMPACTIONS = ("compaction_end", "auto_compaction_end")
 

@@ -25,7 +25,12 @@ heard AS (
 ),
 
 changed AS (
-    SELECT call_id, list_sort(list(DISTINCT if(detail = 'system', coalesce(value, 'system prompt'), detail))) AS settings
+    SELECT call_id, list_sort(list(DISTINCT CASE
+        WHEN detail <> 'system' THEN detail
+        -- A redacted value is a hash.
+        WHEN value IN ('instructions file', 'skills') THEN value
+        ELSE 'system prompt'
+    END)) AS settings
     FROM _arrivals
     JOIN (SELECT run, key, value FROM log_settings) USING (run, key)
     WHERE changes_a_setting(event, detail)
@@ -39,9 +44,9 @@ SELECT
     heard.address AS before_call, heard.arguments,
     kept, kept_to_request, broken.change, broken.block, proofs.tool, proofs.before AS text_before,
     proofs.after AS text_after, words.what, preceded_by, coalesce(settings, []) AS settings,
-    coalesce(cache_age_s > cache_lifetime_s AND broken.cause IN ('model_change', 'setting_change', 'tools_changed', 'system_changed', 'messages_changed'), false)
-        AS had_expired,
-    if(had_expired, NULL, concat_ws(' ', fix_line(client, words), second.fix).nullif('')) AS fix, second.what AS also_what,
+    coalesce(cache_age_s > cache_lifetime_s AND regexp_matches(broken.cause, '_changed?$'), false) AS had_expired,
+    if(had_expired, NULL, fix_line(client, words) || coalesce(' For the second change: ' || second.fix, '')) AS fix,
+    second.what AS also_what,
     how_long(cache_age_s) AS unused_for, leak_of(broken) AS leak
 FROM broken
 LEFT JOIN _break_proofs AS proofs USING (run, key)

@@ -21,7 +21,7 @@ FROM (VALUES
     ('blocks_reordered', 'earlier blocks were reordered', 'Keep them in the order in which they were first sent.'),
     ('history_dropped', 'earlier messages were dropped', 'Drop many at a time, and seldom.'),
     ('history_replaced', 'the history was replaced', 'Cut less often, and deeper each time.'),
-    ('not_named', 'an earlier block changed', 'The log has only its hash: `ledgerpress record` shows the text.'),
+    ('not_named', 'an earlier block changed', 'The log has only its hash: `ledgerpress record`, without `--redact`, shows the text.'),
     ('rotation', 'the window was cut', 'Compact less often, and deeper each time.'),
     ('withdrawal', 'a read was withdrawn', 'Check that a withdrawal leaves the prefix before it alone.'),
     ('idle', 'the cache expired', 'Compact before a long pause; `ledgerpress report` says whether a longer lifetime would pay.'),

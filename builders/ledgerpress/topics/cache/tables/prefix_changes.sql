@@ -12,7 +12,7 @@
 -- * sizes_estimated: whether the shares rest on estimated sizes, as they do from a log
 -- * usd: what the request's cache break cost; null if it had none
 -- * what: the change in plain words
--- * also_changed: a second change that would have lost the cache by itself: a setting, an instructions file or the skills
+-- * also_changed: a second change that would have lost the cache by itself: a setting, a clock, an instructions file or the skills
 SELECT
     run, grade, request, attempts.context, level, block, change, tool,
     share(kept_bytes, previous_bytes) AS kept_share,

@@ -17,8 +17,8 @@
 -- * runs: the runs that it changes
 -- * runs_dearer: those of them that would have cost more
 -- * see_table: the table with the evidence
--- * runs_since: the client's priced runs that began after the last one that it changes, and for a lifetime or a
---   threshold only those that keep to it; null for proven breaks. A run that already compacts near a threshold does not count as changed by it
+-- * runs_since: the client's priced runs that began after the last one that it changes or that outgrew its threshold,
+--   and for a lifetime only those that already have it; null for proven breaks. A run that already compacts near a threshold does not count as changed by it
 WITH best AS (
     FROM _options
     -- A client has one lifetime and one threshold. Of equals that spare compactions, the lowest may be the one in use.
@@ -159,11 +159,16 @@ SELECT
     if(action = 'compact', 'compaction_curve', 'what_if') AS see_table,
     len([
         later FOR later IN starts
-        IF later.ms > last_started_ms AND later.priced
-            AND if(action LIKE 'cache%', later.cached, (later.peak > 1.1 * threshold_tokens) IS NOT true)
+        IF later.ms > last_needed_ms AND later.priced AND (action NOT LIKE 'cache%' OR later.cached)
     ]) AS runs_since
-FROM filled
-JOIN begun USING (grade, client)
+FROM (
+    SELECT
+        *,
+        -- A window that outgrew the threshold shows that it was not set, even where it could not be replayed.
+        greatest(last_started_ms, list_max([one.ms FOR one IN starts IF one.peak > 1.1 * threshold_tokens])) AS last_needed_ms
+    FROM filled
+    JOIN begun USING (grade, client)
+) AS filled
 LEFT JOIN remarks ON of_client = client AND of_setting = if(len(other_agents) > 0, 'other_agents', replace(action, 'under_tier', 'compact'))
 JOIN _assumptions USING (action)
 JOIN totals USING (grade)
