@@ -12,7 +12,7 @@ from ledgerpress.analysis.step import Workspace
 from ledgerpress.topics.memory.replay import DroppedMessage, RotationAudit, audit_rotations
 from ledgerpress.topics.memory.strings import KINDS, kind_of
 from ledgerpress.topics.memory.transcript import NOTE_ROLES, Transcript, TranscriptItem, transcripts
-from ledgerpress.topics.memory.verdicts import Verdicts, message_case, summary_of
+from ledgerpress.topics.memory.verdicts import ByDigest, Verdicts, label_of, message_case, summary_of
 from ledgerpress.topics.memory.wording import SummaryWords
 from ledgerpress.warehouse.workers import results_in_order
 
@@ -40,7 +40,7 @@ def audits(workspace: Workspace) -> list[Row]:
         "SELECT coalesce(sum(size_bytes), 0) AS bytes FROM log_messages SEMI JOIN log_rotations USING (run)"
     )
     tasks = (
-        partial(_of_run, each, redacted[each.run], partial(_label, verdicts, each.run, grades[each.run]))
+        partial(_of_run, each, redacted[each.run], partial(_label, verdicts.of(each.run), grades[each.run]))
         for each in transcripts(workspace, redacted)
     )
     workers = len(rotating) if workspace.has_text and text["bytes"] >= _WORKERS_FROM_BYTES else 1
@@ -76,8 +76,8 @@ def _unread(item: TranscriptItem) -> Row:
     }
 
 
-def _label(verdicts: Verdicts, run: str, grade: str, summary: str, message: str) -> Row:
-    return verdicts.on(run, message_case(summary, message).digest, grade) if run in verdicts.runs else {}
+def _label(verdicts: ByDigest, grade: str, summary: str, message: str) -> Row:
+    return label_of(verdicts.get(message_case(summary, message).digest, ()), grade) if verdicts else {}
 
 
 def _what_it_said(audit: RotationAudit, quoted: int, label: Callable[[str, str], Row]) -> Row:

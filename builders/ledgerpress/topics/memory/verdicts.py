@@ -16,6 +16,8 @@ from ledgerpress.records import Question, measure
 from ledgerpress.topics.memory.grading import wanted
 from ledgerpress.topics.memory.transcript import TranscriptItem
 
+ByDigest = dict[str | None, list[dict[str, Any]]]
+
 # Sealed verdicts are found by `Case.digest`, so no change to it can keep this version.
 VERDICT_VERSION = 1
 # It holds no paraphrase, so a verdict on it could only be a waste or a mistake.
@@ -77,10 +79,12 @@ class Verdicts:
     def __init__(self, workspace: Workspace) -> None:
         rows = workspace.rows("FROM log_verdicts")
         refuse_later_versions(rows, "verdict", VERDICT_VERSION)
-        self.runs = {row["run"] for row in rows}
-        self._rows: dict[tuple[str, str | None], list[dict[str, Any]]] = defaultdict(list)
+        self._by_run: dict[str, ByDigest] = defaultdict(dict)
         for row in rows:
-            self._rows[row["run"], row["digest"]].append(row)
+            self._by_run[row["run"]].setdefault(row["digest"], []).append(row)
+
+    def of(self, run: str) -> ByDigest:
+        return self._by_run.get(run, {})
 
     def on(self, run: str, digest: str | None, grade: str) -> dict[str, Any]:
-        return label_of(self._rows.get((run, digest), ()), grade)
+        return label_of(self.of(run).get(digest, ()), grade)
