@@ -31,7 +31,7 @@ class Settings(Struct, frozen=True, gc=False):
     thinking: str | None = None
     system: str | None = None
     tools: str | None = None
-    # What that entry changed in the system prompt, if it was only what comes from the user's files.
+    # What the entry `system` changed, if it was only what comes from the user's files.
     system_part: str | None = None
     # The model that was last selected. It may be a virtual one, which routes each request to another.
     chosen: str | None = None

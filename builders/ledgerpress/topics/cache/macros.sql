@@ -10,15 +10,11 @@ CREATE MACRO nth_call(pos, rank, is_turn) AS (pos << 22) + if(is_turn, 0, 1 << 2
 -- The end of a prompt that is never cached: what follows its last mark, or less than one of OpenAI's steps.
 CREATE MACRO cache_tail() AS 128;
 
--- Whether this row of `_cause_words` is most likely a ready-made client's own doing, which its user cannot spare.
-CREATE MACRO is_clients_doing(client, name) AS coalesce(client IN ('claude-code', 'codex', 'opencode', 'pi'), false) AND name IN (
-    'tool_edited', 'tools_reordered', 'keys_reordered', 'clock', 'random_id', 'whitespace', 'text_edited', 'thinking_dropped',
-    'media_dropped', 'result_rewritten', 'block_inserted', 'block_removed', 'blocks_reordered', 'history_dropped',
-    'history_replaced', 'look_back', 'parallel_start', 'unmarked'
-);
+-- Of a row of `_cause_words`: whether it is most likely a ready-made client's own doing, which its user cannot spare.
+CREATE MACRO is_clients_doing(client, words) AS words.in_code AND coalesce(client IN ('claude-code', 'codex', 'opencode', 'pi'), false);
 
 CREATE MACRO fix_line(client, words) AS
-    if(is_clients_doing(client, words.name), 'Fix, unless the client itself does this: ', 'Fix: ') || words.fix;
+    if(is_clients_doing(client, words), 'Fix, unless the client itself does this: ', 'Fix: ') || words.fix;
 
 -- Of a row of `_arrivals`. Another model, a restart and a clear are causes of their own.
 CREATE MACRO changes_a_setting(event, detail) AS event = 'setting' AND detail NOT IN ('model', 'restart', 'clear');

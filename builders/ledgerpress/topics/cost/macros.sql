@@ -68,6 +68,9 @@ CREATE MACRO cut_by(tokens, threshold, kept) AS compactions_by(tokens, threshold
 -- Under a lower threshold, too little of the work fits.
 CREATE MACRO least_advised_tokens() AS 100000;
 
+-- A window that is compacted at a threshold may peak at this multiple of it.
+CREATE MACRO most_overshoot() AS 1.1;
+
 CREATE MACRO action_of(scenario) AS if(scenario LIKE 'compact%', 'compact', scenario);
 
 -- The row of `actions` that a cache break counts towards.

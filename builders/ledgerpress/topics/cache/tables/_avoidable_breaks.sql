@@ -10,5 +10,5 @@ JOIN _cause_words AS words ON words.name = coalesce(change, cause)
 WHERE basis = 'proven' AND NOT after_rotation AND usd > 0 AND usd_to_spare IS NOT NULL
     -- Sparing the change would have saved nothing where the cache was lost in any case.
     AND NOT coalesce(cache_age_s > cache_lifetime_s, false) AND also_changed IS NULL
-    AND NOT is_clients_doing(client, action)
+    AND NOT is_clients_doing(client, words)
     AND ((change <> 'not_named' AND cause <> 'withdrawal') OR cause IN ('look_back', 'parallel_start', 'unmarked'))

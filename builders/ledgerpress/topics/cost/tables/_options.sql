@@ -18,7 +18,7 @@ WITH netted AS (
         list_sort(list_distinct(flatten(list(models)))) AS models,
         list_sort(list_distinct(flatten(list(agent_types)))) AS agent_types,
         -- A window that is already cut near the threshold would only be cut at slightly other moments.
-        max(started_ms) FILTER ((rotations > 0 AND peak_prompt / threshold_tokens BETWEEN 0.75 AND 1.1) IS NOT true) AS last_started_ms,
+        max(started_ms) FILTER ((rotations > 0 AND peak_prompt / threshold_tokens BETWEEN 0.75 AND most_overshoot()) IS NOT true) AS last_started_ms,
         sum(bills.usd_priced) AS usd_billed,
         max(peak_prompt) AS peak_prompt,
         max(long_context_requests) > 0 AS crossed_tier

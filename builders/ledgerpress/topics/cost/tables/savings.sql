@@ -165,7 +165,7 @@ FROM (
     SELECT
         *,
         -- A window that outgrew the threshold shows that it was not set, even where it could not be replayed.
-        greatest(last_started_ms, list_max([one.ms FOR one IN starts IF one.peak > 1.1 * threshold_tokens])) AS last_needed_ms
+        greatest(last_started_ms, list_max([one.ms FOR one IN starts IF one.peak > most_overshoot() * threshold_tokens])) AS last_needed_ms
     FROM filled
     JOIN begun USING (grade, client)
 ) AS filled
